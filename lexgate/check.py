@@ -1,0 +1,93 @@
+"""`lexgate check`"""
+
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lexgate.terminal import AsJson, Config, UpstreamCa, complain
+from model.errors import UserError, printable
+
+if TYPE_CHECKING:
+    from proxy_addon.verdict import Verdict
+
+
+def check(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="PATH_OR_URL...", help="Files, folders, addresses, or - for standard input.")
+    ],
+    model: Annotated[
+        list[str] | None, typer.Option(metavar="FILE", help="Judge by this model alone. May be repeated.")
+    ] = None,
+    config: Config = None,
+    upstream_ca: UpstreamCa = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the proxy would do with pages, and why. Exits with 0 if all are allowed, 1 if any is blocked."""
+    from model.category import load_model
+    from proxy_addon import dry_run
+    from proxy_addon.rules import load_rules
+
+    rules = load_rules(config, [load_model(name) for name in model or ()])
+    roots = None
+    if upstream_ca:
+        from proxy_addon.authority import trusted_roots
+
+        roots = trusted_roots(upstream_ca)
+    status = 0
+    for source in _expand(sources):
+        try:
+            if source == "-":
+                verdict = dry_run.judge_stream(rules, sys.stdin.buffer, {})
+            elif "://" in source:
+                verdict = dry_run.judge_url(rules, source, roots)
+            else:
+                verdict = dry_run.judge_file(rules, Path(source))
+        except UserError as error:
+            complain(error)
+            status = 2
+        else:
+            print(_as_json(source, verdict) if as_json else _as_text(source, verdict), flush=True)
+            status = max(status, verdict.blocked)
+    raise typer.Exit(int(status))
+
+
+def _expand(sources: list[str]) -> Iterator[str]:
+    for source in sources:
+        if source == "-" or "://" in source or not Path(source).is_dir():
+            yield source
+            continue
+        found = (path for path in sorted(Path(source).rglob("*")) if path.is_file())
+        files = [path for path in found if not any(part[0] == "." for part in path.relative_to(source).parts)]
+        if not files:
+            raise UserError(f"{source}: the folder has no files. Name one that holds saved pages.")
+        yield from map(str, files)
+
+
+def _as_json(source: str, verdict: "Verdict") -> str:
+    categories = {
+        finding.category: {
+            "score": round(finding.score.value, 6),
+            "threshold": round(finding.threshold, 6),
+            "blocked": finding.blocked,
+            "words": [word for word, _ in finding.score.evidence],
+        }
+        for finding in verdict.findings
+    }
+    fields = {"source": source, "action": verdict.action, "reason": verdict.reason, "category": verdict.category}
+    return json.dumps({**fields, "categories": categories, **({"detail": verdict.detail} if verdict.detail else {})})
+
+
+def _as_text(source: str, verdict: "Verdict") -> str:
+    why = ", ".join(filter(None, [verdict.category, verdict.reason.replace("_", " "), verdict.detail]))
+    lines = [f"{verdict.action.upper()}  {source}  ({why})"]
+    width = max((len(finding.category) for finding in verdict.findings), default=0)
+    for finding in verdict.findings:
+        side = ">" if finding.score.value > finding.threshold else "<"
+        words = ", ".join(word for word, _ in finding.score.evidence)
+        figures = f"score {finding.score.value:.3f} {side} threshold {finding.threshold:.3f}"
+        lines.append(f"       {finding.category:{width}}  {figures}  {words}".rstrip())
+    return "\n".join(map(printable, lines))

@@ -1,0 +1,120 @@
+"""A category's model, and its file: versioned JSON that runs no code and that a person can read and diff."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+
+from model.errors import UserError
+from model.files import read_text, write_atomically
+from model.text import RULES_VERSION
+
+FORMAT = "lexgate-model"
+FORMAT_VERSION = 1
+ATTRIBUTE_KINDS = ("word",)
+CATEGORY_NAME = r"^[a-z][a-z0-9_-]{0,39}$"
+BUILTIN = ("violence", "social_networks")
+BUILTIN_FOLDER = Path(__file__).parent / "builtin"
+_LARGEST_FILE = 32 << 20
+
+Ranker = Literal["weighted", "lexicographic"]
+Strictness = Literal["lenient", "standard", "strict"]
+# The share of ordinary pages that each strictness may wrongly block.
+WRONG_BLOCK_RATES: dict[Strictness, float] = {"lenient": 0.001, "standard": 0.005, "strict": 0.02}
+
+
+class Attribute(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    word: str
+    weight: FiniteFloat
+    """Under the lexicographic ranker only the sign counts: above zero, the word's presence is preferred."""
+
+
+class CategoryModel(BaseModel):
+    """FlexRank's selected attributes, a ranker over them, and a threshold for each strictness."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    text_rules: int = RULES_VERSION
+    attribute_kinds: tuple[str, ...] = ATTRIBUTE_KINDS
+    category: Annotated[str, Field(pattern=CATEGORY_NAME)]
+    ranker: Ranker
+    thresholds: dict[Strictness, Annotated[float, Field(ge=0, le=1)]]
+    bias: FiniteFloat = 0.0
+    training: dict[str, Any] = Field(default_factory=dict)
+    """Where the model came from, for people. Scoring does not use it."""
+    attributes: Annotated[tuple[Attribute, ...], Field(min_length=1)]
+    scale: tuple[Annotated[str, Field(pattern="^[0-9a-f]+$")], ...] = ()
+    """Lexicographic only: rising patterns of training pages. A page's score is its place among them."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if missing := [name for name in get_args(Strictness) if name not in self.thresholds]:
+            raise ValueError(f"there is no threshold for {missing[0]}")
+        if self.ranker == "lexicographic" and not self.scale:
+            raise ValueError("a lexicographic model needs a scale")
+        return self
+
+    @cached_property
+    def version(self) -> str:
+        """Names this exact model in verdicts."""
+        return hashlib.sha256(self.model_dump_json(exclude={"training"}).encode()).hexdigest()[:12]
+
+
+def load_model(source: Path | str) -> CategoryModel:
+    """Load a model file, or a shipped model named as in `builtin:violence`."""
+    path = _locate(source)
+    fix = "Restore it from a copy, or make it again with `lexgate train`."
+    try:
+        fields = json.loads(read_text(path, _LARGEST_FILE))
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}: line {error.lineno}: the model is damaged or cut short. {fix}") from error
+    except (RecursionError, ValueError):
+        fields = None
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise UserError(f"{path}: not a Lexgate model. Name a file made by `lexgate train`.")
+    _refuse_unknown(path, fields)
+    try:
+        return CategoryModel.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "top level"
+        raise UserError(f"{path}: {place}: the model is damaged ({first['msg']}). {fix}") from error
+
+
+def save_model(model: CategoryModel, path: Path) -> None:
+    """Write the file with one attribute a line."""
+    lines = []
+    for key, value in model.model_dump(mode="json").items():
+        if key in ("attributes", "scale") and value:
+            text = "[\n" + ",\n".join("  " + json.dumps(item, ensure_ascii=False) for item in value) + "\n ]"
+        else:
+            text = json.dumps(value, ensure_ascii=False)
+        lines.append(f' "{key}": {text}')
+    write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def _locate(source: Path | str) -> Path:
+    name = str(source).removeprefix("builtin:")
+    if name == str(source):
+        return Path(source)
+    if name not in BUILTIN:
+        raise UserError(f"{source}: no such built-in model. Use " + " or ".join(f"builtin:{n}" for n in BUILTIN) + ".")
+    return BUILTIN_FOLDER / f"{name}.json"
+
+
+def _refuse_unknown(path: Path, fields: dict[str, Any]) -> None:
+    fix = "Upgrade Lexgate, or train the model again with this release."
+    for key, known in (("format_version", FORMAT_VERSION), ("text_rules", RULES_VERSION)):
+        if fields.get(key) != known:
+            raise UserError(f"{path}: {key} is {fields.get(key)!r}, and this release knows only {known}. {fix}")
+    kinds = fields.get("attribute_kinds")
+    for kind in kinds if isinstance(kinds, list) else ():
+        if kind not in ATTRIBUTE_KINDS:
+            raise UserError(f"{path}: attribute_kinds: this release does not know {kind!r}. {fix}")

@@ -1,0 +1,15 @@
+"""A labelled page: what the trainer reads, and what a corpus file holds one of a line."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    labels: dict[str, bool] = field(default_factory=dict)
+    """A category that is not named here is unknown for the page, not negative."""
+    text: str | None = None
+    html: str | None = None
+    url: str | None = None
+    site: str | None = None
+    lang: str | None = None
+    source: str | None = None

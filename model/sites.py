@@ -1,0 +1,45 @@
+"""Host names in one spelling, and the site that each belongs to."""
+
+import ipaddress
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from urllib.parse import urlsplit
+
+from publicsuffixlist import PublicSuffixList
+
+
+def normal_host(host: str) -> str:
+    """Lower case and ASCII, with no port, brackets or final dot."""
+    host = host.strip().lower()
+    if host.startswith("["):
+        host = host[1:].partition("]")[0]
+    elif host.count(":") == 1:
+        host = host.partition(":")[0]
+    if not host.isascii():
+        with suppress(UnicodeError):
+            host = host.encode("idna").decode()
+    return host.rstrip(".")
+
+
+def domains_of(host: str) -> Iterator[str]:
+    """A normal host name, then each domain above it."""
+    while host:
+        yield host
+        host = host.partition(".")[2]
+
+
+def site_of(url: str) -> str | None:
+    """The registered domain of an address: `bbc.co.uk` for `https://news.bbc.co.uk/x`."""
+    try:
+        host = normal_host(urlsplit(url if "//" in url else f"//{url}").hostname or "")
+    except ValueError:
+        return None
+    with suppress(ValueError):
+        return str(ipaddress.ip_address(host))
+    return _suffixes().privatesuffix(host) or host or None
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList()

@@ -1,0 +1,227 @@
+"""HTML to the text that a reader sees, piece by piece, on turbohtml's tokenizer.
+
+No tree is built, so hostile nesting costs no more than flat markup.
+"""
+
+import re
+from collections.abc import Iterator
+
+from turbohtml import Token, Tokenizer, TokenType
+
+from model.errors import UnreadableError
+from model.text.prose import JsonProse, Workload
+
+# Words break at these and join across every other tag, as browsers lay out unknown tags inline.
+BLOCK_TAGS = frozenset(
+    """address area article aside audio blockquote body br button canvas caption center dd desc details dialog dir div
+    dl dt embed fieldset figcaption figure footer foreignobject form frame h1 h2 h3 h4 h5 h6 head header hgroup hr html
+    iframe img input label legend li listing main marquee menu nav noscript object ol optgroup option p plaintext pre
+    rt search section select summary svg table tbody td text textarea tfoot th thead title tr ul video xmp""".split()  # noqa: SIM905
+)
+DESCRIPTIONS = frozenset({"description", "og:description", "twitter:description"})
+BUTTON_INPUTS = frozenset({"button", "reset", "submit"})
+
+# Inside these the tokenizer sees no tags until the matching end tag.
+_RAW_TAGS = frozenset(
+    {"iframe", "noembed", "noframes", "noscript", "plaintext", "script", "style", "textarea", "title", "xmp"}
+)
+_SHOWN_RAW_TAGS = frozenset({"plaintext", "textarea", "title", "xmp"})
+_SPECIAL_TAGS = _RAW_TAGS | {"area", "img", "input", "math", "meta", "optgroup", "svg", "template"}
+
+_OPENER = re.compile(r"<(?:[a-zA-Z!?]|/(?!>))")
+_LAST_OPENER = re.compile(rf".*(?={_OPENER.pattern})", re.DOTALL)
+_UNFINISHED_REFERENCE = re.compile(r"&[#\w]*\Z")
+_XML_EMPTY_RAW_TAG = re.compile(rf"<(?:{'|'.join(sorted(_RAW_TAGS))})\b[^<>]*+(?<=/)>|<!\[CDATA\[|\]\]>")
+
+# The tokenizer keeps a token whole until it ends. Past this many characters it is made to let go.
+_LONG_TOKEN = 1 << 18
+# A tag or comment that cannot be shortened is given up on here.
+LONGEST_TOKEN = 4 << 20
+# How deep markup may lie in JSON in markup, and so on.
+_DEEPEST = 3
+
+
+class VisibleText:
+    """Gives the title, descriptions, text and labels of a page, and the prose in its JSON blocks."""
+
+    def __init__(self, workload: Workload, *, xml: bool = False, depth: int = 0) -> None:
+        self._workload = workload
+        self._xml = xml
+        self._depth = depth
+        self._tokenizer = Tokenizer()
+        self._kept_back = ""
+        self._between_tags = True
+        self._raw_tag: str | None = None
+        self._raw_reader: VisibleText | JsonProse | None = None
+        self._foreign_depth = 0
+        self._template_depth = 0
+        self._descriptions: set[str] = set()
+        self._labels: list[str] = []
+        self.pending = 0
+        """Characters inside the tokenizer that have given no token yet."""
+
+    def feed(self, markup: str) -> str:
+        markup = self._complete_part(markup)
+        if self._xml:
+            markup = _XML_EMPTY_RAW_TAG.sub("", markup)
+        if self.pending > _LONG_TOKEN and self._in_tag_or_comment() and not any(c in markup for c in "\"'>"):
+            return ""  # The middle of an inline image or a long comment: nothing here can end it.
+
+        # If what follows the last "<x" yields a token, the tokenizer ends up between tags.
+        opener = _last_opener(markup)
+        text = self._tokenize(markup[: max(opener, 0)])
+        if opener >= 0:
+            self._between_tags = False
+        text += self._tokenize(markup[max(opener, 0) :])
+
+        if self.pending > _LONG_TOKEN:
+            text += self.flush()
+        if self.pending > LONGEST_TOKEN:
+            raise UnreadableError(f"a tag or comment is longer than {LONGEST_TOKEN >> 20} MiB")
+        return text
+
+    def flush(self) -> str:
+        """Give up the text that waits for its closing tag, since a browser shows it already."""
+        if self._in_tag_or_comment():
+            return ""
+        if self._raw_tag is None:
+            return self._tokenize("<!>") + self._take_labels()
+        text = self._read(self._tokenizer.close())
+        self._tokenizer.reset()
+        for _ in self._tokenizer.feed(f"<{self._raw_tag}>"):
+            pass
+        self.pending = 0
+        return text + (self._raw_reader.flush() if self._raw_reader else "")
+
+    def close(self) -> str:
+        text = self._tokenize(self._kept_back) + self._read(self._tokenizer.close())
+        return text + self._leave_raw() + self._take_labels()
+
+    def _in_tag_or_comment(self) -> bool:
+        return not self._between_tags and self._raw_tag is None
+
+    def _complete_part(self, markup: str) -> str:
+        """Keep back the start of a tag or character reference, so that `flush` never lands inside one."""
+        markup = self._kept_back + markup
+        end = markup.rfind("<", -1024)
+        if end < 0 or ">" in markup[end:] or markup[end + 1 : end + 2].isspace():
+            reference = _UNFINISHED_REFERENCE.search(markup, max(0, len(markup) - 40))
+            end = reference.start() if reference else len(markup)
+        self._kept_back = markup[end:]
+        return markup[:end]
+
+    def _tokenize(self, markup: str) -> str:
+        self.pending += len(markup)
+        return self._read(self._tokenizer.feed(markup))
+
+    def _read(self, tokens: Iterator[Token]) -> str:
+        # The hot loop of the whole filter: the common tokens are handled inline.
+        out: list[str] = []
+        add, labels = out.append, self._labels
+        text, start_tag, end_tag = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG
+        shown = self._raw_tag is None and not self._template_depth
+        count = 0
+        for count, token in enumerate(tokens, 1):  # noqa: B007
+            kind = token.type
+            if kind is text:
+                if shown:
+                    add(token.data)  # type: ignore[arg-type]
+                else:
+                    add(self._enclosed_text(token.data or ""))
+                continue
+            tag = token.tag
+            if kind is start_tag:
+                if shown and (label := token.attr("aria-label")):
+                    labels.append(label)
+                if tag in _SPECIAL_TAGS:
+                    self._open(tag, token)
+                    shown = self._raw_tag is None and not self._template_depth
+            elif kind is end_tag and tag in _SPECIAL_TAGS:
+                add(self._shut(tag))
+                shown = not self._template_depth
+            if tag in BLOCK_TAGS:
+                add(self._take_labels() if labels else "\n")
+        if count:
+            self._workload.items += count
+            self._between_tags = True
+            self.pending = 0
+        return "".join(out)
+
+    def _take_labels(self) -> str:
+        """Labels wait for a break in the text, so that one on an inline tag does not split a word."""
+        text = "\n".join(["", *self._labels, ""]) if self._labels else ""
+        self._labels.clear()
+        return text
+
+    def _open(self, tag: str, token: Token) -> None:
+        if not self._template_depth:
+            self._labels.extend(filter(None, self._labels_of(tag, token)))
+        if tag == "template":
+            # A declarative shadow root is drawn. Any other template is inert.
+            if self._template_depth or token.attr("shadowrootmode") is None:
+                self._template_depth += 1
+        elif tag in ("svg", "math"):
+            self._foreign_depth += not token.self_closing
+        elif tag in _RAW_TAGS and not (self._foreign_depth and (token.self_closing or tag in _SHOWN_RAW_TAGS)):
+            self._leave_raw()
+            self._raw_tag = tag
+            if self._depth < _DEEPEST and tag == "noscript":
+                self._raw_reader = VisibleText(self._workload, depth=self._depth + 1)
+            elif tag == "script" and (token.attr("type") or "").partition(";")[0].strip().lower().endswith("json"):
+                self._raw_reader = JsonProse(self._workload, self._nested)
+
+    def _shut(self, tag: str) -> str:
+        if tag == "template" and self._template_depth:
+            self._template_depth -= 1
+        elif tag in ("svg", "math") and self._foreign_depth:
+            self._foreign_depth -= 1
+        return self._leave_raw()
+
+    def _leave_raw(self) -> str:
+        reader, self._raw_reader, self._raw_tag = self._raw_reader, None, None
+        return reader.close() if reader else ""
+
+    def _enclosed_text(self, data: str) -> str:
+        if self._template_depth:
+            return ""
+        if self._raw_reader:
+            return self._raw_reader.feed(data)
+        return data if self._raw_tag in _SHOWN_RAW_TAGS else ""
+
+    def _labels_of(self, tag: str, token: Token) -> tuple[str | None, ...]:
+        match tag:
+            case "img" | "area":
+                return (token.attr("alt"),)
+            case "input":
+                is_button = (token.attr("type") or "").lower() in BUTTON_INPUTS
+                return token.attr("alt"), token.attr("placeholder"), token.attr("value") if is_button else None
+            case "textarea":
+                return (token.attr("placeholder"),)
+            case "optgroup":
+                return (token.attr("label"),)
+            case "iframe" if document := token.attr("srcdoc"):
+                return (self._nested(document),)
+            case "meta" if (token.attr("name") or token.attr("property") or "").lower() in DESCRIPTIONS:
+                content = token.attr("content") or ""
+                if content not in self._descriptions and len(self._descriptions) < len(DESCRIPTIONS):
+                    self._descriptions.add(content)
+                    return (content,)
+        return ()
+
+    def _nested(self, markup: str) -> str:
+        return visible_text(markup, self._workload, self._depth + 1) if self._depth < _DEEPEST else markup
+
+
+def _last_opener(markup: str) -> int:
+    """Where the last tag or comment may start, or -1."""
+    at = markup.rfind("<")
+    if at < 0 or _OPENER.match(markup, at):
+        return at
+    before = _LAST_OPENER.match(markup)
+    return before.end() if before else -1
+
+
+def visible_text(markup: str, workload: Workload | None = None, depth: int = 0) -> str:
+    """The text of a whole document or fragment."""
+    reader = VisibleText(workload or Workload(), depth=depth)
+    return reader.feed(markup) + reader.close()

@@ -1,0 +1,113 @@
+"""The sentences inside JSON, which is how single-page sites deliver their text."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+# Three words in a row, or a run of a script that is written without spaces.
+_PHRASE = re.compile(r"[^\W\d_][,.:;!?]?\s++[^\W\d_]++[,.:;!?]?\s++[^\W\d_]|[\u3041-\u9fff]{6}")
+_ADDRESS = re.compile(r"https?://\S++")
+_TAG = re.compile(r"<[a-zA-Z/]|&[#a-zA-Z]\w{1,30};")
+# Prose has under one of these in a hundred characters. Code, styles and queries have several.
+_CODE_MARKS = b"{}=_|;\\"
+_CODE_SHARE = 0.03
+
+_SHORTEST = 12
+_LONG_STRING = 1 << 18
+_REMEMBERED = 4096
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_decode = json.JSONDecoder(strict=False).decode
+
+
+@dataclass(slots=True)
+class Workload:
+    """Counts the tags and strings that the readers of one body have handled."""
+
+    items: int = 0
+
+
+class JsonProse:
+    """Gives the strings that read as prose, and leaves out ids, addresses and code.
+
+    It cuts the input at quotation marks instead of parsing it, so JSON that is cut short, concatenated, wrapped in a
+    prefix or nested a million deep reads like any other.
+    """
+
+    def __init__(self, workload: Workload, read_markup: Callable[[str], str], *, depth: int = 0) -> None:
+        self._workload = workload
+        self._read_markup = read_markup
+        self._depth = depth
+        self._backslash = ""
+        self._unfinished: list[str] = []
+        self._seen: set[int] = set()
+        self.pending = 0
+        """Characters of a string that has not ended yet."""
+
+    def feed(self, text: str) -> str:
+        text = self._backslash + text
+        self._backslash = ""
+        if "\\" in text:
+            # With these two escapes spelled another way, each remaining quotation mark starts or ends a string.
+            text = text.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
+            if text.endswith("\\"):
+                text, self._backslash = text[:-1], "\\"
+        *strings, last = text.split('"')
+        if strings:
+            strings[0] = "".join(self._unfinished) + strings[0]
+            self._unfinished, self.pending = [], 0
+        self._unfinished.append(last)
+        self.pending += len(last)
+        prose = self._read(strings)
+        if self.pending > _LONG_STRING:
+            prose += self.flush()
+        if self.pending > _LONG_STRING:
+            prose += self.close()
+        return prose
+
+    def flush(self) -> str:
+        """Read an unfinished string up to its last space."""
+        if not self._unfinished or " " not in self._unfinished[-1]:
+            return ""
+        start, _, rest = "".join(self._unfinished).rpartition(" ")
+        self._unfinished, self.pending = [rest], len(rest)
+        return self._read([start])
+
+    def close(self) -> str:
+        rest, self._unfinished, self.pending = "".join(self._unfinished), [], 0
+        return self._read([rest])
+
+    def _read(self, strings: list[str]) -> str:
+        candidates = [s for s in strings if len(s) >= _SHORTEST and (" " in s or "\\" in s or not s.isascii())]
+        # A candidate costs about what four tags do, and a string passed over an eighth of one.
+        self._workload.items += 4 * len(candidates) + len(strings) // 8
+        return "".join(map(self._prose, candidates))
+
+    def _prose(self, string: str) -> str:
+        # Sites repeat a headline in many fields. A reader sees it once.
+        if hash(string) in self._seen:
+            return ""
+        if len(self._seen) < _REMEMBERED:
+            self._seen.add(hash(string))
+        if "\\" in string:
+            string = _unescape(string)
+        if self._depth < 2 and string.startswith(('{"', '["', "[{", "[[")):
+            inner = JsonProse(self._workload, self._read_markup, depth=self._depth + 1)
+            return inner.feed(string) + inner.close()
+        if _TAG.search(string):
+            self._workload.items += 8
+            string = self._read_markup(string)
+        if "://" in string:
+            string = _ADDRESS.sub(" ", string)
+        if not _PHRASE.search(string):
+            return ""
+        data = string.encode(errors="replace")
+        code_marks = len(data) - len(data.translate(None, _CODE_MARKS))
+        return "" if code_marks > 1 + _CODE_SHARE * len(data) else f"\n{string}\n"
+
+
+def _unescape(string: str) -> str:
+    try:
+        return str(_decode(f'"{string}"'))
+    except ValueError:
+        return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", string)

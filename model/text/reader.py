@@ -1,0 +1,151 @@
+"""The whole path from a body's bytes to its words, piece by piece and at a bounded cost."""
+
+import codecs
+from collections.abc import Iterator
+
+from model.errors import UnreadableError
+from model.text.charset import DECLARATION_WINDOW, choose_decoder, is_known_label
+from model.text.codings import PIECE, Decompressor
+from model.text.markup import VisibleText, visible_text
+from model.text.media import SNIFF_LENGTH, Kind, MediaType, looks_binary, sniff_kind
+from model.text.prose import JsonProse, Workload
+from model.text.words import WordSplitter
+
+# The ceiling: reading stops at whichever comes first. Each is under a second of work.
+MOST_BYTES = 32 << 20
+MOST_ITEMS = 600_000
+MOST_CHARACTERS = 5_000_000
+
+
+class _PlainText:
+    pending = 0
+
+    def feed(self, text: str) -> str:
+        return text
+
+    def flush(self) -> str:
+        return ""
+
+    def close(self) -> str:
+        return ""
+
+
+class BodyReader:
+    """Turns one body into words. A fault ends the reading, and the words before it are still given."""
+
+    def __init__(self, media: MediaType, codings: list[str] | None = None) -> None:
+        self._media = media
+        self._workload = Workload()
+        self._words = WordSplitter()
+        self._head = bytearray()
+        self._stages: tuple[codecs.IncrementalDecoder, VisibleText | JsonProse | _PlainText] | None = None
+        self.kind = media.kind
+        """How the body is read. Sniffing may change it, to `OTHER` too."""
+        self.fault: str | None = None
+        self.at_ceiling = False
+        try:
+            self._decompressor = Decompressor(codings or [])
+        except UnreadableError as error:
+            self._decompressor, self.fault = Decompressor([]), str(error)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether further input would be ignored."""
+        return self.kind is Kind.OTHER or self.at_ceiling or self.fault is not None
+
+    @property
+    def size(self) -> int:
+        """Decoded bytes so far."""
+        return self._decompressor.size
+
+    @property
+    def memory(self) -> int:
+        """An upper estimate of the bytes that the decoders and the tokenizer are keeping."""
+        return self._decompressor.memory + 4 * (self._stages[1].pending if self._stages else len(self._head))
+
+    def feed(self, data: bytes) -> Iterator[list[str]]:
+        """Yield the words of `data`, a list for each small step of work."""
+        if self.stopped:
+            return
+        try:
+            for piece in self._decompressor.feed(data):
+                yield self._words.feed(self._text(piece))
+                self.at_ceiling = (
+                    self.size > MOST_BYTES
+                    or self._workload.items > MOST_ITEMS
+                    or self._words.characters > MOST_CHARACTERS
+                )
+                if self.stopped:
+                    return
+        except UnreadableError as error:
+            self.fault = str(error)
+
+    def flush(self) -> list[str]:
+        """The words that a browser would show by now, though their element has not ended."""
+        text = self._start() if self._head else ""
+        return self._words.feed(text + (self._stages[1].flush() if self._stages else ""))
+
+    def close(self) -> list[str]:
+        text = self._start() if self._head else ""
+        if self._stages:
+            decoder, extractor = self._stages
+            try:
+                text += extractor.feed(decoder.decode(b"", final=True))
+            except UnreadableError as error:
+                self.fault = str(error)
+            text += extractor.close()
+            self._stages = None
+        return self._words.feed(text) + self._words.close()
+
+    def _text(self, piece: bytes) -> str:
+        if self._stages:
+            decoder, extractor = self._stages
+            return extractor.feed(decoder.decode(piece))
+        self._head += piece
+        if len(self._head) < SNIFF_LENGTH:
+            return ""
+        settled = is_known_label(self._media.charset) or self._is_binary()
+        return self._start() if settled or len(self._head) >= DECLARATION_WINDOW else ""
+
+    def _is_binary(self) -> bool:
+        may_be = self.kind in (Kind.UNLABELLED, Kind.PLAIN) and not (self._media.charset or "").startswith("utf-16")
+        return may_be and looks_binary(bytes(self._head[:SNIFF_LENGTH]))
+
+    def _start(self) -> str:
+        """Settle the charset and the kind from the first bytes, and read those."""
+        if self._is_binary():
+            self.kind = Kind.OTHER
+            self._head.clear()
+            return ""
+        head = bytes(self._head)
+        self._head.clear()
+        decoder = choose_decoder(head, self._media.charset, self.kind)
+        start = decoder.decode(head)
+        self.kind = sniff_kind(self.kind, start)
+        extractor: VisibleText | JsonProse | _PlainText
+        if self.kind is Kind.JSON:
+            extractor = JsonProse(self._workload, lambda markup: visible_text(markup, self._workload, depth=1))
+        elif self.kind is Kind.PLAIN:
+            extractor = _PlainText()
+        else:
+            extractor = VisibleText(self._workload, xml=self.kind is Kind.XML)
+        self._stages = decoder, extractor
+        return extractor.feed(start)
+
+
+def read_words(body: bytes, media: MediaType, codings: list[str] | None = None) -> list[str]:
+    """The words of a whole body."""
+    reader = BodyReader(media, codings)
+    return [word for words in reader.feed(body) for word in words] + reader.close()
+
+
+def read_markup(markup: str) -> str:
+    """The visible text of a page that is already decoded, with its capitals and line breaks."""
+    extractor = VisibleText(Workload())
+    parts = []
+    try:
+        for at in range(0, min(len(markup), MOST_BYTES), PIECE):
+            parts.append(extractor.feed(markup[at : at + PIECE]))
+    except UnreadableError:
+        pass  # As when serving, the text before a fault still counts.
+    return "".join(parts) + extractor.close()

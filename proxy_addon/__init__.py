@@ -1,0 +1,1 @@
+"""The filtering proxy. Internal, except that `addon.py` loads in mitmdump."""

@@ -1,0 +1,28 @@
+"""Lexgate as a script for stock mitmproxy: `mitmdump -s proxy_addon/addon.py [--set lexgate_config=lexgate.toml]`."""
+
+import logging
+from pathlib import Path
+
+from mitmproxy import ctx
+from mitmproxy.addonmanager import Loader
+
+from model.errors import UserError
+from proxy_addon.hooks import OPTIONS, Filter
+from proxy_addon.rules import load_rules
+
+
+class Lexgate(Filter):
+    def load(self, loader: Loader) -> None:
+        loader.add_option("lexgate_config", str, "", "The path of lexgate.toml.")
+
+    def configure(self, updated: set[str]) -> None:
+        if any(getattr(ctx.options, name) != value for name, value in OPTIONS.items()):
+            ctx.options.update(**OPTIONS)
+        if "lexgate_config" in updated and ctx.options.lexgate_config:
+            try:
+                self.rules = load_rules(Path(ctx.options.lexgate_config))
+            except UserError as error:
+                logging.error("%s", error)  # At start, this makes mitmdump exit.
+
+
+addons = [Lexgate(load_rules())]

@@ -1,0 +1,72 @@
+"""The certificate authority that each install makes for itself, and the roots that origins are checked against."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+
+import certifi
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from mitmproxy.certs import CertStore
+
+from model.errors import UserError, file_error
+from model.files import write_atomically
+
+# mitmproxy finds its CA by these names.
+_KEY_FILE = "mitmproxy-ca.pem"
+_CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
+
+
+def ensure_authority(state_dir: Path) -> Path:
+    """Make the CA if there is none, check it, and give the path of its certificate."""
+    folder = state_dir / "ca"
+    key_file, certificate_file = folder / _KEY_FILE, folder / _CERTIFICATE_FILE
+    try:
+        state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not key_file.exists():
+            _create(folder)
+        if key_file.stat().st_mode & 0o077:
+            key_file.chmod(0o600)
+        pem = key_file.read_bytes()
+        serialization.load_pem_private_key(pem, None)
+        certificate = x509.load_pem_x509_certificate(pem).public_bytes(serialization.Encoding.PEM)
+        if not certificate_file.exists() or certificate_file.read_bytes() != certificate:
+            write_atomically(certificate_file, certificate)
+    except OSError as error:
+        raise file_error(error.filename or state_dir, error) from error
+    except (ValueError, TypeError) as error:
+        raise UserError(
+            f"{key_file}: the CA is damaged. Restore it from a backup, or delete it to get a new CA that every device "
+            "must trust again."
+        ) from error
+    return certificate_file
+
+
+def fingerprint(pem: bytes) -> str:
+    return x509.load_pem_x509_certificate(pem).fingerprint(hashes.SHA256()).hex(":").upper()
+
+
+def trusted_roots(extra: Path) -> str:
+    """The public roots and the certificates in `extra`, as PEM."""
+    try:
+        certificates = x509.load_pem_x509_certificates(extra.read_bytes())
+    except OSError as error:
+        raise file_error(extra, error) from error
+    except ValueError as error:
+        raise UserError(f"{extra}: no certificate found. Give a PEM file, with a BEGIN CERTIFICATE line.") from error
+    public = Path(certifi.where()).read_text(encoding="ascii", errors="ignore")
+    return "\n".join([public, *(c.public_bytes(serialization.Encoding.PEM).decode() for c in certificates)])
+
+
+def _create(folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as draft:
+        # Browsers confuse two authorities of the same name, so each install's differs.
+        CertStore.create_store(Path(draft), "mitmproxy", 2048, "Lexgate", f"Lexgate CA {secrets.token_hex(3)}")
+        try:
+            os.link(Path(draft, _KEY_FILE), folder / _KEY_FILE)
+        except FileExistsError:
+            return  # Another process was quicker, and its CA may be in use already.
+        except OSError:  # a file system without links
+            Path(draft, _KEY_FILE).replace(folder / _KEY_FILE)

@@ -1,0 +1,104 @@
+"""What the proxy would do with a file or an address, worked out by the proxy's own code."""
+
+import http.client
+import mimetypes
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote, urljoin, urlsplit
+
+import certifi
+
+from model.errors import UserError, file_error
+from model.text.codings import PIECE
+from proxy_addon.exchange import Exchange, HeaderLookup, Visit
+from proxy_addon.guards import parse_address
+from proxy_addon.rules import Rules
+from proxy_addon.verdict import Verdict
+
+_MOST_REDIRECTS = 10
+_TIMEOUT = 30.0
+_REQUEST_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; Lexgate)",
+    "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
+    "Accept-Encoding": "gzip, deflate, br, zstd",
+}
+# Python's own table, not the system's, so that a file reads the same on every computer.
+_TYPES = mimetypes.MimeTypes()
+_TYPES.add_type("application/xhtml+xml", ".xhtml")
+_TYPES.add_type("application/json", ".jsonl")
+_TYPES.encodings_map[".zst"] = "zstd"
+
+
+def judge_file(rules: Rules, path: Path) -> Verdict:
+    """Judge a file as a server would send it, with the type that its name implies."""
+    media_type, coding = _TYPES.guess_type(f"file{''.join(path.suffixes[-2:]).lower()}")
+    try:
+        with path.open("rb") as file:
+            return judge_stream(rules, file, {"content-type": media_type or "", "content-encoding": coding or ""})
+    except OSError as error:
+        raise file_error(path, error) from error
+
+
+def judge_stream(rules: Rules, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
+    return _judge(rules, 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
+
+
+def judge_url(rules: Rules, url: str, roots: str | None = None) -> Verdict:
+    """Fetch an address directly, following redirects, and judge what comes. `roots` replaces the public ones."""
+    asked = url
+    try:
+        for _ in range(_MOST_REDIRECTS):
+            parts = urlsplit(url)
+            if parts.scheme not in ("http", "https") or not parts.hostname:
+                raise ValueError("not an http:// or https:// address")
+            if verdict := rules.judge_host(parts.hostname):
+                return verdict
+            with closing(_connect(parts.scheme, parts.hostname, parts.port, roots)) as connection:
+                target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+                connection.request("GET", quote(target, safe="%/:=&?~+!$,;'@()*[]"), headers=_REQUEST_HEADERS)
+                response = connection.getresponse()
+                if response.status not in (301, 302, 303, 307, 308) or not response.getheader("location"):
+                    return _judge_response(rules, response)
+                url = urljoin(url, response.getheader("location"))
+    except ssl.SSLCertVerificationError as error:
+        raise UserError(f"{asked}: {error.verify_message}. If you trust its CA, name it with --upstream-ca.") from error
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise UserError(f"{asked}: cannot fetch it ({error}). Check the address and the connection.") from error
+    raise UserError(f"{asked}: more than {_MOST_REDIRECTS} redirects. Give the address where they end.")
+
+
+def _connect(scheme: str, host: str, port: int | None, roots: str | None) -> http.client.HTTPConnection:
+    if scheme == "http":
+        return http.client.HTTPConnection(host, port or 80, timeout=_TIMEOUT)
+    context = ssl.create_default_context(cadata=roots) if roots else ssl.create_default_context(cafile=certifi.where())
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The proxy accepts what browsers do.
+    return http.client.HTTPSConnection(host, port or 443, timeout=_TIMEOUT, context=context)
+
+
+def _judge_response(rules: Rules, response: http.client.HTTPResponse) -> Verdict:
+    def pieces() -> Iterator[bytes]:
+        deadline = time.monotonic() + _TIMEOUT
+        try:
+            while time.monotonic() < deadline and (piece := response.read1(PIECE)):
+                yield piece
+        except (OSError, http.client.HTTPException):
+            return  # As in the proxy, what came before a fault is judged.
+
+    return _judge(rules, response.status, lambda name: response.getheader(name, ""), pieces())
+
+
+def _judge(rules: Rules, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
+    exchange = Exchange(rules, Visit(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None)
+    exchange.released = True  # There is no second request to make.
+    exchange.on_response(status, header)
+    while exchange.reading and (piece := next(pieces, b"")):
+        for _ in exchange.feed(piece):
+            pass
+        if not exchange.can_hold_more:
+            exchange.judge(ended=False)
+    exchange.judge(ended=True)
+    return exchange.verdict

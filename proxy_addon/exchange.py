@@ -1,0 +1,154 @@
+"""One request and its response, from the first header to the verdict. Nothing here knows mitmproxy."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from model.text.codings import parse_codings
+from model.text.media import Kind, looks_binary, parse_content_type
+from proxy_addon import pages, ranges
+from proxy_addon.guards import OUT_OF_BOUNDS, Address
+from proxy_addon.inspection import Inspection
+from proxy_addon.rules import Rules
+from proxy_addon.verdict import Reason, Verdict, allow, block
+
+logger = logging.getLogger(__name__)
+
+# A response is held back until it ends, or one of these is reached. The size is above that of real pages.
+HOLD_BYTES = 4 << 20
+HOLD_SECONDS = 5.0
+
+HeaderLookup = Callable[[str], str]
+"""Gives a header's values joined by commas, or an empty string."""
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """What is known of a request."""
+
+    client: Address
+    method: str
+    url: str
+    header: HeaderLookup
+
+
+class Exchange:
+    """Holds the verdict so far, which is final once `finish` has reported it."""
+
+    def __init__(self, rules: Rules, visit: Visit, report: Callable[[Visit, Verdict], None]) -> None:
+        self.rules = rules
+        self.visit = visit
+        self.verdict = allow(Reason.NO_RESPONSE)
+        self.hold_seconds = HOLD_SECONDS
+        self.wants_whole = False
+        """The response is a slice of something readable: ask again without Range."""
+        self.released = False
+        """The response has begun to reach the client, so it can be cut off but not replaced."""
+        self._report: Callable[[Visit, Verdict], None] | None = report
+        self._inspection: Inspection | None = None
+        self._is_json = False
+        self._is_unsniffed_slice = False
+        self._asked_for_whole = False
+
+    @property
+    def reading(self) -> bool:
+        return self._inspection is not None
+
+    @property
+    def can_hold_more(self) -> bool:
+        reader = self._inspection and self._inspection.reader
+        return reader is not None and not reader.stopped and reader.size <= HOLD_BYTES
+
+    @property
+    def memory(self) -> int:
+        return self._inspection.reader.memory if self._inspection else 0
+
+    @contextmanager
+    def catch_all(self) -> Iterator[None]:
+        """The one place where a fault of our own ends up. mitmproxy would log it and deliver the page."""
+        try:
+            yield
+        except Exception as error:
+            logger.exception("Lexgate failed on a request. Please report this.")
+            self.give_up(f"internal error ({type(error).__name__})")
+
+    def give_up(self, why: str) -> None:
+        if not self.verdict.blocked:
+            self._settle(self.rules.unreadable(why))
+
+    def on_connect_error(self, message: str) -> pages.Reply:
+        if OUT_OF_BOUNDS in message:
+            self._settle(block(Reason.LOCAL_ADDRESS))
+            return self.block_page()
+        self._settle(allow(Reason.NO_RESPONSE, detail=message))
+        return pages.unreachable(self.visit.url, message, self.visit.header("accept-language"))
+
+    def on_response(self, status: int, header: HeaderLookup) -> None:
+        """Decide from the headers whether the body is to be read."""
+        self.wants_whole = self._is_unsniffed_slice = False
+        media = parse_content_type(header("content-type"))
+        self._is_json = media.kind is Kind.JSON
+        if status == 101:
+            self._settle(allow(Reason.WEBSOCKET))
+        elif self.visit.method == "HEAD" or status in (204, 304) or header("content-length") == "0":
+            self._settle(allow(Reason.NO_BODY))
+        elif media.kind is Kind.OTHER:
+            self._settle(allow(Reason.NOT_TEXT))
+        else:
+            codings = parse_codings(header("content-encoding") + "," + header("transfer-encoding"))
+            self._inspection = Inspection(self.rules, media, codings)
+            self.hold_seconds = 0 if media.is_stream else HOLD_SECONDS
+            if status == 206 and not ranges.is_whole(header("content-range")):
+                if ranges.is_past_ceiling(header("content-range")):
+                    self._settle(allow(Reason.CEILING))
+                elif media.kind in (Kind.UNLABELLED, Kind.PLAIN) and not codings:
+                    self._is_unsniffed_slice = True  # Servers label unknown files, video too, as plain text.
+                else:
+                    self._ask_for_whole()
+
+    def feed(self, data: bytes) -> Iterator[None]:
+        """Read a piece of the body, yielding after each small step."""
+        with self.catch_all():
+            if self._is_unsniffed_slice:
+                self._is_unsniffed_slice = False
+                # A slice of UTF-16 text has no mark to know it by, only its zeros.
+                if looks_binary(data) and data.count(0) < len(data) // 3:
+                    self._settle(allow(Reason.NOT_TEXT))
+                else:
+                    self._ask_for_whole()
+            if self._inspection:
+                yield from self._inspection.feed(data)
+
+    def judge(self, *, ended: bool) -> None:
+        """Bring the verdict up to date with what has been read."""
+        with self.catch_all():
+            if inspection := self._inspection:
+                self.verdict = inspection.judge(ended=ended)
+                if ended or self.verdict.blocked or inspection.reader.stopped:
+                    self._inspection = None
+
+    def block_page(self) -> pages.Reply:
+        header = self.visit.header
+        is_json = self._is_json or ("json" in header("accept") and "html" not in header("accept"))
+        is_opened = header("sec-fetch-mode") == "navigate"
+        if is_json and not is_opened:
+            return pages.blocked_json(self.verdict)
+        return pages.blocked(self.verdict, self.visit.url, header("accept-language"))
+
+    def finish(self) -> None:
+        """Report the verdict, once."""
+        self._inspection = None
+        report, self._report = self._report, None
+        if report:
+            report(self.visit, self.verdict)
+
+    def _settle(self, verdict: Verdict) -> None:
+        self.verdict, self._inspection = verdict, None
+
+    def _ask_for_whole(self) -> None:
+        if self._asked_for_whole or self.released or self.visit.method != "GET":
+            self.give_up("the server sends only a part of the page")
+        else:
+            self.wants_whole = self._asked_for_whole = True
+            self._inspection = None

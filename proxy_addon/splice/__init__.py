@@ -1,0 +1,28 @@
+"""All that touches mitmproxy's private API, kept here and tested on the wire against each supported version.
+
+mitmproxy's hooks offer a body either buffered without limit or streamed beyond recall. A filter needs to hold the
+start of one, then either replace it or let it flow, with memory bounded both ways.
+"""
+
+from mitmproxy.proxy import server
+from mitmproxy.proxy.layers import http as layers
+
+from proxy_addon.splice import http1, http2, sockets, stream
+from proxy_addon.splice.resolver import AddressInfo, pin_addresses
+from proxy_addon.splice.stream import attach
+
+__all__ = ["AddressInfo", "attach", "install", "pin_addresses"]
+
+
+def install() -> None:
+    """Put our subclasses where mitmproxy looks its own up. Safe to call again."""
+    for owner, name, replacement in (
+        (layers, "HttpStream", stream.FilteredStream),
+        (layers, "Http1Client", http1.Http1Origin),
+        (layers, "Http1Server", http1.Http1Browser),
+        (layers, "Http2Client", http2.Http2Origin),
+        (layers, "Http2Server", http2.Http2Browser),
+        (server.ConnectionHandler, "handle_connection", sockets.handle_connection),
+        (server.ConnectionHandler, "wakeup", sockets.wakeup),
+    ):
+        setattr(owner, name, replacement)

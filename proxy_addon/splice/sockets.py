@@ -1,0 +1,113 @@
+"""Pausing a socket, measuring what waits to be sent on it, and timers that can ring early."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, cast
+
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.server import ConnectionHandler
+
+# With an HTTP/1 origin, each HTTP/2 request takes a connection. At mitmproxy's five, five event streams stall a site.
+_CONNECTIONS_PER_ORIGIN = 32
+# How much of a stream may wait for an HTTP/2 window before its sender is paused.
+_BACKLOG = 1 << 20
+_MOST_CHUNKS = 256
+
+_stock_handle_connection = ConnectionHandler.handle_connection
+_stock_wakeup = ConnectionHandler.wakeup
+
+
+class Link:
+    """Stands in for a connection's reader, so that reading can be paused."""
+
+    def __init__(self) -> None:
+        self.reader: Any = None
+        self.writer: Any = None
+        self.h2_buffers: dict[int, Any] = {}
+        """HTTP/2 only: for each stream, the data that waits for the peer to grant a window."""
+        self.h2_stream_ids: dict[int, int] | None = None
+        """HTTP/2 origins only: this connection's number for each of the client's streams that it has opened."""
+        self._resumed: asyncio.Event | None = None
+
+    async def read(self, size: int) -> bytes:
+        while self._resumed:
+            await self._resumed.wait()
+        return cast(bytes, await self.reader.read(size))
+
+    def set_paused(self, paused: bool) -> None:
+        if paused:
+            self._resumed = self._resumed or asyncio.Event()
+        elif self._resumed:
+            self._resumed.set()
+            self._resumed = None
+
+    def is_backed_up(self, stream_id: int) -> bool:
+        """Whether the sender of a stream should wait. For HTTP/1, mitmproxy sees to that by draining the socket."""
+        if self.h2_stream_ids is not None:
+            if stream_id not in self.h2_stream_ids:
+                return True  # queued behind the origin's limit on streams
+            stream_id = self.h2_stream_ids[stream_id]
+        chunks = self.h2_buffers.get(stream_id)
+        return chunks is not None and (len(chunks) > _MOST_CHUNKS or _size(chunks) > _BACKLOG)
+
+    def unsent(self) -> int:
+        if self.writer is None:
+            return 0
+        in_socket = (
+            self.writer.transport.get_write_buffer_size() if isinstance(self.writer, asyncio.StreamWriter) else 0
+        )
+        return in_socket + sum(map(_size, self.h2_buffers.values()))
+
+
+def _size(chunks: Any) -> int:
+    return sum(len(chunk.data) for chunk in chunks)
+
+
+def link_of(connection: Connection) -> Link:
+    attributes = vars(connection)
+    if "lexgate_link" not in attributes:
+        attributes["lexgate_link"] = Link()
+    return cast(Link, attributes["lexgate_link"])
+
+
+async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
+    transport, link = self.transports[connection], link_of(connection)
+    link.reader, link.writer = transport.reader, transport.writer
+    transport.reader = cast(asyncio.StreamReader, link)
+    self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
+    try:
+        await _stock_handle_connection(self, connection)
+    finally:
+        link.reader = link.writer = None
+
+
+class Alarm(commands.RequestWakeup):
+    """A wakeup that anyone can bring forward. Until it comes, mitmproxy keeps the stream that asked for it alive."""
+
+    def __init__(self, delay: float) -> None:
+        super().__init__(delay)
+        self.rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self.rung.set()
+
+
+@dataclass
+class TakeTurnHook(commands.StartHook):
+    """Suspends a stream while the addon's `take_turn` lets other connections run."""
+
+    flow_id: str
+
+
+async def wakeup(self: ConnectionHandler, request: commands.RequestWakeup) -> None:
+    if isinstance(request, Alarm):
+        timer = asyncio.get_running_loop().call_later(request.delay, request.ring)
+        try:
+            await request.rung.wait()
+        finally:
+            timer.cancel()
+        self.wakeup_timer.discard(cast("asyncio.Task[None]", asyncio.current_task()))
+        await self.server_event(events.Wakeup(request))
+    else:
+        await _stock_wakeup(self, request)

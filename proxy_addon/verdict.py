@@ -1,0 +1,80 @@
+"""The one immutable record that every exchange ends in."""
+
+import enum
+import secrets
+from dataclasses import dataclass, field
+
+from model.scoring import Score
+
+# No 0, 1, I, L or O: a reference is read out and typed in by people.
+_REFERENCE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+
+
+class Action(enum.StrEnum):
+    ALLOW = "allow"
+    BLOCK = "block"
+
+
+class Reason(enum.StrEnum):
+    # The body was read.
+    CONTENT = "content"
+    TOO_LITTLE_TEXT = "too_little_text"
+    CEILING = "ceiling"
+    # The body should have been read, and `on_unreadable` decided.
+    UNREADABLE = "unreadable"
+    # There was nothing to read.
+    NOT_TEXT = "not_text"
+    NO_BODY = "no_body"
+    WEBSOCKET = "websocket"
+    NO_RESPONSE = "no_response"
+    # The address decided.
+    LISTED = "listed"
+    PORT = "port"
+    LOCAL_ADDRESS = "local_address"
+    OWN_PAGE = "own_page"
+    TEST_PAGE = "test_page"
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """How one category's model saw a page."""
+
+    category: str
+    score: Score
+    threshold: float
+    blocked: bool
+    model_version: str
+
+
+def _reference() -> str:
+    return "".join(secrets.choice(_REFERENCE_LETTERS) for _ in range(6))
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    action: Action
+    reason: Reason
+    category: str | None = None
+    findings: tuple[Finding, ...] = ()
+    detail: str = ""
+    """For the administrator: the rule that matched, or why the body could not be read."""
+    reference: str = field(default="", compare=False)
+    """What the block page shows, to find this verdict by."""
+
+    @property
+    def blocked(self) -> bool:
+        return self.action is Action.BLOCK
+
+    @property
+    def header(self) -> str:
+        """The value of X-Lexgate-Verdict."""
+        parts = {"reason": self.reason, "category": self.category, "ref": self.reference}
+        return "; ".join([self.action, *(f"{name}={value}" for name, value in parts.items() if value)])
+
+
+def allow(reason: Reason, findings: tuple[Finding, ...] = (), detail: str = "") -> Verdict:
+    return Verdict(Action.ALLOW, reason, None, findings, detail)
+
+
+def block(reason: Reason, category: str | None = None, findings: tuple[Finding, ...] = (), detail: str = "") -> Verdict:
+    return Verdict(Action.BLOCK, reason, category, findings, detail, _reference())

@@ -1,0 +1,1 @@
+"""The offline trainer: corpora to model files, and measurements of them. Internal."""
