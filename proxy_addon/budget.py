@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-TOTAL_BYTES = 96 << 20
+TOTAL_BYTES = 64 << 20
 
 
 class Holder(Protocol):
@@ -52,8 +52,8 @@ class Budget:
             if self._held[largest] <= small:
                 break
             self._shed(largest)
-        # Responses that are already released can only be given up on, so that waits until they alone fill the budget.
-        while sum(self._reading.values()) > self._total:
+        # Responses that are already released can only be given up on, so that waits until they take twice the total.
+        while sum(self._reading.values()) > 2 * self._total:
             self._shed(max(self._reading, key=self._reading.__getitem__))
 
     def _shed(self, holder: Holder) -> None:

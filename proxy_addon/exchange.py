@@ -57,7 +57,7 @@ class Exchange:
 
     @property
     def can_hold_more(self) -> bool:
-        reader = self._inspection and self._inspection.reader
+        reader = self._inspection.reader if self._inspection else None
         return reader is not None and not reader.stopped and reader.size <= HOLD_BYTES
 
     @property

@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Protocol
 
 import brotlicffi
@@ -150,13 +151,12 @@ class _Stage:
         step = max(1, len(last) // 4096)
         inflater, skip = self._make(), self.given
         recovered = bytearray()
-        try:
+        with suppress(*_FAULTS):
             for data in (*earlier, *(last[at : at + step] for at in range(0, len(last), step))):
                 for piece in inflater.inflate(data):
                     recovered += piece[skip:]
                     skip = max(0, skip - len(piece))
-        except _FAULTS:
-            yield bytes(recovered)
+        yield bytes(recovered)
 
 
 def parse_codings(header: str) -> list[str]:

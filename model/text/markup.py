@@ -6,9 +6,11 @@ No tree is built, so hostile nesting costs no more than flat markup.
 import re
 from collections.abc import Iterator
 
-from turbohtml import Token, Tokenizer, TokenType
+from turbohtml import Token, Tokenizer
 
 from model.errors import UnreadableError
+from model.text.fast import read_tokens
+from model.text.loops import BREAKS, HAS_ALT, IS_CODE, IS_FOREIGN, IS_META, OPENS, SHUTS
 from model.text.prose import JsonProse, Workload
 
 # Words break at these and join across every other tag, as browsers lay out unknown tags inline.
@@ -26,7 +28,18 @@ _RAW_TAGS = frozenset(
     {"iframe", "noembed", "noframes", "noscript", "plaintext", "script", "style", "textarea", "title", "xmp"}
 )
 _SHOWN_RAW_TAGS = frozenset({"plaintext", "textarea", "title", "xmp"})
-_SPECIAL_TAGS = _RAW_TAGS | {"area", "img", "input", "math", "meta", "optgroup", "svg", "template"}
+_ENCLOSING_TAGS = _RAW_TAGS | {"template"}
+_LABELLED_TAGS = frozenset({"iframe", "input", "meta", "optgroup", "textarea"})
+_ROLES = {
+    tag: BREAKS * (tag in BLOCK_TAGS)
+    | OPENS * (tag in _ENCLOSING_TAGS or tag in _LABELLED_TAGS)
+    | SHUTS * (tag in _ENCLOSING_TAGS)
+    | HAS_ALT * (tag in ("area", "img", "input"))
+    | IS_FOREIGN * (tag in ("math", "svg"))
+    | IS_CODE * (tag in ("script", "style"))
+    | IS_META * (tag == "meta")
+    for tag in {"math", "svg"} | BLOCK_TAGS | _ENCLOSING_TAGS | _LABELLED_TAGS
+}
 
 _OPENER = re.compile(r"<(?:[a-zA-Z!?]|/(?!>))")
 _LAST_OPENER = re.compile(rf".*(?={_OPENER.pattern})", re.DOTALL)
@@ -34,7 +47,7 @@ _UNFINISHED_REFERENCE = re.compile(r"&[#\w]*\Z")
 _XML_EMPTY_RAW_TAG = re.compile(rf"<(?:{'|'.join(sorted(_RAW_TAGS))})\b[^<>]*+(?<=/)>|<!\[CDATA\[|\]\]>")
 
 # The tokenizer keeps a token whole until it ends. Past this many characters it is made to let go.
-_LONG_TOKEN = 1 << 18
+_LONG_TOKEN = 1 << 17
 # A tag or comment that cannot be shortened is given up on here.
 LONGEST_TOKEN = 4 << 20
 # How deep markup may lie in JSON in markup, and so on.
@@ -53,10 +66,12 @@ class VisibleText:
         self._between_tags = True
         self._raw_tag: str | None = None
         self._raw_reader: VisibleText | JsonProse | None = None
-        self._foreign_depth = 0
+        self.foreign_depth = 0
         self._template_depth = 0
         self._descriptions: set[str] = set()
-        self._labels: list[str] = []
+        self.labels: list[str] = []
+        self.shown = True
+        """Whether text at this point is ordinary, visible text."""
         self.pending = 0
         """Characters inside the tokenizer that have given no token yet."""
 
@@ -85,7 +100,7 @@ class VisibleText:
         if self._in_tag_or_comment():
             return ""
         if self._raw_tag is None:
-            return self._tokenize("<!>") + self._take_labels()
+            return self._tokenize("<!>") + self.take_labels()
         text = self._read(self._tokenizer.close())
         self._tokenizer.reset()
         for _ in self._tokenizer.feed(f"<{self._raw_tag}>"):
@@ -95,7 +110,7 @@ class VisibleText:
 
     def close(self) -> str:
         text = self._tokenize(self._kept_back) + self._read(self._tokenizer.close())
-        return text + self._leave_raw() + self._take_labels()
+        return text + self._leave_raw() + self.take_labels()
 
     def _in_tag_or_comment(self) -> bool:
         return not self._between_tags and self._raw_tag is None
@@ -115,86 +130,57 @@ class VisibleText:
         return self._read(self._tokenizer.feed(markup))
 
     def _read(self, tokens: Iterator[Token]) -> str:
-        # The hot loop of the whole filter: the common tokens are handled inline.
-        out: list[str] = []
-        add, labels = out.append, self._labels
-        text, start_tag, end_tag = TokenType.TEXT, TokenType.START_TAG, TokenType.END_TAG
-        shown = self._raw_tag is None and not self._template_depth
-        count = 0
-        for count, token in enumerate(tokens, 1):  # noqa: B007
-            kind = token.type
-            if kind is text:
-                if shown:
-                    add(token.data)  # type: ignore[arg-type]
-                else:
-                    add(self._enclosed_text(token.data or ""))
-                continue
-            tag = token.tag
-            if kind is start_tag:
-                if shown and (label := token.attr("aria-label")):
-                    labels.append(label)
-                if tag in _SPECIAL_TAGS:
-                    self._open(tag, token)
-                    shown = self._raw_tag is None and not self._template_depth
-            elif kind is end_tag and tag in _SPECIAL_TAGS:
-                add(self._shut(tag))
-                shown = not self._template_depth
-            if tag in BLOCK_TAGS:
-                add(self._take_labels() if labels else "\n")
+        text, count = read_tokens(self, tokens, _ROLES)
         if count:
             self._workload.items += count
             self._between_tags = True
             self.pending = 0
-        return "".join(out)
-
-    def _take_labels(self) -> str:
-        """Labels wait for a break in the text, so that one on an inline tag does not split a word."""
-        text = "\n".join(["", *self._labels, ""]) if self._labels else ""
-        self._labels.clear()
         return text
 
-    def _open(self, tag: str, token: Token) -> None:
-        if not self._template_depth:
-            self._labels.extend(filter(None, self._labels_of(tag, token)))
+    def take_labels(self) -> str:
+        """Labels wait for a break in the text, so that one on an inline tag does not split a word."""
+        text = "\n".join(["", *self.labels, ""]) if self.labels else ""
+        self.labels.clear()
+        return text
+
+    def open(self, tag: str, token: Token) -> None:
+        if tag in _LABELLED_TAGS and not self._template_depth:
+            self.labels.extend(filter(None, self._labels_of(tag, token)))
         if tag == "template":
             # A declarative shadow root is drawn. Any other template is inert.
             if self._template_depth or token.attr("shadowrootmode") is None:
                 self._template_depth += 1
-        elif tag in ("svg", "math"):
-            self._foreign_depth += not token.self_closing
-        elif tag in _RAW_TAGS and not (self._foreign_depth and (token.self_closing or tag in _SHOWN_RAW_TAGS)):
+        elif tag in _RAW_TAGS and not (self.foreign_depth and (token.self_closing or tag in _SHOWN_RAW_TAGS)):
             self._leave_raw()
             self._raw_tag = tag
             if self._depth < _DEEPEST and tag == "noscript":
                 self._raw_reader = VisibleText(self._workload, depth=self._depth + 1)
             elif tag == "script" and (token.attr("type") or "").partition(";")[0].strip().lower().endswith("json"):
                 self._raw_reader = JsonProse(self._workload, self._nested)
+        self.shown = self._raw_tag is None and not self._template_depth
 
-    def _shut(self, tag: str) -> str:
+    def shut(self, tag: str) -> str:
         if tag == "template" and self._template_depth:
             self._template_depth -= 1
-        elif tag in ("svg", "math") and self._foreign_depth:
-            self._foreign_depth -= 1
+        self.shown = not self._template_depth
         return self._leave_raw()
 
     def _leave_raw(self) -> str:
         reader, self._raw_reader, self._raw_tag = self._raw_reader, None, None
         return reader.close() if reader else ""
 
-    def _enclosed_text(self, data: str) -> str:
+    def enclosed_text(self, token: Token) -> str:
         if self._template_depth:
             return ""
         if self._raw_reader:
-            return self._raw_reader.feed(data)
-        return data if self._raw_tag in _SHOWN_RAW_TAGS else ""
+            return self._raw_reader.feed(token.data or "")
+        return token.data or "" if self._raw_tag in _SHOWN_RAW_TAGS else ""
 
     def _labels_of(self, tag: str, token: Token) -> tuple[str | None, ...]:
         match tag:
-            case "img" | "area":
-                return (token.attr("alt"),)
             case "input":
                 is_button = (token.attr("type") or "").lower() in BUTTON_INPUTS
-                return token.attr("alt"), token.attr("placeholder"), token.attr("value") if is_button else None
+                return token.attr("placeholder"), token.attr("value") if is_button else None
             case "textarea":
                 return (token.attr("placeholder"),)
             case "optgroup":

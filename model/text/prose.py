@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from model.text.fast import split_strings
+
 # Three words in a row, or a run of a script that is written without spaces.
 _PHRASE = re.compile(r"[^\W\d_][,.:;!?]?\s++[^\W\d_]++[,.:;!?]?\s++[^\W\d_]|[\u3041-\u9fff]{6}")
 _ADDRESS = re.compile(r"https?://\S++")
@@ -14,7 +16,7 @@ _CODE_MARKS = b"{}=_|;\\"
 _CODE_SHARE = 0.03
 
 _SHORTEST = 12
-_LONG_STRING = 1 << 18
+_LONG_STRING = 1 << 16
 _REMEMBERED = 4096
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _decode = json.JSONDecoder(strict=False).decode
@@ -38,26 +40,19 @@ class JsonProse:
         self._workload = workload
         self._read_markup = read_markup
         self._depth = depth
-        self._backslash = ""
-        self._unfinished: list[str] = []
+        self._unfinished = ""
         self._seen: set[int] = set()
-        self.pending = 0
+
+    @property
+    def pending(self) -> int:
         """Characters of a string that has not ended yet."""
+        return len(self._unfinished)
 
     def feed(self, text: str) -> str:
-        text = self._backslash + text
-        self._backslash = ""
-        if "\\" in text:
-            # With these two escapes spelled another way, each remaining quotation mark starts or ends a string.
-            text = text.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
-            if text.endswith("\\"):
-                text, self._backslash = text[:-1], "\\"
-        *strings, last = text.split('"')
-        if strings:
-            strings[0] = "".join(self._unfinished) + strings[0]
-            self._unfinished, self.pending = [], 0
-        self._unfinished.append(last)
-        self.pending += len(last)
+        text = self._unfinished + text
+        strings, count, last = split_strings(text, _SHORTEST)
+        self._unfinished = text[last:]
+        self._workload.items += count // 8  # A string that is passed over costs an eighth of what a tag does.
         prose = self._read(strings)
         if self.pending > _LONG_STRING:
             prose += self.flush()
@@ -67,21 +62,16 @@ class JsonProse:
 
     def flush(self) -> str:
         """Read an unfinished string up to its last space."""
-        if not self._unfinished or " " not in self._unfinished[-1]:
-            return ""
-        start, _, rest = "".join(self._unfinished).rpartition(" ")
-        self._unfinished, self.pending = [rest], len(rest)
-        return self._read([start])
+        start, space, self._unfinished = self._unfinished.rpartition(" ")
+        return self._read([start]) if space else ""
 
     def close(self) -> str:
-        rest, self._unfinished, self.pending = "".join(self._unfinished), [], 0
+        rest, self._unfinished = self._unfinished, ""
         return self._read([rest])
 
     def _read(self, strings: list[str]) -> str:
-        candidates = [s for s in strings if len(s) >= _SHORTEST and (" " in s or "\\" in s or not s.isascii())]
-        # A candidate costs about what four tags do, and a string passed over an eighth of one.
-        self._workload.items += 4 * len(candidates) + len(strings) // 8
-        return "".join(map(self._prose, candidates))
+        self._workload.items += 4 * len(strings)
+        return "".join(map(self._prose, strings))
 
     def _prose(self, string: str) -> str:
         # Sites repeat a headline in many fields. A reader sees it once.
@@ -94,7 +84,7 @@ class JsonProse:
         if self._depth < 2 and string.startswith(('{"', '["', "[{", "[[")):
             inner = JsonProse(self._workload, self._read_markup, depth=self._depth + 1)
             return inner.feed(string) + inner.close()
-        if _TAG.search(string):
+        if ("<" in string or "&" in string) and _TAG.search(string):
             self._workload.items += 8
             string = self._read_markup(string)
         if "://" in string:

@@ -60,8 +60,9 @@ class BodyReader:
 
     @property
     def memory(self) -> int:
-        """An upper estimate of the bytes that the decoders and the tokenizer are keeping."""
-        return self._decompressor.memory + 4 * (self._stages[1].pending if self._stages else len(self._head))
+        """An estimate of the bytes that the decoders and the tokenizer are keeping."""
+        pending = self._stages[1].pending if self._stages else 0
+        return self._decompressor.memory + min(self.size, 6 * PIECE) + 4 * pending
 
     def feed(self, data: bytes) -> Iterator[list[str]]:
         """Yield the words of `data`, a list for each small step of work."""

@@ -30,6 +30,7 @@ from proxy_addon.splice.sockets import Alarm, TakeTurnHook, link_of
 
 # After this much work on one piece of a body, other connections get a turn.
 _TIME_SLICE = 0.01
+_LARGEST_PIECE = 256 << 10
 # mitmproxy 11 uses status codes where 12 has an enumeration.
 _CANCEL: Any = _events.ErrorCode.CANCEL if hasattr(_events, "ErrorCode") else 499
 _KILL: Any = _events.ErrorCode.KILL if hasattr(_events, "ErrorCode") else 444
@@ -45,13 +46,29 @@ def attach(flow: http.HTTPFlow, exchange: Exchange | None = None) -> Exchange | 
     return cast(Exchange | None, vars(flow).get("lexgate_exchange"))
 
 
+class _HeldBody:
+    """Kept in pieces, so that each can be freed as soon as the client has taken it."""
+
+    def __init__(self) -> None:
+        self.pieces: list[bytes] = []
+        self.size = 0
+
+    def add(self, data: bytes) -> None:
+        self.size += len(data)
+        # Joining keeps a body that comes byte by byte from costing forty times its size.
+        if self.pieces and len(self.pieces[-1]) < max(4096, min(4 * len(data), _LARGEST_PIECE)):
+            self.pieces[-1] += data
+        elif data:
+            self.pieces.append(data)
+
+
 class FilteredStream(PacedStream):
     """Carries out what the flow's `Exchange` decides. A flow without one behaves as in stock mitmproxy."""
 
     def __init__(self, context: Context, stream_id: int) -> None:
         super().__init__(context, stream_id)
         self._exchange: Exchange | None = None
-        self._held: bytearray | None = None
+        self._held: _HeldBody | None = None
         self._hold_alarm: Alarm | None = None
         self._is_connecting = False
         self._origin_is_busy = False
@@ -87,7 +104,7 @@ class FilteredStream(PacedStream):
         if exchange is None or self.server_state != self.state_consume_response_body:
             return
         if exchange.reading or exchange.wants_whole or exchange.verdict.blocked:
-            self._held = bytearray()
+            self._held = _HeldBody()
             self.server_state = self._state_hold
             if exchange.can_hold_more:
                 self._hold_alarm = Alarm(exchange.hold_seconds)
@@ -99,10 +116,10 @@ class FilteredStream(PacedStream):
         exchange, held = self._exchange, self._held
         assert exchange and held is not None and self.flow.response
         if isinstance(event, ResponseData):
-            held += event.data
+            held.add(event.data)
             yield from self._read(exchange, event.data)
             if exchange.can_hold_more:
-                _budget.charge(self, len(held), exchange.memory)
+                _budget.charge(self, held.size, exchange.memory)
             else:
                 yield from self._decide(exchange, ended=False)
         elif isinstance(event, ResponseTrailers):
@@ -114,7 +131,7 @@ class FilteredStream(PacedStream):
         deadline = time.perf_counter() + _TIME_SLICE
         for _ in exchange.feed(data):
             if time.perf_counter() > deadline:
-                _budget.charge(self, len(self._held or b""), exchange.memory)
+                _budget.charge(self, self._held.size if self._held else 0, exchange.memory)
                 yield from self.pause_sender(True, is_upload=False)
                 yield TakeTurnHook(self.flow.id)
                 deadline = time.perf_counter() + _TIME_SLICE
@@ -125,19 +142,21 @@ class FilteredStream(PacedStream):
         """Judge what is held, and send the block page, or the response so far."""
         assert self._held is not None and self.flow.response
         exchange.judge(ended=ended)
-        held = bytes(self._held)
+        held = self._held
         self._stop_holding()
         if exchange.wants_whole:
             yield from self._ask_again_without_range()
         elif exchange.verdict.blocked:
             yield from self._answer(exchange.block_page())
-        elif ended:
-            self.flow.response.data.content = held
+        elif ended and len(held.pieces) <= 1:
+            self.flow.response.data.content = b"".join(held.pieces)
             yield from self.send_response()
         else:
             exchange.released = True
             yield from self.start_response_stream()
-            yield from self._forward(held)
+            for piece in held.pieces:
+                yield SendHttp(ResponseData(self.stream_id, piece), self.context.client)
+            yield from self.send_response(already_streamed=True) if ended else self.pace(is_upload=False)
         _budget.watch(link_of(self.context.client).unsent)
 
     def state_stream_response_body(self, event: events.Event) -> CommandGenerator[None]:
@@ -150,15 +169,12 @@ class FilteredStream(PacedStream):
         if exchange and exchange.verdict.blocked:
             yield from self._cut()
         elif isinstance(event, ResponseData):
-            yield from self._forward(event.data)
+            if event.data:  # An empty chunk would end a chunked body.
+                yield SendHttp(event, self.context.client)
+            yield from self.pace(is_upload=False)
         else:
             yield from self.resume_senders()
             yield from super().state_stream_response_body(event)
-
-    def _forward(self, data: bytes) -> CommandGenerator[None]:
-        if data:  # An empty chunk would end a chunked body.
-            yield SendHttp(ResponseData(self.stream_id, data), self.context.client)
-        yield from self.pace(is_upload=False)
 
     def make_server_connection(self) -> CommandGenerator[bool]:
         self._is_connecting = True
@@ -170,7 +186,7 @@ class FilteredStream(PacedStream):
         exchange = attach(self.flow)
         if exchange and isinstance(event, ResponseProtocolError):
             self._origin_is_busy = False
-            if self._held:  # A browser would show the part that came.
+            if self._held and self._held.size:  # A browser would show the part that came.
                 exchange.judge(ended=True)
                 yield from self._decide(exchange, ended=False)
                 if exchange.verdict.blocked or exchange.wants_whole:

@@ -1,0 +1,1 @@
+"""Benchmarks. Each compares in one run, and prints what the docs quote."""

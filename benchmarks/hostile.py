@@ -1,0 +1,81 @@
+"""CPU time to reach a verdict on bodies made to be costly. The endless ones are fed until reading stops."""
+
+import itertools
+import random
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+
+from model.text.codings import PIECE
+from model.text.media import parse_content_type
+from proxy_addon.inspection import Inspection
+from proxy_addon.rules import load_rules
+
+HTML, JSON = "text/html; charset=utf-8", "application/json"
+
+
+def endless(unit: str | bytes, start: str = "") -> Iterable[bytes]:
+    data = unit.encode() if isinstance(unit, str) else unit
+    return itertools.chain([start.encode()], itertools.repeat(data * max(1, PIECE // len(data))))
+
+
+def ever_new(pattern: str, letters: str) -> Iterator[bytes]:
+    """Made beforehand, and too varied for any cache."""
+    chooser = random.Random(0)
+    words = ["".join(chooser.choices(letters, k=5)) for _ in range(60_000)]
+    return itertools.cycle(["".join(map(pattern.format, words)).encode()])
+
+
+def bodies() -> dict[str, tuple[str, Iterable[bytes]]]:
+    return {
+        "100,000 nested divs": (HTML, [b"<div>" * 100_000]),
+        "3,000 open <b>, 3,000 <p>": (HTML, [b"<b>" * 3000 + b"<p>" * 3000]),
+        "50,000 attributes": (HTML, [b"<p " + b" ".join(b"a%d=1" % n for n in range(50_000)) + b">"]),
+        "endless spaces": (HTML, endless(" ")),
+        "endless tags": (HTML, endless("<p>")),
+        "endless inputs": (HTML, endless("<input placeholder=a>")),
+        "endless <noscript>": (HTML, endless("<noscript>a</noscript>")),
+        "endless frames": (HTML, endless("<iframe srcdoc=a></iframe>")),
+        "endless <meta": ("text/html", endless("<meta ")),
+        "endless '<'": (HTML, endless("< ")),
+        "endless entities": (HTML, endless("&amp")),
+        "endless script": (HTML, endless("a<b;", "<script>")),
+        "endless comment": (HTML, endless("x", "<!--")),
+        "endless short words": (HTML, endless("a ")),
+        "endless selected words": (HTML, endless("gun shot ")),
+        "endless accented words": (HTML, ever_new("{} ", "áéíóúàèìòùâêîôûäëïö")),
+        "endless combining marks": (HTML, endless("\u0301\u0323", "a")),
+        "endless ligatures": (HTML, endless("\ufdfa")),
+        "endless invalid bytes": ("text/html", endless(b"\xff", " " * 40_000)),
+        "endless XML tags": ("text/xml", endless("<script ")),
+        "endless JSON strings": (JSON, ever_new('"a b c d {}",', "abcdefghijklmnop")),
+        "endless JSON markup": (JSON, ever_new('"<b>a b c {}",', "abcdefghijklmnop")),
+        "endless JSON string": (JSON, endless("aaaaaaaa", '"')),
+        "endless JSON escapes": (JSON, endless("\\x ", '"')),
+    }
+
+
+def main() -> None:
+    rules = load_rules()
+    for name, (content_type, pieces) in bodies().items():
+        inspection, packer, spent = (
+            Inspection(rules, parse_content_type(content_type), ["deflate"]),
+            zlib.compressobj(1),
+            0.0,
+        )
+        for piece in pieces:
+            data = packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH)
+            start = time.process_time()
+            for _ in inspection.feed(data):
+                pass
+            spent += time.process_time() - start
+            if inspection.reader.stopped:
+                break
+        start = time.process_time()
+        reason = inspection.judge(ended=True).reason
+        spent += time.process_time() - start
+        print(f"{name:28} {spent:5.2f} s  {inspection.reader.size / 2**20:5.1f} MiB read  {reason}")
+
+
+if __name__ == "__main__":
+    main()

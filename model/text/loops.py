@@ -1,0 +1,108 @@
+"""The three loops that run for every token, byte and JSON string of a page, in Python.
+
+`_loops.pyx` holds the same three, compiled. These serve where it could not be built, and tests hold it equal to them.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Protocol
+
+from turbohtml import Token, TokenType
+
+# What a tag does to the text, as bits.
+BREAKS = 1
+OPENS = 2
+SHUTS = 4
+HAS_ALT = 8
+IS_FOREIGN = 16
+IS_CODE = 32
+IS_META = 64
+
+# ASCII letters become lower case, other ASCII becomes a space, and the bytes of other characters stay.
+_ASCII_FOLD = bytes(b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b in range(256))
+
+
+_GAP = re.compile(r"(?<=[^\0- ])(?:[ \xa0]|\\[nt]|\\u00[2aA]0)")
+_UNSPACED = re.compile(r"[^\0-\u3040]|\\u[3-9]")
+
+
+class Page(Protocol):
+    """The state that `read_tokens` consults. Each call may change `shown`."""
+
+    shown: bool
+    foreign_depth: int
+    labels: list[str]
+
+    def open(self, tag: str, token: Token) -> None: ...
+    def shut(self, tag: str) -> str: ...
+    def enclosed_text(self, token: Token) -> str: ...
+    def take_labels(self) -> str: ...
+
+
+def read_tokens(page: Page, tokens: Iterator[Token], roles: dict[str, int]) -> tuple[str, int]:
+    """The text of `tokens`, and how many there were."""
+    out: list[str] = []
+    add, labels, shown = out.append, page.labels, page.shown
+    text, start_tag = TokenType.TEXT, TokenType.START_TAG
+    count = 0
+    for count, token in enumerate(tokens, 1):  # noqa: B007
+        tag = token.tag
+        if tag is None:
+            if token.type is text:
+                add(token.data or "" if shown else page.enclosed_text(token))
+            continue
+        role = roles.get(tag, 0)
+        if token.type is start_tag:
+            if shown and (label := token.attr("aria-label")):
+                labels.append(label)
+            if shown and role & HAS_ALT and (label := token.attr("alt")):
+                labels.append(label)
+            if role & OPENS:
+                page.open(tag, token)
+                shown = page.shown
+            elif role & IS_FOREIGN:
+                page.foreign_depth += not token.self_closing
+        elif role & IS_FOREIGN:
+            page.foreign_depth = max(0, page.foreign_depth - 1)
+        elif role & SHUTS:
+            add(page.shut(tag))
+            shown = page.shown
+        if role & BREAKS:
+            add(page.take_labels() if labels else "\n")
+    return "".join(out), count
+
+
+def split_runs(data: bytes, fold: Callable[[bytes], tuple[str, ...]]) -> tuple[list[str], int]:
+    """The words of UTF-8 text, and the bytes in them. Runs of ASCII are lowered here, and others given to `fold`."""
+    runs = data.translate(_ASCII_FOLD, b"\0")  # Browsers drop NUL from text.
+    size = len(runs) - runs.count(b" ")
+    if runs.isascii():
+        return runs.decode().split(), size
+    words: list[str] = []
+    for run in runs.split():
+        if run.isascii():
+            words.append(run.decode())
+        else:
+            words += fold(run)
+    return words, size
+
+
+def split_strings(text: str, shortest: int) -> tuple[list[str], int, int]:
+    """Cut JSON at its unescaped quotation marks. `text` starts just after one, or at the very start.
+
+    Returns the finished parts that might be prose, the number of all finished parts, and where the last part starts.
+    """
+    masked = text.replace("\\\\", "\\_").replace('\\"', "\\_") if "\\" in text else text
+    candidates, start = [], 0
+    *parts, _ = masked.split('"')
+    for part in parts:
+        if len(part) >= shortest and _is_promising(part):
+            candidates.append(text[start : start + len(part)])
+        start += len(part) + 1
+    return candidates, len(parts), start
+
+
+def _is_promising(string: str) -> bool:
+    """Whether there are two gaps between words, or a script that needs none."""
+    first = _GAP.search(string)
+    return bool((first and _GAP.search(string, first.start() + 1)) or _UNSPACED.search(string))

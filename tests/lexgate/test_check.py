@@ -1,0 +1,65 @@
+import gzip
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.proxy import lexgate
+from tests.support.samples import BAD, BAD_PAGE, GOOD, GOOD_PAGE
+
+
+def test_json_output_for_a_folder(tmp_path):
+    (tmp_path / "deeper").mkdir()
+    (tmp_path / "a.HTML").write_bytes(BAD_PAGE)
+    (tmp_path / "b.html.gz").write_bytes(gzip.compress(BAD_PAGE))
+    (tmp_path / "deeper" / "c").write_bytes(GOOD_PAGE)
+    (tmp_path / "deeper" / "d.png").write_bytes(BAD_PAGE)
+    result = lexgate("check", tmp_path, "--json")
+    first, packed, good, image = map(json.loads, result.stdout.splitlines())
+    assert result.returncode == 1
+    assert list(first) == ["source", "action", "reason", "category", "categories"]
+    assert (first["action"], first["reason"], first["category"]) == ("block", "content", "violence")
+    violence = first["categories"]["violence"]
+    assert violence["blocked"] and violence["score"] > violence["threshold"] and "gunman" in violence["words"]
+    assert packed["categories"] == first["categories"]
+    assert (good["action"], good["category"], image["reason"]) == ("allow", None, "not_text")
+
+
+def test_standard_input():
+    assert lexgate("check", "-", input=GOOD).returncode == 0
+    result = lexgate("check", "-", "--model", "builtin:violence", input=BAD)
+    assert result.stdout.startswith("BLOCK") and "threshold" in result.stdout and "social" not in result.stdout
+
+
+def test_a_listed_address_is_not_fetched():
+    assert "BLOCK  https://x.com/  (social_networks, listed" in lexgate("check", "https://x.com/").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["check", "gone.html"], "gone.html: no such file"),
+        (["check", "ftp://a.test/"], "not an http"),
+        (["check", "-", "--model", "junk"], "junk: line 1: the model is damaged"),
+        (["check", "-", "--model", "builtin:x"], "no such built-in model"),
+        (["run", "--config", "gone.toml"], "gone.toml: no such file"),
+        (["run", "--listen", "8080"], "is not HOST:PORT"),
+        (["run", "--listen", "127.0.0.1:0", "--state-dir", "s", "--upstream-ca", "junk"], "junk: no certificate"),
+        (["ca", "--state-dir", "."], "mitmproxy-ca.pem: the CA is damaged"),
+        (["ca", "--state-dir", "junk"], "junk: "),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(tmp_path, arguments, message):
+    (tmp_path / "ca").mkdir()
+    for name in ("junk", "ca/mitmproxy-ca.pem"):
+        (tmp_path / name).write_text("{")
+    result = lexgate(*arguments, cwd=tmp_path, input="")
+    (line,) = (line for line in result.stderr.splitlines() if not line.startswith("Warning: Python 3.11"))
+    assert result.returncode == 2 and message in line
+
+
+def test_a_proxy_worker_loads_no_training_library():
+    heavy = {"sklearn", "scipy", "matplotlib", "bs4"}
+    script = f"import sys, lexgate.cli, proxy_addon.server; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,0 +1,44 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model.category import BUILTIN_FOLDER, load_model, save_model
+from model.errors import UserError
+
+SHIPPED = (BUILTIN_FOLDER / "violence.json").read_text(encoding="utf-8")
+
+
+def test_a_saved_model_loads_as_it_was(tmp_path):
+    model = load_model("builtin:violence")
+    save_model(model, tmp_path / "m.json")
+    assert (tmp_path / "m.json").read_text(encoding="utf-8") == SHIPPED
+    (tmp_path / "m.json").write_text(SHIPPED, encoding="utf-16")
+    assert load_model(tmp_path / "m.json").version == model.version
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format_version": 99}, "format_version is 99"),
+        ({"text_rules": 99}, "text_rules is 99"),
+        ({"attribute_kinds": ["word", "picture"]}, "does not know 'picture'"),
+        ({"format": "other"}, "not a Lexgate model"),
+        ({"thresholds": {"standard": 0.5}}, "no threshold for lenient"),
+        ({"attributes": [{"word": "a", "weight": float("nan")}]}, "attributes.0.weight"),
+        ({"attributes": []}, "attributes"),
+        ({"category": "a\r\nb"}, "category"),
+    ],
+)
+def test_a_bad_model_is_refused_by_name(tmp_path, change, message):
+    (tmp_path / "m.json").write_text(json.dumps(json.loads(SHIPPED) | change))
+    with pytest.raises(UserError, match=f"m.json: .*{message}"):
+        load_model(tmp_path / "m.json")
+
+
+@given(st.integers(0, len(SHIPPED) - 3))
+def test_a_model_cut_short_is_refused(tmp_path, length):
+    (tmp_path / "m.json").write_text(SHIPPED[:length], encoding="utf-8")
+    with pytest.raises(UserError, match="damaged or cut short"):
+        load_model(tmp_path / "m.json")

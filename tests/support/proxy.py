@@ -1,0 +1,203 @@
+"""A real `lexgate run` in a process of its own, and clients that go through it."""
+
+import http.client
+import re
+import socket
+import ssl
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import h2.config
+import h2.connection
+import h2.events
+
+LEXGATE = [sys.executable, "-m", "lexgate"]
+
+
+def wait_for(condition, seconds=20):
+    """Poll until `condition` gives something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.01)
+    return result
+
+
+def lexgate(*arguments, **options):
+    command = [*LEXGATE, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=170, **options)
+
+
+@dataclass
+class Answer:
+    status: int
+    headers: object
+    body: bytes
+
+    @property
+    def verdict(self):
+        """X-Lexgate-Verdict without its reference."""
+        return self.headers.get("x-lexgate-verdict", "").partition("; ref=")[0]
+
+
+class Proxy:
+    def __init__(self, folder, *arguments, settings=None, listen="127.0.0.1:0", prefix=(), program=LEXGATE):
+        self.state, self.config = folder / "state", folder / "lexgate.toml"
+        self.ca = self.state / "ca" / "mitmproxy-ca-cert.pem"
+        if settings is not None:
+            self.config.write_text(settings)
+            arguments = (*arguments, "--config", self.config)
+        self._start([*prefix, *program, "run", "--verbose", "--listen", listen, "--state-dir", self.state, *arguments])
+
+    def _start(self, command):
+        self.lines = []
+        self.process = subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self._reader = threading.Thread(target=lambda: [self.lines.append(x) for x in self.process.stdout], daemon=True)
+        self._reader.start()
+        pattern = re.compile(r"listening (?:on|at) \[?(\S+?)\]?:(\d+)\.")
+        ready = wait_for(lambda: pattern.search(self.output) or self.process.poll() is not None, 60)
+        assert ready is not True, self.output
+        self.host, self.port = ready[1], int(ready[2])
+        self.url = f"http://{self.host}:{self.port}"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(20)
+        finally:
+            self.process.kill()
+        self._reader.join(5)
+        self.process.stdout.close()
+
+    @property
+    def output(self):
+        return "".join(self.lines)
+
+    def logged(self, url):
+        """The verdict that the proxy printed for an address."""
+        return wait_for(
+            lambda: next((x.split(f" {url} ")[1].strip() for x in self.lines[::-1] if f" {url} " in x), None)
+        )
+
+    def peak_memory(self, reset=False):
+        """In megabytes."""
+        folder = Path(f"/proc/{self.process.pid}")
+        if reset:
+            (folder / "clear_refs").write_text("5")
+        return int(re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text())[1]) / 1000
+
+    def context(self):
+        return ssl.create_default_context(cafile=self.ca)
+
+    def connect(self, url, timeout=30):
+        target = urlsplit(url)
+        if target.scheme == "http":
+            return http.client.HTTPConnection(self.host, self.port, timeout=timeout)
+        connection = http.client.HTTPSConnection(self.host, self.port, timeout=timeout, context=self.context())
+        connection.set_tunnel(target.hostname, target.port or 443)
+        return connection
+
+    def open(self, url, headers=None, method="GET", body=None, connection=None):
+        connection = connection or self.connect(url)
+        target = url if url.startswith("http:") else "/" + url.split("/", 3)[3]
+        connection.request(method, target, body, headers or {})
+        return connection.getresponse()
+
+    def get(self, url, headers=None, method="GET", body=None, connection=None):
+        response = self.open(url, headers, method, body, connection)
+        return Answer(response.status, response.headers, response.read())
+
+    def tunnel(self, host, port):
+        """Send CONNECT. Gives the socket and the status."""
+        sock = socket.create_connection((self.host, self.port), timeout=30)
+        sock.sendall(f"CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\n\r\n".encode())
+        return sock, int(read_head(sock).split()[1])
+
+
+class Mitmdump(Proxy):
+    def __init__(self, folder, *arguments):
+        self.ca = folder / "mitmproxy-ca-cert.pem"
+        script = Path(__file__).parents[2] / "proxy_addon" / "addon.py"
+        program = [sys.executable, "-u", Path(sys.executable).with_name("mitmdump"), "--set", f"confdir={folder}"]
+        self._start([*program, "--listen-host", "127.0.0.1", "--listen-port", "0", "-s", script, *arguments])
+
+
+def read_head(sock):
+    head = b""
+    while not head.endswith(b"\r\n\r\n") and (byte := sock.recv(1)):
+        head += byte
+    return head
+
+
+class H2Client:
+    """One HTTP/2 connection through the proxy. Streams in `starved` are granted no window."""
+
+    def __init__(self, proxy, origin):
+        context = proxy.context()
+        context.set_alpn_protocols(["h2"])
+        self.sock = context.wrap_socket(proxy.tunnel(origin.host, origin.port)[0], server_hostname=origin.host)
+        assert self.sock.selected_alpn_protocol() == "h2"
+        self.peer = h2.connection.H2Connection(h2.config.H2Configuration(header_encoding="latin-1"))
+        self.peer.initiate_connection()
+        self.peer.increment_flow_control_window(1 << 30)
+        self.answers, self.ended, self.starved = {}, {}, set()
+
+    def ask(self, url, headers=(), method="GET", end=True):
+        target, stream_id = urlsplit(url), self.peer.get_next_available_stream_id()
+        start = {":method": method, ":scheme": "https", ":authority": target.netloc, ":path": target.path}
+        self.peer.send_headers(stream_id, [*start.items(), *headers], end_stream=end)
+        self.sock.sendall(self.peer.data_to_send())
+        return stream_id
+
+    def upload(self, stream_id, size):
+        """Send up to `size` bytes, stopping if the window stays shut. Gives the number sent."""
+        sent = 0
+        self.sock.settimeout(2)
+        try:
+            while sent < size:
+                room = min(self.peer.local_flow_control_window(stream_id), 1 << 14, size - sent)
+                if room:
+                    self.peer.send_data(stream_id, bytes(room), end_stream=sent + room == size)
+                    self.sock.sendall(self.peer.data_to_send())
+                    sent += room
+                else:
+                    self.receive()
+        except TimeoutError:
+            pass
+        self.sock.settimeout(30)
+        return sent
+
+    def feed(self, stream_id):
+        self.starved.remove(stream_id)
+        self.peer.increment_flow_control_window(1 << 30, stream_id)
+        self.sock.sendall(self.peer.data_to_send())
+
+    def answer(self, stream_id):
+        while stream_id not in self.ended:
+            self.receive()
+        return self.answers[stream_id]
+
+    def receive(self):
+        data = self.sock.recv(1 << 16)
+        assert data, "the proxy closed the connection"
+        for event in self.peer.receive_data(data):
+            if isinstance(event, h2.events.ResponseReceived):
+                headers = dict(event.headers)
+                self.answers[event.stream_id] = Answer(int(headers[":status"]), headers, bytearray())
+            elif isinstance(event, h2.events.DataReceived):
+                self.answers[event.stream_id].body += event.data
+                if event.stream_id not in self.starved:
+                    self.peer.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
+            elif isinstance(event, h2.events.StreamEnded | h2.events.StreamReset):
+                self.ended.setdefault(event.stream_id, "reset" if isinstance(event, h2.events.StreamReset) else "whole")
+        self.sock.sendall(self.peer.data_to_send())
