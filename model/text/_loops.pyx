@@ -121,7 +121,7 @@ def read_tokens(page, tokens, dict roles not None):
 
 def split_runs(bytes data not None, fold):
     cdef const unsigned char *source = data
-    cdef Py_ssize_t size = len(data), at, length = 0, total = 0
+    cdef Py_ssize_t size = len(data), at, length = 0
     cdef unsigned char byte, seen = 0
     cdef list words = []
     cdef char *run = <char *>PyMem_Malloc(size + 1)
@@ -144,11 +144,10 @@ def split_runs(bytes data not None, fold):
                     word = PyUnicode_New(length, 127)
                     memcpy(PyUnicode_DATA(word), run, length)
                     words.append(word)
-                total += length
                 length = seen = 0
     finally:
         PyMem_Free(run)
-    return words, total
+    return words
 
 
 def split_strings(str text not None, Py_ssize_t shortest):

@@ -2,12 +2,16 @@
 
 import codecs
 import re
+from typing import TYPE_CHECKING
 
 import webencodings
 from turbohtml import TokenType, tokenize
 from turbohtml.detect import detect
 
 from model.text.media import Kind
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 # The standard looks for <meta> in 1,024 bytes, but browsers obey a later one too.
 DECLARATION_WINDOW = 32 << 10
@@ -35,6 +39,20 @@ class _Utf8OrWindows1252(codecs.getincrementaldecoder("utf-8")):  # type: ignore
         return text.translate(_AS_WINDOWS_1252) if not text.isascii() and _ESCAPED_BYTE.search(text) else text
 
 
+class _Forgiving(codecs.IncrementalDecoder):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+        self._decoder = codecs.getincrementaldecoder(name)("replace")
+
+    def decode(self, data: "ReadableBuffer", final: bool = False) -> str:
+        try:
+            return self._decoder.decode(data, final)
+        except UnicodeError:  # ISO-2022-JP raises on a long unfinished escape, whatever it is told to do with errors.
+            self._decoder.reset()
+            return bytes(data).decode(self._name, "replace")
+
+
 def is_known_label(label: str | None) -> bool:
     return _codec(label) is not None
 
@@ -46,7 +64,7 @@ def choose_decoder(head: bytes, label: str | None, kind: Kind) -> codecs.Increme
     name = name or _codec(label) or _declared(head, kind) or _guessed(head)
     if name is None:
         return _Utf8OrWindows1252("surrogateescape")
-    return codecs.getincrementaldecoder(name)("replace")
+    return _Forgiving(name)
 
 
 def _codec(label: str | None) -> str | None:

@@ -72,19 +72,18 @@ def read_tokens(page: Page, tokens: Iterator[Token], roles: dict[str, int]) -> t
     return "".join(out), count
 
 
-def split_runs(data: bytes, fold: Callable[[bytes], tuple[str, ...]]) -> tuple[list[str], int]:
-    """The words of UTF-8 text, and the bytes in them. Runs of ASCII are lowered here, and others given to `fold`."""
+def split_runs(data: bytes, fold: Callable[[bytes], tuple[str, ...]]) -> list[str]:
+    """The words of UTF-8 text. Runs of ASCII are lowered here, and others given to `fold`."""
     runs = data.translate(_ASCII_FOLD, b"\0")  # Browsers drop NUL from text.
-    size = len(runs) - runs.count(b" ")
     if runs.isascii():
-        return runs.decode().split(), size
+        return runs.decode().split()
     words: list[str] = []
     for run in runs.split():
         if run.isascii():
             words.append(run.decode())
         else:
             words += fold(run)
-    return words, size
+    return words
 
 
 def split_strings(text: str, shortest: int) -> tuple[list[str], int, int]:

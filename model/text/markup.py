@@ -41,6 +41,10 @@ _ROLES = {
     for tag in {"math", "svg"} | BLOCK_TAGS | _ENCLOSING_TAGS | _LABELLED_TAGS
 }
 
+# What the tags that need more than the hot loop add to the workload.
+_COSTS = dict.fromkeys(_ENCLOSING_TAGS | _LABELLED_TAGS, 8) | {"iframe": 48, "noscript": 32}
+_COSTS |= {"meta": 0, "script": 0, "style": 0}  # The compiled loop mostly handles these alone.
+
 _OPENER = re.compile(r"<(?:[a-zA-Z!?]|/(?!>))")
 _LAST_OPENER = re.compile(rf".*(?={_OPENER.pattern})", re.DOTALL)
 _UNFINISHED_REFERENCE = re.compile(r"&[#\w]*\Z")
@@ -144,6 +148,7 @@ class VisibleText:
         return text
 
     def open(self, tag: str, token: Token) -> None:
+        self._workload.items += _COSTS.get(tag, 0)
         if tag in _LABELLED_TAGS and not self._template_depth:
             self.labels.extend(filter(None, self._labels_of(tag, token)))
         if tag == "template":
@@ -156,6 +161,7 @@ class VisibleText:
             if self._depth < _DEEPEST and tag == "noscript":
                 self._raw_reader = VisibleText(self._workload, depth=self._depth + 1)
             elif tag == "script" and (token.attr("type") or "").partition(";")[0].strip().lower().endswith("json"):
+                self._workload.items += 32
                 self._raw_reader = JsonProse(self._workload, self._nested)
         self.shown = self._raw_tag is None and not self._template_depth
 

@@ -24,7 +24,7 @@ _decode = json.JSONDecoder(strict=False).decode
 
 @dataclass(slots=True)
 class Workload:
-    """Counts the tags and strings that the readers of one body have handled."""
+    """The work done on one body, in units of what an ordinary tag costs."""
 
     items: int = 0
 
@@ -52,7 +52,7 @@ class JsonProse:
         text = self._unfinished + text
         strings, count, last = split_strings(text, _SHORTEST)
         self._unfinished = text[last:]
-        self._workload.items += count // 8  # A string that is passed over costs an eighth of what a tag does.
+        self._workload.items += count // 8
         prose = self._read(strings)
         if self.pending > _LONG_STRING:
             prose += self.flush()
@@ -70,7 +70,7 @@ class JsonProse:
         return self._read([rest])
 
     def _read(self, strings: list[str]) -> str:
-        self._workload.items += 4 * len(strings)
+        self._workload.items += 16 * len(strings)
         return "".join(map(self._prose, strings))
 
     def _prose(self, string: str) -> str:
@@ -85,7 +85,7 @@ class JsonProse:
             inner = JsonProse(self._workload, self._read_markup, depth=self._depth + 1)
             return inner.feed(string) + inner.close()
         if ("<" in string or "&" in string) and _TAG.search(string):
-            self._workload.items += 8
+            self._workload.items += 32
             string = self._read_markup(string)
         if "://" in string:
             string = _ADDRESS.sub(" ", string)

@@ -11,10 +11,10 @@ from model.text.media import SNIFF_LENGTH, Kind, MediaType, looks_binary, sniff_
 from model.text.prose import JsonProse, Workload
 from model.text.words import WordSplitter
 
-# The ceiling: reading stops at whichever comes first. Each is under a second of work.
+# The ceiling: reading stops at whichever comes first. Each is about a second of work.
 MOST_BYTES = 32 << 20
-MOST_ITEMS = 600_000
-MOST_CHARACTERS = 5_000_000
+MOST_ITEMS = 2_000_000
+MOST_EFFORT = 5_000_000
 
 
 class _PlainText:
@@ -72,9 +72,7 @@ class BodyReader:
             for piece in self._decompressor.feed(data):
                 yield self._words.feed(self._text(piece))
                 self.at_ceiling = (
-                    self.size > MOST_BYTES
-                    or self._workload.items > MOST_ITEMS
-                    or self._words.characters > MOST_CHARACTERS
+                    self.size > MOST_BYTES or self._workload.items > MOST_ITEMS or self._words.effort > MOST_EFFORT
                 )
                 if self.stopped:
                     return

@@ -22,13 +22,14 @@ _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]++{_LETTER}*+)*+|[{_UNSPACED}]")
 
 # No language needs a longer unbroken run, and normalising one takes time quadratic in its length.
-_LONGEST_RUN = 512
+_LONGEST_RUN = 128
+_LONGEST_UNFINISHED = 2048
 _LONGEST_REMEMBERED = 48
 
 
 def split_words(text: str) -> list[str]:
     """The words of a whole text."""
-    return _split(text.encode(errors="replace"))
+    return split_runs(text.encode(errors="replace"), WordSplitter().fold)
 
 
 class WordSplitter:
@@ -36,30 +37,29 @@ class WordSplitter:
 
     def __init__(self) -> None:
         self._unfinished = b""
-        self.characters = 0
-        """How much text has been seen, not counting ASCII spaces, digits and punctuation."""
+        self.effort = 0
+        """What the runs beyond ASCII have cost: one for each byte, and four for each word."""
 
     def feed(self, text: str) -> list[str]:
-        data = self._unfinished + text.encode(errors="replace")
-        end = len(data.rstrip(_IN_WORD))
-        if len(data) - end > 4 * _LONGEST_RUN:
-            end = len(data)
-        self._unfinished = data[end:]
-        words, characters = split_runs(data[:end], _words_of_run)
-        self.characters += characters
-        return words
+        return split_runs(self.finished_part(text), self.fold)
 
     def close(self) -> list[str]:
-        data, self._unfinished = self._unfinished, b""
-        return _split(data)
+        return self.feed(" ")
 
+    def finished_part(self, text: str) -> bytes:
+        """The UTF-8 of the text so far, up to where a word last ended."""
+        data = self._unfinished + text.encode(errors="replace")
+        end = len(data.rstrip(_IN_WORD))
+        if len(data) - end > _LONGEST_UNFINISHED:
+            end = len(data)
+        self._unfinished = data[end:]
+        return data[:end]
 
-def _split(data: bytes) -> list[str]:
-    return split_runs(data, _words_of_run)[0]
-
-
-def _words_of_run(run: bytes) -> tuple[str, ...]:
-    return _fold_common(run) if len(run) <= _LONGEST_REMEMBERED else _fold(run)
+    def fold(self, run: bytes) -> tuple[str, ...]:
+        """The words of a run that is not all ASCII."""
+        words = _fold_common(run) if len(run) <= _LONGEST_REMEMBERED else _fold(run)
+        self.effort += len(run) + 4 * len(words)
+        return words
 
 
 def _fold(run: bytes) -> tuple[str, ...]:

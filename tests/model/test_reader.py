@@ -111,3 +111,7 @@ def test_a_layer_that_gives_nothing_still_counts_towards_the_ceiling():
     reader = BodyReader(MediaType(Kind.HTML), ["zstd", "gzip"])
     assert not any(list(reader.feed(gzip.compress(skipped, 1))))
     assert reader.at_ceiling
+
+
+def test_an_unfinished_escape_loses_no_text():
+    assert read_words(b"kept \x1b$" + b"(" * 12, MediaType(Kind.PLAIN, "iso-2022-jp"))[0] == "kept"
