@@ -17,19 +17,24 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-models: $(VENV)/.installed
-	for category in violence social_networks; do \
-		$(VENV)/bin/lexgate train $(DATA)/pages --category $$category --out model/builtin/$$category.json || exit; \
-	done
+# Rebuilds the built-in models and their cards. `make -j2 models` trains both at once.
+models: model-violence model-social_networks
+
+LIMITS_violence = --limit wikipedia_schools=3 --limit allsides_news,bbc_news,pt_news,rams=3
+LIMITS_social_networks = --limit wikipedia_schools=0.5 --limit logins_and_forums=2
+
+model-%: $(VENV)/.installed
+	$(VENV)/bin/lexgate train $(DATA)/pages corpora --category $* --out model/builtin/$*.json \
+		--frames web_pages --limit web_pages=0.5 $(LIMITS_$*) --notes corpora/$*.md
 
 $(VENV)/pyvenv.cfg:
 	@test -n "$(PYTHON)" || { echo "Lexgate needs Python 3.11 or newer, with its venv module." >&2; exit 2; }
 	"$(PYTHON)" -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml model/text/_loops.pyx | $(VENV)/pyvenv.cfg
+$(VENV)/.installed: pyproject.toml $(wildcard */*.pyx */*/*.pyx) | $(VENV)/pyvenv.cfg
 	$(VENV)/bin/python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.installed-dev: pyproject.toml model/text/_loops.pyx | $(VENV)/pyvenv.cfg
+$(VENV)/.installed-dev: pyproject.toml $(wildcard */*.pyx */*/*.pyx) | $(VENV)/pyvenv.cfg
 	$(VENV)/bin/python -m pip install --quiet --editable '.[dev]'
 	@touch $(VENV)/.installed $@

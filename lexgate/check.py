@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,7 +32,7 @@ def check(
     from proxy_addon import dry_run
     from proxy_addon.rules import load_rules
 
-    rules = load_rules(config, [load_model(name) for name in model or ()])
+    rules = replace(load_rules(config, [load_model(name) for name in model or ()]), explains_all=True)
     roots = None
     if upstream_ca:
         from proxy_addon.authority import trusted_roots
@@ -70,10 +71,10 @@ def _expand(sources: list[str]) -> Iterator[str]:
 def _as_json(source: str, verdict: "Verdict") -> str:
     categories = {
         finding.category: {
-            "score": round(finding.score.value, 6),
+            "score": round(finding.score, 6),
             "threshold": round(finding.threshold, 6),
             "blocked": finding.blocked,
-            "words": [word for word, _ in finding.score.evidence],
+            "words": [evidence.term for evidence in finding.evidence],
         }
         for finding in verdict.findings
     }
@@ -86,8 +87,8 @@ def _as_text(source: str, verdict: "Verdict") -> str:
     lines = [f"{verdict.action.upper()}  {source}  ({why})"]
     width = max((len(finding.category) for finding in verdict.findings), default=0)
     for finding in verdict.findings:
-        side = ">" if finding.score.value > finding.threshold else "<"
-        words = ", ".join(word for word, _ in finding.score.evidence)
-        figures = f"score {finding.score.value:.3f} {side} threshold {finding.threshold:.3f}"
+        side = ">" if finding.score > finding.threshold else "<"
+        words = ", ".join(evidence.term for evidence in finding.evidence)
+        figures = f"score {finding.score:.3f} {side} threshold {finding.threshold:.3f}"
         lines.append(f"       {finding.category:{width}}  {figures}  {words}".rstrip())
     return "\n".join(map(printable, lines))

@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+import re
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from model.errors import UserError
 from model.files import read_text, write_atomically
@@ -14,7 +15,7 @@ from model.text import RULES_VERSION
 
 FORMAT = "lexgate-model"
 FORMAT_VERSION = 1
-ATTRIBUTE_KINDS = ("word",)
+ATTRIBUTE_KINDS = ("word", "word_pair")
 CATEGORY_NAME = r"^[a-z][a-z0-9_-]{0,39}$"
 BUILTIN = ("violence", "social_networks")
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
@@ -26,12 +27,25 @@ Strictness = Literal["lenient", "standard", "strict"]
 WRONG_BLOCK_RATES: dict[Strictness, float] = {"lenient": 0.001, "standard": 0.005, "strict": 0.02}
 
 
+Weight = Annotated[float, Field(ge=-1000, le=1000)]
+
+
 class Attribute(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    word: str
-    weight: FiniteFloat
-    """Under the lexicographic ranker only the sign counts: above zero, the word's presence is preferred."""
+    terms: Annotated[tuple[Annotated[str, Field(pattern=r"^\S+( \S+)?$")], ...], Field(min_length=1)]
+    """The forms of one word, or of one pair of words. Any of them counts."""
+    preferred: Literal[0, 1]
+    """FlexRank's preferred value: 1 if having the attribute speaks for the category."""
+    phrase: Weight = 0.0
+    passage: Weight = 0.0
+    page: Weight = 0.0
+    """The weighted ranker's weights in the worst phrase, in the worst passage and in the whole page."""
+
+    @property
+    def strength(self) -> float:
+        """About what one use adds to the log-odds of a page of ordinary length."""
+        return self.phrase + self.passage + self.page / 4
 
 
 class CategoryModel(BaseModel):
@@ -46,7 +60,9 @@ class CategoryModel(BaseModel):
     category: Annotated[str, Field(pattern=CATEGORY_NAME)]
     ranker: Ranker
     thresholds: dict[Strictness, Annotated[float, Field(ge=0, le=1)]]
-    bias: FiniteFloat = 0.0
+    languages: tuple[str, ...] = ()
+    """Those that it saw enough examples of."""
+    bias: Weight = 0.0
     training: dict[str, Any] = Field(default_factory=dict)
     """Where the model came from, for people. Scoring does not use it."""
     attributes: Annotated[tuple[Attribute, ...], Field(min_length=1)]
@@ -67,9 +83,21 @@ class CategoryModel(BaseModel):
         return hashlib.sha256(self.model_dump_json(exclude={"training"}).encode()).hexdigest()[:12]
 
 
+def category_name(text: str) -> str:
+    """`social_networks` for `Social Networks`."""
+    name = re.sub(r"[\s-]+", "_", text.strip().lower())
+    if not re.fullmatch(CATEGORY_NAME, name):
+        raise UserError(f'{text!r} cannot name a category. Use up to 40 letters from a to z, digits and "_".')
+    return name
+
+
+def card_of(model_path: Path) -> Path:
+    return model_path.with_name(f"{model_path.stem}.card.md")
+
+
 def load_model(source: Path | str) -> CategoryModel:
     """Load a model file, or a shipped model named as in `builtin:violence`."""
-    path = _locate(source)
+    path = locate(source)
     fix = "Restore it from a copy, or make it again with `lexgate train`."
     try:
         fields = json.loads(read_text(path, _LARGEST_FILE))
@@ -100,7 +128,7 @@ def save_model(model: CategoryModel, path: Path) -> None:
     write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-def _locate(source: Path | str) -> Path:
+def locate(source: Path | str) -> Path:
     name = str(source).removeprefix("builtin:")
     if name == str(source):
         return Path(source)

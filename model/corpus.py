@@ -12,4 +12,9 @@ class Record:
     url: str | None = None
     site: str | None = None
     lang: str | None = None
-    source: str | None = None
+    source: str = ""
+    """As the record names it, or else the same as `corpus`."""
+    corpus: str = ""
+    """The name of the file or folder that it came from, without its ending."""
+    place: str = ""
+    """Where to find it there."""

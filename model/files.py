@@ -3,6 +3,7 @@
 import codecs
 import os
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 
 from model.errors import UserError, file_error
@@ -14,11 +15,9 @@ def guess_encoding(head: bytes) -> str:
         return "utf-16"
     if head[1:40:2].count(0) > len(head[:40]) // 4:
         return "utf-16-le"
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(head)
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8-sig"
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
+    broken = text.count("\ufffd")
+    return "cp1252" if 2 * broken > len(text) - len(text.encode("ascii", "ignore")) else "utf-8-sig"
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -48,3 +47,14 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise file_error(path, error) from error
+
+
+def check_writable(path: Path, not_one_of: Sequence[Path] = ()) -> None:
+    """Refuse a bad place for a result now, rather than after the work."""
+    if any(path.resolve() == other.resolve() for other in not_one_of):
+        raise UserError(f"{path}: this is also an input, and would be overwritten. Choose another name.")
+    if path.is_dir():
+        raise file_error(path, IsADirectoryError())
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise UserError(f"{path}: cannot write in {folder}. Choose another place.")

@@ -1,24 +1,42 @@
-"""Words to scores. Only the selected attributes are counted, in one pass for all categories."""
+"""A page's tally to its scores."""
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import cast
 
-from model.category import CategoryModel
+from model import tally
+from model.category import Attribute, CategoryModel
+from model.compiled import fastest
+from model.tally import Tally
+from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
 FEWEST_WORDS = 20
-_EVIDENCE_WORDS = 10
+# The most, in log-odds, that the page as a whole can add to its worst stretches or take from them.
+PAGE_BOUND = 5.0
+_EVIDENCE_TERMS = 10
+_counting = fastest(tally)
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
-    value: float
-    """From 0 to 1. Higher is more of the category."""
-    evidence: tuple[tuple[str, float], ...]
-    """The words that raised the score most, each with what it added."""
+class Evidence:
+    term: str
+    """A word or a pair of words, as the page has it."""
+    weight: float
+    """About what it added to the log-odds."""
+
+
+def page_scale(words: int) -> float:
+    """What the whole page's sum is multiplied by."""
+    return 8 / math.sqrt(words + 300)
+
+
+def pattern_of(attributes: Sequence[Attribute], present: Collection[int]) -> int:
+    """One bit for each attribute in order, set where the page has the preferred value. A larger number ranks higher."""
+    return int("".join("01"[(number in present) == item.preferred] for number, item in enumerate(attributes)), 2)
 
 
 class Scorer:
@@ -26,50 +44,41 @@ class Scorer:
 
     def __init__(self, models: Iterable[CategoryModel]) -> None:
         self.models = tuple(models)
-        self.weights = [{a.word: a.weight for a in model.attributes} for model in self.models]
-        self.scales = [[int(pattern, 16) for pattern in model.scale] for model in self.models]
-        self.selected = frozenset(word for weights in self.weights for word in weights)
+        self.languages = frozenset(language for model in self.models for language in model.languages)
+        self._index = _counting.Index(self.models)
+        self._starts = [0, *accumulate(len(model.attributes) for model in self.models)]
+        self._scales = [[int(pattern, 16) for pattern in model.scale] for model in self.models]
 
-    def score(self, words: list[str]) -> list[Score]:
-        """Score a whole page, for each model in order."""
-        tally = Tally(self)
-        tally.add(words)
-        return tally.scores()
+    def tally(self, text: str = "") -> Tally:
+        """Start a page. `text` must end between two words."""
+        page = cast(Tally, _counting.Tally(self._index))
+        if text:
+            page.add(text.encode(errors="replace"), WordSplitter().fold)
+        return page
 
+    def score(self, page: Tally, number: int = 0) -> float:
+        """From 0 to 1, for the model at `number`. Higher is more of the category."""
+        model = self.models[number]
+        if model.ranker == "lexicographic":
+            pattern, scale = pattern_of(model.attributes, self.present(page, number)), self._scales[number]
+            return (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
+        phrase, passage, whole = page.sums(number)
+        log_odds = model.bias + phrase + passage + PAGE_BOUND * math.tanh(whole * page_scale(page.words) / PAGE_BOUND)
+        return 0.5 + math.tanh(log_odds / 2) / 2
 
-class Tally:
-    """The counts of one page so far."""
+    def present(self, page: Tally, number: int = 0) -> set[int]:
+        """The places, in the model's own order, of the attributes that the page has."""
+        first = self._starts[number]
+        return {attribute - first for attribute, _, _ in page.found(first, self._starts[number + 1])}
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
-        self._counts: Counter[str] = Counter()
-        self.words = 0
-
-    def add(self, words: list[str]) -> None:
-        self.words += len(words)
-        self._counts.update(filter(self._scorer.selected.__contains__, words))
-
-    def scores(self) -> list[Score]:
-        scorer = self._scorer
-        return [
-            self._weighted(weights, model.bias) if model.ranker == "weighted" else self._lexicographic(weights, scale)
-            for model, weights, scale in zip(scorer.models, scorer.weights, scorer.scales, strict=True)
-        ]
-
-    def _weighted(self, weights: dict[str, float], bias: float) -> Score:
-        root = math.sqrt(max(self.words, 1))
-        parts = [(w, weights[w] * math.log1p(n) / root) for w, n in self._counts.items() if w in weights]
-        value = 0.5 + math.tanh((bias + math.fsum(part for _, part in parts)) / 2) / 2
-        strongest = sorted(parts, key=lambda item: -item[1])[:_EVIDENCE_WORDS]
-        return Score(value, tuple(item for item in strongest if item[1] > 0))
-
-    def _lexicographic(self, weights: dict[str, float], scale: list[int]) -> Score:
-        pattern = pattern_of(weights, self._counts)
-        value = (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
-        found = [(word, weight) for word, weight in weights.items() if weight > 0 and word in self._counts]
-        return Score(value, tuple(found[:_EVIDENCE_WORDS]))
-
-
-def pattern_of(weights: dict[str, float], present: Collection[str]) -> int:
-    """One bit for each attribute in order, set where the page has the preferred value. A larger number ranks higher."""
-    return int("".join("01"[(word in present) == (weight > 0)] for word, weight in weights.items()), 2)
+    def evidence(self, page: Tally, number: int = 0) -> tuple[Evidence, ...]:
+        """The terms that raised the score most."""
+        model, first, scale = self.models[number], self._starts[number], page_scale(page.words)
+        found = []
+        for attribute, term, count in page.found(first, self._starts[number + 1]):
+            item = model.attributes[attribute - first]
+            # No one stretch holds all the repeats of a long page.
+            weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
+            if item.preferred and (weight > 0 or model.ranker == "lexicographic"):
+                found.append(Evidence(self._index.terms[term], weight))
+        return tuple(sorted(found, key=lambda evidence: -evidence.weight)[:_EVIDENCE_TERMS])

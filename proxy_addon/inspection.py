@@ -2,11 +2,17 @@
 
 from collections.abc import Iterator
 
-from model.scoring import FEWEST_WORDS, Tally
+from model.scoring import FEWEST_WORDS
+from model.tally import Tally
+from model.text.language import language_of
+from model.text.loops import Fold
 from model.text.media import Kind, MediaType
 from model.text.reader import BodyReader
 from proxy_addon.rules import Rules
 from proxy_addon.verdict import Finding, Reason, Verdict, allow, block
+
+# With this share of its words known to the models, a page is in their language, and need not be looked at more closely.
+_FAMILIAR_SHARE = 0.3
 
 
 class Inspection:
@@ -14,35 +20,57 @@ class Inspection:
 
     def __init__(self, rules: Rules, media: MediaType, codings: list[str] | None = None) -> None:
         self._rules = rules
-        self._tally = Tally(rules.scorer)
-        self.reader = BodyReader(media, codings)
+        self._text = _Text(rules.scorer.tally())
+        self.reader = BodyReader(media, codings, self._text.add)
 
     def feed(self, data: bytes) -> Iterator[None]:
         """Read `data`, yielding after each small step so that the caller can let other work run."""
-        for words in self.reader.feed(data):
-            self._tally.add(words)
-            yield
+        return self.reader.feed(data)
 
     def judge(self, *, ended: bool) -> Verdict:
         """The verdict on what has been read so far."""
-        reader = self.reader
-        self._tally.add(reader.close() if ended or reader.stopped else reader.flush())
+        reader, tally, scorer = self.reader, self._text.tally, self._rules.scorer
+        if ended or reader.stopped:
+            reader.close()
+        else:
+            reader.flush()
         if reader.kind is Kind.OTHER:
             return allow(Reason.NOT_TEXT)
 
-        enough = self._tally.words >= FEWEST_WORDS
+        enough = tally.words >= FEWEST_WORDS
         findings = []
-        for model, score in zip(self._rules.scorer.models, self._tally.scores(), strict=True):
-            threshold = self._rules.thresholds[model.category]
-            findings.append(
-                Finding(model.category, score, threshold, enough and score.value > threshold, model.version)
-            )
+        for number, model in enumerate(scorer.models):
+            score, threshold = scorer.score(tally, number), self._rules.thresholds[model.category]
+            blocked = enough and score > threshold
+            # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
+            evidence = scorer.evidence(tally, number) if self._rules.explains_all or score > threshold / 2 else ()
+            findings.append(Finding(model.category, score, threshold, blocked, evidence, model.version))
         if blocking := [finding for finding in findings if finding.blocked]:
             return block(Reason.CONTENT, blocking[0].category, tuple(findings))
         if reader.fault:
             return self._rules.unreadable(reader.fault)
-        reason = Reason.CEILING if reader.at_ceiling else Reason.CONTENT if enough else Reason.TOO_LITTLE_TEXT
-        return allow(reason, tuple(findings))
+        if reader.at_ceiling or not enough:
+            return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, tuple(findings))
+        if ended and scorer.languages and tally.familiar < _FAMILIAR_SHARE * tally.words:
+            language = language_of(self._text.sample.decode())
+            if language not in scorer.languages:
+                return allow(Reason.UNKNOWN_LANGUAGE, tuple(findings), language)
+        return allow(Reason.CONTENT, tuple(findings))
+
+
+class _Text:
+    """Counts a page's text, and keeps its wordiest piece to tell the language by."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.sample = b""
+        self._sample_words = 0
+
+    def add(self, data: bytes, fold: Fold) -> None:
+        before = self.tally.words
+        self.tally.add(data, fold)
+        if self.tally.words - before > self._sample_words:
+            self.sample, self._sample_words = data, self.tally.words - before
 
 
 def judge_body(rules: Rules, body: bytes, media: MediaType, codings: list[str] | None = None) -> Verdict:

@@ -26,6 +26,6 @@ class Reporter:
 def _why(verdict: Verdict) -> str:
     for finding in verdict.findings:
         if finding.category == verdict.category:
-            words = ",".join(word for word, _ in finding.score.evidence[:5])
-            return f"; score={finding.score.value:.3f}; threshold={finding.threshold:.3f}; words={words}"
+            words = ",".join(evidence.term for evidence in finding.evidence[:5])
+            return f"; score={finding.score:.3f}; threshold={finding.threshold:.3f}; words={words}"
     return f" ({verdict.detail})" if verdict.detail else ""

@@ -19,6 +19,8 @@ class Rules:
     thresholds: dict[str, float]
     listed: dict[str, str]
     """The category of each listed domain."""
+    explains_all: bool = False
+    """Give the evidence for every page, however low its score."""
 
     def judge_host(self, *names: str) -> Verdict | None:
         """Block if any of the names that a request goes by is listed."""
@@ -39,16 +41,20 @@ def load_rules(config: Path | None = None, only: Sequence[CategoryModel] = ()) -
     """Load everything that a settings file names. Models in `only` take the place of its categories."""
     settings = load_settings(config)
     categories = dict.fromkeys(BUILTIN, CategorySettings()) | settings.categories
-    models = only or [_model(name, category, config) for name, category in categories.items()]
+    sources = model_sources(settings)
+    if missing := [name for name in categories if name not in sources]:
+        raise UserError(
+            f'{config}: categories.{missing[0]}: this category has no model. Add model = "{missing[0]}.json".'
+        )
+    models = only or [load_model(source).model_copy(update={"category": name}) for name, source in sources.items()]
     thresholds = {m.category: m.thresholds[categories.get(m.category, CategorySettings()).strictness] for m in models}
     return Rules(settings, Scorer(models), thresholds, {} if only else _builtin_domains())
 
 
-def _model(name: str, category: CategorySettings, config: Path | None) -> CategoryModel:
-    if category.model is None and name not in BUILTIN:
-        raise UserError(f'{config}: categories.{name}: this category has no model. Add model = "{name}.json".')
-    model = load_model(category.model or f"builtin:{name}")
-    return model if model.category == name else model.model_copy(update={"category": name})
+def model_sources(settings: Settings) -> dict[str, str]:
+    """Where each category's model is."""
+    named = {name: category.model for name, category in settings.categories.items() if category.model}
+    return {name: f"builtin:{name}" for name in BUILTIN} | named
 
 
 def _builtin_domains() -> dict[str, str]:

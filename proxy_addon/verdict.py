@@ -4,7 +4,7 @@ import enum
 import secrets
 from dataclasses import dataclass, field
 
-from model.scoring import Score
+from model.scoring import Evidence
 
 # No 0, 1, I, L or O: a reference is read out and typed in by people.
 _REFERENCE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
@@ -19,6 +19,7 @@ class Reason(enum.StrEnum):
     # The body was read.
     CONTENT = "content"
     TOO_LITTLE_TEXT = "too_little_text"
+    UNKNOWN_LANGUAGE = "unknown_language"
     CEILING = "ceiling"
     # The body should have been read, and `on_unreadable` decided.
     UNREADABLE = "unreadable"
@@ -40,9 +41,10 @@ class Finding:
     """How one category's model saw a page."""
 
     category: str
-    score: Score
+    score: float
     threshold: float
     blocked: bool
+    evidence: tuple[Evidence, ...]
     model_version: str
 
 

@@ -6,6 +6,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["model"]):
+    from model.text.fast import split_runs
     from model.text.media import Kind, MediaType, parse_content_type
     from model.text.reader import BodyReader
 
@@ -36,7 +37,7 @@ def read(data):
         body = b"".join(PARTS[byte] if byte < len(PARTS) else bytes([byte]) for byte in body)
     elif codings[-1] == "gzip" and flushing:
         body = gzip.compress(body)
-    reader, words = BodyReader(media, codings), []
+    reader, words = BodyReader(media, codings, split_runs), []
     for at in range(0, len(body), size):
         words += [word for step in reader.feed(body[at : at + size]) for word in step]
         words += reader.flush() if flushing else []

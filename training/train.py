@@ -1,107 +1,141 @@
-"""Corpora to a model: split by site, set articles in frames, select with FlexRank, fit, calibrate."""
+"""One category's training, from a divided library of pages to a calibrated model and its test results."""
 
-import random
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
 
-from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel, Ranker, Strictness
-from model.corpus import Record
+from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel
 from model.errors import UserError
-from model.estimators.selection import Bools, Ints, presence, rank_by_odds, select_by_gain
-from model.scoring import Scorer, pattern_of
-from model.text.reader import read_markup
-from model.text.words import split_words
+from model.estimators.selection import Floats
+from model.scoring import FEWEST_WORDS, Scorer, pattern_of
+from training import calibration
+from training.choosing import choose
+from training.evaluation import Outcome
+from training.examples import Example, balance, with_excerpts
+from training.fitting import fit_weights
+from training.pages import Library, Page
+from training.splits import site_folds
+from training.study import Recipe, Study, make_study
+from training.vocabulary import stem_groups
 
-BUDGET = 512
-MIN_GAIN = 0.002
+_FOLDS = 4
+# A wrong block costs this many misses, which puts the fit's effort where the thresholds will be.
+_COST_OF_WRONG_BLOCK = 8
+_SCALE_POINTS = 1000
+# A model knows a language if this share of its examples are in it.
+_LANGUAGE_SHARE = 0.06
 
 
-@dataclass
-class Page:
-    words: list[str]
-    positive: bool
-    site: str
-    is_html: bool
+@dataclass(frozen=True)
+class Result:
+    model: CategoryModel
+    outcomes: list[Outcome]
+    """Of pages that neither the weights nor the thresholds saw."""
+    warnings: list[str]
 
 
-def train(records: Iterable[Record], category: str, ranker: Ranker) -> CategoryModel:
-    pages, frames, lower_case = _read(records, category)
-    chooser = random.Random(0)
-    for page in pages:
-        if frames and not page.is_html:
-            page.words += chooser.choice(frames)
-    held_out = [zlib.crc32(page.site.encode()) % 4 == 0 for page in pages]
-    fitting = [page for page, held in zip(pages, held_out, strict=True) if not held]
-    ordinary = [page for page, held in zip(pages, held_out, strict=True) if held and not page.positive]
-    positive = np.array([page.positive for page in fitting])
-    if min(positive.sum(), (~positive).sum(), len(ordinary)) < 10:
-        raise UserError(f"too few pages labelled {category!r}. Give at least 20 that are and 200 that are not.")
+def train(library: Library, recipe: Recipe) -> Result:
+    study, category = make_study(library, recipe), recipe.category
+    model = make_model(study)
+    outcomes, warnings = judge(model, study, study.test), list(study.warnings)
+    cross_validated = not any(outcome.positive for outcome in outcomes)
+    if cross_validated:
+        outcomes += _cross_validate(study)
 
-    sites = defaultdict(set)
-    for page in fitting:
-        for word in lower_case.intersection(page.words):
-            sites[word].add(page.site)
-    vectoriser = DictVectorizer()
-    counts = sparse.csr_array(
-        vectoriser.fit_transform(Counter(w for w in page.words if len(sites[w]) >= 5) for page in fitting)
+    usual = sum(calibration.ordinary([page for page in study.calibration if not page.labels[category]], recipe.limits))
+    if usual < (needed := calibration.pages_needed(recipe.strictness)):
+        warnings.append(
+            f"too few negatives to measure {recipe.strictness} strictness: {usual} were held out, and it takes "
+            f"{needed}. Its threshold is a guess until about {5 * needed:,} pages are labelled as not {category}."
+        )
+    counts = Counter((page.source, page.labels[category]) for page in study.fitting)
+    training = {
+        "seed": recipe.seed,
+        "pages": {"fitting": len(study.fitting), "calibration": len(study.calibration), "test": len(study.test)},
+        "cross_validated": cross_validated,
+        "sources": {source: [counts[source, True], counts[source, False]] for source, _ in sorted(counts)},
+    }
+    return Result(model.model_copy(update={"training": training}), outcomes, warnings)
+
+
+def make_model(study: Study) -> CategoryModel:
+    model = fit(study)
+    harmless = [page for page in study.calibration if not page.labels[model.category]]
+    found = scores(model, study.library, study.framed(harmless))
+    thresholds = calibration.thresholds(harmless, found, study.recipe.limits, are_odds=model.ranker == "weighted")
+    return model.model_copy(update={"thresholds": thresholds})
+
+
+def fit(study: Study) -> CategoryModel:
+    """A model whose thresholds are yet to be set."""
+    library, recipe, pages = study.library, study.recipe, study.fitting
+    examples = with_excerpts(study.framed(pages), recipe.seed)
+    positive, weight = np.array([example.positive for example in examples]), balance(examples, recipe.limited)
+    spoken = Counter(page.language for page in pages if page.labels[recipe.category])
+    languages = tuple(code for code, count in spoken.most_common() if count >= _LANGUAGE_SHARE * spoken.total())
+    is_weighted = recipe.ranker == "weighted"
+    choice = choose(examples, weight, stem_groups(library, pages, languages), in_rounds=is_weighted, seed=recipe.seed)
+    if not choice.preferred.any():
+        raise UserError(f"no word sets the {recipe.category} pages apart. Check the labels, and add more pages.")
+    hits = choice.hits([example.words for example in examples])
+
+    values, bias = np.zeros((3, hits.width)), 0.0
+    if is_weighted:
+        importance = weight * np.where(positive, 1, _COST_OF_WRONG_BLOCK) / (1 + _COST_OF_WRONG_BLOCK)
+        weights = fit_weights(hits, positive, importance, choice.preferred, np.clip(abs(choice.log_odds), 0.3, 3))
+        values, bias = weights.values.round(3) + 0.0, round(weights.bias, 3)
+    uses = np.bincount(np.concatenate([page.words for page in pages]), minlength=len(library.numbers))
+    attributes = tuple(
+        Attribute(terms=tuple(terms), preferred=1 if preferred else 0, phrase=phrase, passage=passage, page=page)
+        for terms, preferred, (phrase, passage, page) in zip(
+            choice.terms(list(library.numbers), uses), choice.preferred, values.T.tolist(), strict=True
+        )
     )
-    chosen, preferred = _select(counts, positive, BUDGET if ranker == "weighted" else 1)
-    words = [vectoriser.feature_names_[column] for column in chosen]
-    bias, scale = 0.0, []
-    if ranker == "weighted":
-        features = counts[:, chosen].log1p() / np.sqrt([[max(len(page.words), 1)] for page in fitting])
-        fit = LogisticRegression(C=100, class_weight="balanced", max_iter=1000).fit(features, positive)
-        weights, bias = fit.coef_[0], fit.intercept_[0]
-    else:
-        weights = 2.0 * preferred - 1
-        patterns = sorted(pattern_of(dict(zip(words, weights, strict=True)), set(page.words)) for page in fitting)
-        scale = [f"{pattern:x}" for pattern in patterns[:: max(1, len(patterns) // 1000)]]
-    model = CategoryModel(
-        category=category,
-        ranker=ranker,
+    scale: list[int] = []
+    if not is_weighted:
+        rows = np.split(hits.attributes, hits.starts[1:-1])
+        scale = sorted(pattern_of(attributes, set(row.tolist())) for row in rows)[:: 1 + len(rows) // _SCALE_POINTS]
+    return CategoryModel(
+        category=recipe.category,
+        ranker=recipe.ranker,
         thresholds=dict.fromkeys(WRONG_BLOCK_RATES, 1.0),
+        languages=languages,
         bias=bias,
-        attributes=tuple(Attribute(word=w, weight=round(x, 4)) for w, x in zip(words, weights, strict=True)),
-        scale=tuple(scale),
+        attributes=attributes,
+        scale=tuple(f"{pattern:x}" for pattern in scale),
     )
-    return model.model_copy(update={"thresholds": _calibrate(model, ordinary)})
 
 
-def _read(records: Iterable[Record], category: str) -> tuple[list[Page], list[list[str]], set[str]]:
-    pages, frames = [], []
-    written: Counter[str] = Counter()
-    for number, record in enumerate(records):
-        if category in record.labels:
-            text = read_markup(record.html) if record.html else record.text or ""
-            written.update(set(text.split()))
-            pages.append(
-                Page(split_words(text), record.labels[category], record.site or str(number), bool(record.html))
-            )
-            if record.html and not record.labels[category]:
-                frames.append(split_words("\n".join(line for line in text.split("\n") if line.count(" ") < 6))[:400])
-    return pages, frames, {word for word, n in written.items() if word.islower() and n > written[word.title()] / 2}
+def judge(model: CategoryModel, study: Study, pages: Sequence[Page]) -> list[Outcome]:
+    found = scores(model, study.library, study.framed(pages)).tolist()
+    return [
+        Outcome.of(model, score, page.labels[model.category], page.source, page.name)
+        for page, score in zip(pages, found, strict=True)
+    ]
 
 
-def _select(counts: sparse.csr_array, positive: Bools, budget: int) -> tuple[Ints, Ints]:
-    present = presence(counts)
-    odds, columns = rank_by_odds(present, positive), present.tocsc()
-    chosen = np.array([], dtype=np.intp)
-    while len(chosen) < budget:
-        kept, _ = select_by_gain(columns, positive, odds.order[~np.isin(odds.order, chosen)], odds.preferred, MIN_GAIN)
-        if not len(kept):
-            break
-        chosen = np.concatenate([chosen, kept])
-    return chosen, odds.preferred[chosen]
+def scores(model: CategoryModel, library: Library, examples: Sequence[Example]) -> Floats:
+    """By the proxy's own scorer. A page with too little text is never blocked, so it scores nothing."""
+    scorer, words = Scorer([model]), np.array(list(library.numbers), dtype=object)
+    tallies = (scorer.tally(" ".join(words[example.words])) for example in examples)
+    return np.array([scorer.score(tally) * (tally.words >= FEWEST_WORDS) for tally in tallies])
 
 
-def _calibrate(model: CategoryModel, ordinary: list[Page]) -> dict[Strictness, float]:
-    scorer = Scorer([model])
-    scores = sorted((scorer.score(page.words)[0].value for page in ordinary), reverse=True)
-    return {name: scores[int(rate * len(scores))] for name, rate in WRONG_BLOCK_RATES.items()}
+def _cross_validate(study: Study) -> list[Outcome]:
+    """The outcome of each positive page under a model that never saw its site."""
+    category = study.recipe.category
+    positives = [page for page in study.fitting if page.labels[category]]
+    folds = site_folds(positives, category, _FOLDS, study.recipe.seed)
+    outcomes = []
+    for fold in sorted(set(folds)) if len(set(folds)) > 1 else ():
+        held_out = [page for page, other in zip(positives, folds, strict=True) if other == fold]
+        sites = {page.site for page in held_out}
+        try:
+            model = make_model(study.without(lambda page: page.site in sites))  # noqa: B023
+        except UserError:  # Without these sites there is nothing to learn from, so their pages count as missed.
+            outcomes += [Outcome(0.0, (), True, page.source, page.name) for page in held_out]
+        else:
+            outcomes += judge(model, study, held_out)
+    return outcomes

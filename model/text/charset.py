@@ -35,8 +35,12 @@ class _Utf8OrWindows1252(codecs.getincrementaldecoder("utf-8")):  # type: ignore
     """For a page that declares nothing: its first accent may come long after the guess was made."""
 
     def decode(self, data: bytes, final: bool = False) -> str:
-        text: str = super().decode(data, final)
-        return text.translate(_AS_WINDOWS_1252) if not text.isascii() and _ESCAPED_BYTE.search(text) else text
+        return mend_stray_bytes(super().decode(data, final))
+
+
+def mend_stray_bytes(text: str) -> str:
+    """Read as windows-1252 the bytes that decoding as UTF-8 with `surrogateescape` left over."""
+    return text.translate(_AS_WINDOWS_1252) if not text.isascii() and _ESCAPED_BYTE.search(text) else text
 
 
 class _Forgiving(codecs.IncrementalDecoder):

@@ -9,6 +9,9 @@ from typing import Protocol
 
 from turbohtml import Token, TokenType
 
+Fold = Callable[[bytes], tuple[str, ...]]
+"""Gives the words of a run that is not all ASCII."""
+
 # What a tag does to the text, as bits.
 BREAKS = 1
 OPENS = 2
@@ -72,7 +75,7 @@ def read_tokens(page: Page, tokens: Iterator[Token], roles: dict[str, int]) -> t
     return "".join(out), count
 
 
-def split_runs(data: bytes, fold: Callable[[bytes], tuple[str, ...]]) -> list[str]:
+def split_runs(data: bytes, fold: Fold) -> list[str]:
     """The words of UTF-8 text. Runs of ASCII are lowered here, and others given to `fold`."""
     runs = data.translate(_ASCII_FOLD, b"\0")  # Browsers drop NUL from text.
     if runs.isascii():

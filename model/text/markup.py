@@ -18,7 +18,7 @@ BLOCK_TAGS = frozenset(
     """address area article aside audio blockquote body br button canvas caption center dd desc details dialog dir div
     dl dt embed fieldset figcaption figure footer foreignobject form frame h1 h2 h3 h4 h5 h6 head header hgroup hr html
     iframe img input label legend li listing main marquee menu nav noscript object ol optgroup option p plaintext pre
-    rt search section select summary svg table tbody td text textarea tfoot th thead title tr ul video xmp""".split()  # noqa: SIM905
+    rt search section select summary svg table tbody td text textarea tfoot th thead title tr ul video xmp""".split()
 )
 DESCRIPTIONS = frozenset({"description", "og:description", "twitter:description"})
 BUTTON_INPUTS = frozenset({"button", "reset", "submit"})

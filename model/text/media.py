@@ -35,7 +35,7 @@ _JSON_STREAMS = frozenset({"json-seq", "jsonl", "ndjson", "stream+json", "x-json
 # Browsers show any other text/* as plain text. These they run, download, or hand to a script as events.
 _NOT_SHOWN = frozenset(
     """cache-manifest calendar css csv ecmascript event-stream javascript jscript rtf tab-separated-values vcard vtt
-    x-ecmascript x-javascript x-vcard""".split()  # noqa: SIM905
+    x-ecmascript x-javascript x-vcard""".split()
 )
 _CONTROL_BYTES = bytes([*range(1, 9), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _BINARY_SIGNATURES = (b"%PDF-", b"%!PS-Adobe-", b"GIF87a", b"GIF89a", b"\x89PNG", b"\xff\xd8\xff", b"PK\x03\x04")

@@ -1,15 +1,20 @@
 """The whole path from a body's bytes to its words, piece by piece and at a bounded cost."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
 
 from model.errors import UnreadableError
 from model.text.charset import DECLARATION_WINDOW, choose_decoder, is_known_label
 from model.text.codings import PIECE, Decompressor
+from model.text.fast import split_runs
+from model.text.loops import Fold
 from model.text.markup import VisibleText, visible_text
 from model.text.media import SNIFF_LENGTH, Kind, MediaType, looks_binary, sniff_kind
 from model.text.prose import JsonProse, Workload
 from model.text.words import WordSplitter
+
+Words = TypeVar("Words")
 
 # The ceiling: reading stops at whichever comes first. Each is about a second of work.
 MOST_BYTES = 32 << 20
@@ -30,10 +35,12 @@ class _PlainText:
         return ""
 
 
-class BodyReader:
+class BodyReader(Generic[Words]):
     """Turns one body into words. A fault ends the reading, and the words before it are still given."""
 
-    def __init__(self, media: MediaType, codings: list[str] | None = None) -> None:
+    def __init__(self, media: MediaType, codings: list[str] | None, split: Callable[[bytes, Fold], Words]) -> None:
+        """`split` takes UTF-8 text that ends between two words: `split_runs` lists the words, a tally counts them."""
+        self._split = split
         self._media = media
         self._workload = Workload()
         self._words = WordSplitter()
@@ -64,13 +71,13 @@ class BodyReader:
         pending = self._stages[1].pending if self._stages else 0
         return self._decompressor.memory + min(self.size, 6 * PIECE) + 4 * pending
 
-    def feed(self, data: bytes) -> Iterator[list[str]]:
-        """Yield the words of `data`, a list for each small step of work."""
+    def feed(self, data: bytes) -> Iterator[Words]:
+        """Yield the words of `data`, once for each small step of work."""
         if self.stopped:
             return
         try:
             for piece in self._decompressor.feed(data):
-                yield self._words.feed(self._text(piece))
+                yield self._give(self._text(piece))
                 self.at_ceiling = (
                     self.size > MOST_BYTES or self._workload.items > MOST_ITEMS or self._words.effort > MOST_EFFORT
                 )
@@ -79,12 +86,12 @@ class BodyReader:
         except UnreadableError as error:
             self.fault = str(error)
 
-    def flush(self) -> list[str]:
+    def flush(self) -> Words:
         """The words that a browser would show by now, though their element has not ended."""
         text = self._start() if self._head else ""
-        return self._words.feed(text + (self._stages[1].flush() if self._stages else ""))
+        return self._give(text + (self._stages[1].flush() if self._stages else ""))
 
-    def close(self) -> list[str]:
+    def close(self) -> Words:
         text = self._start() if self._head else ""
         if self._stages:
             decoder, extractor = self._stages
@@ -94,7 +101,10 @@ class BodyReader:
                 self.fault = str(error)
             text += extractor.close()
             self._stages = None
-        return self._words.feed(text) + self._words.close()
+        return self._give(text + " ")
+
+    def _give(self, text: str) -> Words:
+        return self._split(self._words.finished_part(text), self._words.fold)
 
     def _text(self, piece: bytes) -> str:
         if self._stages:
@@ -134,7 +144,7 @@ class BodyReader:
 
 def read_words(body: bytes, media: MediaType, codings: list[str] | None = None) -> list[str]:
     """The words of a whole body."""
-    reader = BodyReader(media, codings)
+    reader = BodyReader(media, codings, split_runs)
     return [word for words in reader.feed(body) for word in words] + reader.close()
 
 

@@ -40,12 +40,6 @@ class WordSplitter:
         self.effort = 0
         """What the runs beyond ASCII have cost: one for each byte, and four for each word."""
 
-    def feed(self, text: str) -> list[str]:
-        return split_runs(self.finished_part(text), self.fold)
-
-    def close(self) -> list[str]:
-        return self.feed(" ")
-
     def finished_part(self, text: str) -> bytes:
         """The UTF-8 of the text so far, up to where a word last ended."""
         data = self._unfinished + text.encode(errors="replace")

@@ -26,7 +26,7 @@ def test_a_saved_model_loads_as_it_was(tmp_path):
         ({"attribute_kinds": ["word", "picture"]}, "does not know 'picture'"),
         ({"format": "other"}, "not a Lexgate model"),
         ({"thresholds": {"standard": 0.5}}, "no threshold for lenient"),
-        ({"attributes": [{"word": "a", "weight": float("nan")}]}, "attributes.0.weight"),
+        ({"attributes": [{"terms": ["a"], "preferred": 1, "page": float("nan")}]}, "attributes.0.page"),
         ({"attributes": []}, "attributes"),
         ({"category": "a\r\nb"}, "category"),
     ],

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model.text.codings import PIECE, Decompressor, zstd
+from model.text.fast import split_runs
 from model.text.media import Kind, MediaType, parse_content_type
 from model.text.reader import BodyReader, read_words
 from model.text.words import split_words
@@ -41,7 +42,7 @@ def test_no_damage_raises(body, kind, codings, charset, data):
     body = bytearray(encode(body, codings))
     if body:
         body[data.draw(st.integers(0, len(body) - 1))] ^= data.draw(st.integers(0, 255))
-    reader = BodyReader(MediaType(kind, charset), codings)
+    reader = BodyReader(MediaType(kind, charset), codings, split_runs)
     words = [w for piece in in_pieces(bytes(body), 5) for step in [*reader.feed(piece), reader.flush()] for w in step]
     assert all(word.split() == [word] for word in words + reader.close())
 
@@ -54,7 +55,7 @@ SENTENCES = st.lists(st.sampled_from(["ação", "word", "Other", 'say "this"', "
 @given(st.lists(SENTENCES, unique=True), st.booleans(), st.integers(1, 40))
 def test_json_gives_its_sentences_however_it_is_cut(sentences, escaped, size):
     body = json.dumps([{"id": "a1_b2\\", "text": text} for text in sentences], ensure_ascii=escaped).encode()
-    reader = BodyReader(MediaType(Kind.JSON, "utf-8"))
+    reader = BodyReader(MediaType(Kind.JSON, "utf-8"), [], split_runs)
     words = [word for piece in [b" " * 2000, *in_pieces(body, size)] for step in reader.feed(piece) for word in step]
     assert words + reader.close() == split_words(" ".join(sentences))
 
@@ -108,7 +109,7 @@ def test_charsets(start, text, codec, header):
 
 def test_a_layer_that_gives_nothing_still_counts_towards_the_ceiling():
     skipped = b"\x50\x2a\x4d\x18" + (1 << 30).to_bytes(4, "little") + bytes(40 << 20)
-    reader = BodyReader(MediaType(Kind.HTML), ["zstd", "gzip"])
+    reader = BodyReader(MediaType(Kind.HTML), ["zstd", "gzip"], split_runs)
     assert not any(list(reader.feed(gzip.compress(skipped, 1))))
     assert reader.at_ceiling
 

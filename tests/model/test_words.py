@@ -28,9 +28,8 @@ def test_words(text, words):
 @given(st.lists(st.text(max_size=30)))
 def test_pieces_read_as_the_whole(pieces):
     splitter = WordSplitter()
-    assert [word for piece in pieces for word in splitter.feed(piece)] + splitter.close() == split_words(
-        "".join(pieces)
-    )
+    parts = [splitter.finished_part(piece).decode() for piece in [*pieces, " "]]
+    assert [word for part in parts for word in split_words(part)] == split_words("".join(pieces))
 
 
 @given(st.text(st.characters(max_codepoint=0x24F, categories=["L", "Zs", "P"])))

@@ -11,6 +11,7 @@ import brotlicffi
 import pytest
 
 from model.text.codings import zstd
+from model.text.words import split_words
 from tests.support.origin import HTML
 from tests.support.proxy import Proxy
 from tests.support.samples import BAD, BAD_PAGE, GOOD, GOOD_PAGE, page
@@ -50,7 +51,7 @@ def test_one_page_never_colours_another(proxy, origin):
         assert proxy.get(tiny, connection=connection).body == b"<p>Hello</p>"
     assert proxy.logged(tiny) == "allow; reason=too_little_text"
     (explanation,) = {line.partition("; score=")[2].strip() for line in proxy.lines if bad in line}
-    assert all(word in " ".join(BAD.lower().split()) for word in explanation.partition("words=")[2].split(","))
+    assert all(word in " ".join(split_words(BAD)) for word in explanation.partition("words=")[2].split(","))
 
 
 CARRIERS = {
@@ -290,7 +291,7 @@ def test_what_came_before_a_fault_is_judged_even_if_faults_are_allowed(lenient_p
 
 
 @pytest.mark.parametrize(
-    "broken", ["rules.Rules.judge_host", "exchange.parse_content_type", "inspection.Tally.add", "inspection.Finding"]
+    "broken", ["rules.Rules.judge_host", "exchange.parse_content_type", "inspection._Text.add", "inspection.Finding"]
 )
 def test_a_fault_of_our_own_blocks(tmp_path, origin, broken):
     module = broken.partition(".")[0]

@@ -1,0 +1,13 @@
+"""Choosing between a module in Python and its compiled twin, which the install builds where it can."""
+
+from importlib import import_module
+from types import ModuleType
+
+
+def fastest(module: ModuleType) -> ModuleType:
+    """`package._name` if it was built, and otherwise `package.name` itself."""
+    package, _, name = module.__name__.rpartition(".")
+    try:
+        return import_module(f"{package}._{name}")
+    except ImportError:
+        return module

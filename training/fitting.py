@@ -1,0 +1,89 @@
+"""The weighted ranker's weights: logistic regression through the worst stretch of each page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from model.compiled import fastest
+from model.estimators.selection import Bools, Floats
+from model.scoring import PAGE_BOUND, page_scale
+from model.tally import FAR, PASSAGE_FADE, PHRASE_FADE
+from training import stretches
+from training.hits import Hits
+
+_STEPS = 100
+_STEP_SIZE = 0.05
+_PENALTY = 1e-3
+# The bias has further to travel than any weight.
+_BIAS_PACE = 5.0
+_FADES = np.array(PHRASE_FADE), np.array(PASSAGE_FADE)
+_loops = fastest(stretches)
+
+
+@dataclass(frozen=True)
+class Weights:
+    values: Floats
+    """Shape (3, attributes): phrase, passage and page."""
+    bias: float
+
+
+class Pages:
+    """A set of pages, ready to be scored under changing weights."""
+
+    def __init__(self, hits: Hits) -> None:
+        self._hits = hits
+        self._attributes = hits.attributes.astype(np.intp)
+        self._amounts: Floats = _loops.amounts(hits.attributes, hits.places, hits.starts, hits.width)
+        scales = np.array([page_scale(words) for words in hits.lengths.tolist()])
+        self._whole = sparse.csr_array(hits.matrix(self._amounts) * scales[:, None])
+
+    def linearise(self, weights: Weights) -> tuple[Floats, list[sparse.csr_array]]:
+        """Each page's log-odds, and their derivatives by the three kinds of weight."""
+        hits = self._hits
+        whole = np.tanh(self._whole @ weights.values[2] / PAGE_BOUND)
+        log_odds, slopes = weights.bias + PAGE_BOUND * whole, []
+        for values, fade in zip(weights.values, _FADES, strict=False):
+            gains = values.take(self._attributes) * self._amounts
+            sums, begins, ends = _loops.worst_stretches(gains, hits.places, hits.starts, fade)
+            log_odds = log_odds + sums
+            sizes = ends - begins
+            rows = np.concatenate([[0], np.cumsum(sizes)])
+            inside = np.arange(rows[-1]) + np.repeat(begins - rows[:-1], sizes)
+            distance = np.minimum(hits.places[np.repeat(ends - 1, sizes)] - hits.places[inside], FAR)
+            entries = self._amounts[inside] * fade[distance], hits.attributes[inside], rows
+            slopes.append(sparse.csr_array(entries, shape=self._whole.shape))
+        flattening = np.repeat(1 - whole**2, np.diff(self._whole.indptr))
+        entries = self._whole.data * flattening, self._whole.indices, self._whole.indptr
+        return log_odds, [*slopes, sparse.csr_array(entries, shape=self._whole.shape)]
+
+
+def fit_weights(hits: Hits, positive: Bools, importance: Floats, preferred: Bools, trust: Floats) -> Weights:
+    """Minimise the weighted log loss by Adam, which copes with the corners that the maxima put in it.
+
+    In a stretch, an attribute only ever counts in the direction that FlexRank found. `trust` widens the prior of the
+    attributes with the better odds ratios, so that they carry the score rather than a crowd of weak ones.
+    """
+    pages, sign = Pages(hits), np.where(positive, 1.0, -1.0)
+    unit = np.append(np.concatenate([trust, trust, np.ones(hits.width)]), _BIAS_PACE)
+    start = np.where(preferred, 0.1, -0.05)
+    position = np.concatenate([start, start, np.zeros(hits.width), [-1.0]])
+    lowest, highest = np.full_like(position, -np.inf), np.full_like(position, np.inf)
+    lowest[: 2 * hits.width] = np.tile(np.where(preferred, 0, -np.inf), 2)
+    highest[: 2 * hits.width] = np.tile(np.where(preferred, np.inf, 0), 2)
+
+    def weights() -> Weights:
+        scaled = position * unit
+        return Weights(scaled[:-1].reshape(3, -1), float(scaled[-1]))
+
+    momentum, size = np.zeros_like(position), np.zeros_like(position)
+    for step in range(1, _STEPS + 1):
+        log_odds, slopes = pages.linearise(weights())
+        error = -sign * importance * special.expit(-sign * log_odds)
+        gradient = np.concatenate([*(slope.T @ error for slope in slopes), [error.sum()]]) * unit
+        gradient[:-1] += _PENALTY * position[:-1]
+        momentum += 0.2 * (gradient - momentum)
+        size += 0.01 * (gradient**2 - size)
+        direction = momentum / (1 - 0.8**step) / (np.sqrt(size / (1 - 0.99**step)) + 1e-7)
+        position = np.clip(position - _STEP_SIZE * min(1, 2 - 2 * step / (_STEPS + 1)) * direction, lowest, highest)
+    return weights()
