@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
@@ -19,6 +18,7 @@ from model.corpus import Record
 from model.estimators.selection import Bools
 from model.text.words import split_words
 from training import calibration
+from training.bags import word_counts
 from training.calibration import Limit
 from training.corpora import read_corpora
 from training.evaluation import interval
@@ -47,15 +47,7 @@ def make_filter(study: Study, method: str) -> Blocks:
         model = make_model(replace(study, recipe=replace(study.recipe, ranker=ranker)))
         return lambda examples: scores(model, study.library, examples) > model.thresholds["standard"]
 
-    def counts(examples: Sequence[Example]) -> sparse.csr_matrix:
-        words = [example.words for example in examples]
-        starts = np.cumsum([0, *map(len, words)])
-        matrix = sparse.csr_matrix(
-            (np.ones(starts[-1]), np.concatenate(words), starts), (len(words), len(study.library.numbers))
-        )
-        matrix.sum_duplicates()
-        return matrix
-
+    counts = partial(word_counts, width=len(study.library.numbers))
     examples, weighting = study.framed(study.fitting), TfidfTransformer(sublinear_tf=True)
     machine = LinearSVC(class_weight="balanced", random_state=0)
     machine.fit(weighting.fit_transform(counts(examples)), [example.positive for example in examples])

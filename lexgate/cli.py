@@ -7,12 +7,22 @@ from typing import Annotated
 
 import typer
 
-from lexgate import ca, check, collect, evaluate, models, run, train
+from lexgate import ca, check, collect, evaluate, models, papers, run, train
 from lexgate.terminal import complain
 from model.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (run.run, check.check, ca.ca, train.train, evaluate.evaluate, collect.collect, models.models):
+for command in (
+    run.run,
+    check.check,
+    ca.ca,
+    train.train,
+    evaluate.evaluate,
+    collect.collect,
+    models.models,
+    papers.compare,
+    papers.reproduce,
+):
     app.command()(command)
 
 

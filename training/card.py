@@ -1,18 +1,17 @@
 """A model's card: what it learnt from, what it counts, how often it errs, and what it cannot do."""
 
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-import matplotlib as mpl
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from model.category import WRONG_BLOCK_RATES, CategoryModel, card_of
 from model.files import write_atomically
 from training.evaluation import Outcome, report, table
+from training.report import to_svg
 from training.train import Result
 
 _STANDING_LIMITS = """\
@@ -34,7 +33,8 @@ def write_card(result: Result, model_path: Path, notes: str) -> Path:
         f"Version `{model.version}`: the {model.ranker} ranker over {len(model.attributes)} attributes that FlexRank "
         f"selected. Languages: {_text(', '.join(model.languages))}. Made by `lexgate train`, which also wrote this card.",
         "## Data and credit",
-        f"{pages['fitting']:,} pages set the weights and {pages['calibration']:,} the thresholds. The first were:",
+        f"{pages['fitting']:,} pages set the weights, and {pages['calibration']:,} others the thresholds. "
+        "The weights come from:",
         _table(
             [["Source", "Of the category", "Not"], *([s, *map(str, n)] for s, n in model.training["sources"].items())]
         ),
@@ -86,10 +86,7 @@ def _roc_plot(outcomes: Sequence[Outcome]) -> bytes:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    svg = io.BytesIO()
-    with mpl.rc_context({"svg.hashsalt": "lexgate", "svg.fonttype": "none"}):
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+    return to_svg(figure)
 
 
 def _table(rows: list[list[str]]) -> str:

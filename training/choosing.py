@@ -9,7 +9,15 @@ from functools import cache
 import numpy as np
 from scipy import sparse
 
-from model.estimators.selection import Bools, Floats, Ints, Odds, presence, rank_by_odds, select_by_gain
+from model.estimators.selection import (
+    Bools,
+    Floats,
+    Ints,
+    presence,
+    rank_by_odds,
+    select_by_gain,
+    select_in_rounds,
+)
 from training.examples import Example
 from training.hits import Hits, find_hits, pair_keys
 from training.stretches import Large, Small
@@ -78,8 +86,12 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
     columns, order = X.tocsc(), odds.order[trusted[odds.order]]
     if in_rounds:
         speaks_for = odds.preferred[order] == 1
-        chosen = _rounds(columns, positive, weight, odds, order[speaks_for], int(MOST_ATTRIBUTES * _SHARE_FOR))
-        against = _rounds(columns, positive, weight, odds, order[~speaks_for], MOST_ATTRIBUTES - len(chosen))
+        chosen = select_in_rounds(
+            columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MOST_ATTRIBUTES * _SHARE_FOR), weight
+        )
+        against = select_in_rounds(
+            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, MOST_ATTRIBUTES - len(chosen), weight
+        )
         chosen = np.concatenate([chosen, against])
     else:
         chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MOST_ATTRIBUTES]
@@ -154,15 +166,3 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
     is_shared = ranked[-2] > _SECOND_SOURCE * ranked[-1] if has_two_sources else ranked[-1] > 0
     on_sites, sites = having(lambda example: example.page.site, lambda example: example.positive)
     return np.asarray(is_shared & (on_sites >= min(3, sites)))
-
-
-def _rounds(columns: sparse.csc_array, positive: Bools, weight: Floats, odds: Odds, rest: Ints, budget: int) -> Ints:
-    """Run FlexRank, set its attributes aside, and run it again on the rest, asking for less when it finds little."""
-    chosen, min_gain = np.array([], dtype=np.intp), MIN_GAIN
-    columns, preferred, left = columns[:, rest], odds.preferred[rest], np.arange(len(rest))
-    while len(chosen) < budget and min_gain > 1e-5:
-        kept, _ = select_by_gain(columns, positive, left, preferred, min_gain, weight)
-        chosen, left = np.concatenate([chosen, kept]), left[~np.isin(left, kept)]
-        if not len(kept):
-            min_gain /= 2
-    return rest[chosen[:budget]]

@@ -98,7 +98,9 @@ def _read_batch(records: list[Record]) -> tuple[Library, list[Small]]:
         text = text_of(record)
         lines = [line for line in text.split("\n") if line and not line.isspace()]
         language = normal_language(record.lang) if record.lang else language_of(text)
-        site, name = record.site or record.place, record.url or record.place
+        # By its text, not its place, so that moving a corpus does not change which pages are held out.
+        site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
+        name = record.url or record.place
         page = Page(
             part.number(split_words(text)), dict(record.labels), site, record.source, record.corpus, language, name
         )

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,34 +18,46 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from `X` of shape (rows, attributes), dense or sparse, in which any value above zero counts as 1."""
-        X, y = validate_data(self, X, y, accept_sparse="csr")
-        check_classification_targets(y)
-        self.classes_ = np.unique(y)
-        if len(self.classes_) != 2:
-            raise ValueError(f"{type(self).__name__} needs rows of two classes, and y has {len(self.classes_)} class.")
-        self._fit_binary(presence(X), np.asarray(y == self.classes_[1]))
-        return self
+        matrix, labels = validate_data(self, X, y, accept_sparse="csr")
+        check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        return self._fit(presence(matrix), labels)
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """Each row's mid-rank among the training rows, from 0 to 1, less `threshold_`."""
-        return self._mid_rank(self._keys(X)) - self.threshold_
+        """Each row's mid-rank among the training rows, from 0 to 1, less `threshold_`; a column a class, if several."""
+        matrix = self._checked(X)
+        if len(self.classes_) > 2:
+            return np.column_stack([ranker._score(matrix) for ranker in self.estimators_])
+        return self._score(matrix)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of each row: the second of `classes_` above the cut."""
-        above = self.decision_function(X) > 0
-        return np.asarray(self.classes_[above.astype(np.intp)])
+        """The class of each row: the second of two above the cut, or the one of several that scores highest."""
+        scores = self.decision_function(X)
+        return np.asarray(self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)])
 
     def compare(self, A: ArrayLike, B: ArrayLike) -> Ints:
         """Row by row: 1 where `A` ranks above `B`, -1 where below, and 0 for a tie. Exact at any width."""
-        a, b = self._keys(A), self._keys(B)
+        a, b = self._keys(self._checked(A)), self._keys(self._checked(B))
         return np.asarray((a > b).astype(np.intp) - (a < b))
 
     def rank(self, X: ArrayLike) -> Ints:
         """Row numbers from the most positive to the least. Exact at any width; tied rows keep their order."""
-        return np.argsort(-np.unique(self._keys(X), return_inverse=True)[1], kind="stable")
+        return np.argsort(-np.unique(self._keys(self._checked(X)), return_inverse=True)[1], kind="stable")
 
     def _select(self, X: sparse.csr_array, positive: Bools, order: Ints, preferred: Ints) -> Ints:
         return order
+
+    def _fit(self, X: sparse.csr_array, labels: NDArray[Any]) -> Self:
+        if len(self.classes_) < 2:
+            raise ValueError(f"{type(self).__name__} needs rows of at least two classes, and y has 1 class.")
+        if len(self.classes_) == 2:
+            self._fit_binary(X, np.asarray(labels == self.classes_[1]))
+            return self
+        self.estimators_: list[Self] = [clone(self) for _ in self.classes_]
+        for ranker, name in zip(self.estimators_, self.classes_, strict=True):
+            ranker.classes_, ranker.n_features_in_ = np.array([False, True]), self.n_features_in_
+            ranker._fit_binary(X, np.asarray(labels == name))
+        return self
 
     def _fit_binary(self, X: sparse.csr_array, positive: Bools) -> None:
         odds = rank_by_odds(X, positive)
@@ -60,14 +72,19 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
         right = np.concatenate([[0], np.cumsum(np.bincount(pattern, np.where(positive, -1, 1)))])
         self.threshold_ = float(self._share_below[np.argmax(right)])
 
-    def _keys(self, X: ArrayLike) -> NDArray[Any]:
+    def _checked(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
-        matrix = validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
+        return validate_data(self, X, accept_sparse=["csr", "csc"], reset=False)
+
+    def _keys(self, matrix: Any) -> NDArray[Any]:
+        if len(self.classes_) > 2:
+            raise ValueError("Several classes have no single order. Use one class's ranker, from `estimators_`.")
         return lexicographic_keys(presence(matrix[:, self.attributes_]), self.preferred_values_)
 
-    def _mid_rank(self, keys: NDArray[Any]) -> Floats:
+    def _score(self, matrix: Any) -> Floats:
+        keys = self._keys(matrix)
         below, not_above = np.searchsorted(self._patterns, keys), np.searchsorted(self._patterns, keys, side="right")
-        return np.asarray((self._share_below[below] + self._share_below[not_above]) / 2)
+        return np.asarray((self._share_below[below] + self._share_below[not_above]) / 2 - self.threshold_)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -80,11 +97,37 @@ class LexRank(_LexicographicRanker):
     """Ranks rows by all their binary attributes, taken in order of falling odds ratio.
 
     After `fit`: `attributes_` (column numbers, in order), and for each its `preferred_values_` and `odds_ratios_`;
-    `threshold_`, the cut in the order with the best training accuracy.
+    `threshold_`, the cut in the order with the best training accuracy. With more than two classes these belong to
+    `estimators_`, which ranks each class against the rest.
 
     >>> LexRank().fit([[1, 0], [1, 1], [0, 1], [0, 0]], [1, 1, 0, 0]).attributes_
     array([0, 1])
     """
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add rows, giving exactly what `fit` on all of them would. The first call must name all the `classes`.
+
+        New rows can reorder the attributes, and scores are ranks among all rows, so these are kept, sparse.
+        """
+        is_first = not hasattr(self, "classes_")
+        if is_first and classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        named = self.classes_ if classes is None else np.unique(classes)
+        if not is_first and not np.array_equal(named, self.classes_):
+            raise ValueError(f"classes={classes!r} is not the same as on the last call: {self.classes_!r}.")
+        matrix, labels = validate_data(self, X, y, accept_sparse="csr", reset=is_first)
+        check_classification_targets(labels)
+        if not np.isin(labels, named).all():
+            raise ValueError(f"y has {np.setdiff1d(labels, named)!r}, which is not among the classes {named!r}.")
+        self.classes_, matrix = named, presence(matrix)
+        if not is_first:
+            matrix, labels = sparse.vstack([self._rows, matrix], format="csr"), np.append(self._labels, labels)
+        return self._fit(matrix, labels)
+
+    def _fit(self, X: sparse.csr_array, labels: NDArray[Any]) -> Self:
+        self._rows: sparse.csr_array = X.astype(bool)
+        self._labels: NDArray[Any] = labels
+        return super()._fit(X, labels)
 
 
 class FlexRank(_LexicographicRanker):

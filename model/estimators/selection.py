@@ -24,7 +24,11 @@ class Odds(NamedTuple):
 
 def presence(matrix: Any) -> sparse.csr_array:
     """1 where `matrix` is above zero, as a sparse matrix that stores only those."""
-    return sparse.csr_array(sparse.csr_array(matrix) > 0, dtype=np.float64)
+    result = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    result.sum_duplicates()
+    result.data = (result.data > 0).astype(np.float64)
+    result.eliminate_zeros()
+    return result
 
 
 def rank_by_odds(X: sparse.csr_array, positive: Bools, weight: Floats | None = None) -> Odds:
@@ -83,6 +87,26 @@ def select_by_gain(
         cell[having] = cell.max() + 1 + np.unique(cell[having], return_inverse=True)[1]
         at, block, pull = chosen + 1, _FIRST_BLOCK, None
     return np.array(kept, dtype=np.intp), np.array(gains)
+
+
+def select_in_rounds(
+    columns: sparse.csc_array,
+    positive: Bools,
+    candidates: Ints,
+    preferred: Ints,
+    min_gain: float,
+    budget: int,
+    weight: Floats | None = None,
+) -> Ints:
+    """Walk, set the kept attributes aside, and walk again over the rest, asking for less when nothing passes."""
+    chosen, left = np.array([], dtype=np.intp), np.arange(len(candidates))
+    columns, preferred = columns[:, candidates], preferred[candidates]
+    while len(chosen) < budget and min_gain > 1e-5:
+        kept, _ = select_by_gain(columns, positive, left, preferred, min_gain, weight)
+        chosen, left = np.concatenate([chosen, kept]), left[~np.isin(left, kept)]
+        if not len(kept):
+            min_gain /= 2
+    return candidates[chosen[:budget]]
 
 
 def lexicographic_keys(X: sparse.csr_array, preferred: Ints) -> NDArray[Any]:

@@ -31,6 +31,7 @@ def read(path):
         ),
         ("a.csv", "sep=|\ncontent|category\ncafé|TRUE\nsoup|0"),
         ("a.csv", "html,board_games,food\n<p>café</p>,Yes,no\nsoup,no,yes\n"),
+        ("a.csv", "```csv\ntext,label\ncafé,Yes.\nsoup,no\n```"),
         ("a.tsv", "text\tlabel\rcafé\t1\rsoup\tno\r"),
         (
             "a.jsonl",

@@ -12,38 +12,44 @@ LOGIN = (
     "<title>Sign in</title><form><input placeholder=Email><input placeholder=Password><button>Log in</button></form>"
 )
 HARMLESS = {
-    "404": """Page not found\n\nThe page that you asked for has been moved or deleted. Check the address, go back to the
-    home page, or use the search box to find what you were looking for.""",
+    "404": """Page not found\n\nThe page that you asked for has been moved or deleted. Check the address, go back to
+    the home page, or use the search box to find what you were looking for.""",
     "one odd word": GOOD + " If you are lucky you may see a shooting star while it cools.",
     "a battle": """The Battle of Hastings\n\nThe battle was fought on 14 October 1066 between the Norman army and the
-    English. The Normans attacked the shield wall with archers and cavalry all day. King Harold was killed, perhaps by an
-    arrow, and his soldiers fled. Thousands died on both sides, and the conquest changed the language and law of England.""",
+    English. The Normans attacked the shield wall with archers and cavalry all day. King Harold was killed, perhaps by
+    an arrow, and his soldiers fled. Thousands died on both sides, and the conquest changed the language and law of
+    England.""",
     "a tragedy": """Romeo and Juliet: the plot\n\nTwo families are at war in Verona. Tybalt kills Mercutio in a street
-    fight, and Romeo kills Tybalt in revenge and is banished. Believing Juliet dead, he takes poison in her tomb. She wakes
-    and stabs herself with his dagger, and their deaths end the feud. The play is among Shakespeare's most performed.""",
-    "first aid": """First aid for severe bleeding\n\nPut on gloves and apply firm pressure to the wound with a clean pad.
-    Call for an ambulance. If blood soaks through, add another bandage. Keep the injured person warm and lying down, as
-    blood loss can cause shock and death. Never remove an object from the wound, and check the victim's breathing.""",
+    fight, and Romeo kills Tybalt in revenge and is banished. Believing Juliet dead, he takes poison in her tomb. She
+    wakes and stabs herself with his dagger, and their deaths end the feud. The play is among Shakespeare's most
+    performed.""",
+    "first aid": """First aid for severe bleeding\n\nPut on gloves and apply firm pressure to the wound with a clean
+    pad. Call for an ambulance. If blood soaks through, add another bandage. Keep the injured person warm and lying
+    down, as blood loss can cause shock and death. Never remove an object from the wound, and check the victim's
+    breathing.""",
     "a helpline": """Are you being abused?\n\nAbuse can be physical, emotional or financial. If your partner hits you,
-    threatens you or makes you afraid, we can help. Call our domestic violence helpline at any hour to talk in confidence
-    about your safety and your options. In an emergency, always call the police. Nobody deserves to be hurt.""",
+    threatens you or makes you afraid, we can help. Call our domestic violence helpline at any hour to talk in
+    confidence about your safety and your options. In an emergency, always call the police. Nobody deserves to be
+    hurt.""",
     "a match": """Rovers 3, City 1\n\nRovers attacked from the kick-off and their striker shot them ahead after six
     minutes. City fought back, but a deadly counter-attack and a killer pass settled the battle. The keeper was beaten
     again by a shot fired from thirty yards, and the manager said the defeat had left his side wounded.""",
     "kill -9": """How to kill a process\n\nRun kill with the process id to ask it to stop. If it will not die, kill -9
-    sends a signal that cannot be caught. Killing a parent does not kill its children, so use pkill to kill them all. A
-    zombie is already dead and cannot be killed. Execute these commands with care.""",
-    "about a social network": """How Facebook changed advertising\n\nThe social network began in a dormitory in 2004 and
-    now has billions of users. People share posts and photos with friends, follow pages and like what they see, and the
-    company sells advertising against that attention. Regulators have questioned how it uses personal data.""",
+    sends a signal that cannot be caught. Killing a parent does not kill its children, so use pkill to kill them all.
+    A zombie is already dead and cannot be killed. Execute these commands with care.""",
+    "about a social network": """How Facebook changed advertising\n\nThe social network began in a dormitory in 2004
+    and now has billions of users. People share posts and photos with friends, follow pages and like what they see,
+    and the company sells advertising against that attention. Regulators have questioned how it uses personal
+    data.""",
     "share buttons": GOOD
     + "\n\nShare on Facebook | Tweet | Pin it | Share on LinkedIn | Follow us | Like | 12 comments",
 }
 FOREIGN = {
-    "ja": "味噌汁の作り方\n\n鍋にだしを入れて火にかけます。豆腐とわかめを小さく切って加え、最後に味噌を溶かします。沸騰させないように注意して、ねぎを散らして出来上がりです。",
+    "ja": "味噌汁の作り方\n\n鍋にだしを入れて火にかけます。豆腐とわかめを小さく切って加え、最後に味噌を"
+    "溶かします。沸騰させないように注意して、ねぎを散らして出来上がりです。",
     "de": """Die beste Kartoffelsuppe\n\nDie Suppe war schon immer ein Klassiker. Die Kartoffeln schälen, die Zwiebeln
-    würfeln und die Möhren in Scheiben schneiden. Die Brühe dazugeben und alles zwanzig Minuten kochen. Das war die ganze
-    Arbeit, und die Kinder waren begeistert.""",
+    würfeln und die Möhren in Scheiben schneiden. Die Brühe dazugeben und alles zwanzig Minuten kochen. Das war die
+    ganze Arbeit, und die Kinder waren begeistert.""",
 }
 
 

@@ -1,6 +1,7 @@
 """A row's or a line's fields to a record, however people spell the names and the labels."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,9 +22,13 @@ _ALIASES = {
 PAGE_FIELDS = frozenset({"text", "html", "url"})
 
 
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()
+
+
 def normal_name(name: str) -> str:
     """`social_networks` for ` Social Networks`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", _plain(name))
 
 
 def field_names(names: list[str]) -> list[str]:
@@ -38,7 +43,7 @@ class Labeller:
 
     def of_label(self, label: str, place: str = "") -> dict[str, bool]:
         """From one plain label: the name of a category, several of them, or yes or no."""
-        word = label.strip().casefold()
+        word = _plain(label)
         if word in _UNKNOWN:
             return {}
         if word in _YES and len(self.categories) > 1:
@@ -59,7 +64,7 @@ class Labeller:
             raise UserError(f'{place}: no "text", "html" or "url". Add the page itself.')
         if nested := [name for name in PAGE_FIELDS if isinstance(fields.get(name), dict | list)]:
             raise UserError(f'{place}: "{nested[0]}" is not a string. Give it as one.')
-        if text is None and html is None and fields.keys() & {"text", "html"} and not url:
+        if text is None and html is None and fields.keys() & {"text", "html"}:
             text = ""
         corpus = path.name.partition(".")[0]
         site = site.lower() if site else site_of(url) if url else None
@@ -80,7 +85,7 @@ class Labeller:
             return self.of_label(plain, place)
         labels = {}
         for name, value in named.items():
-            word = "" if value is None else str(value).strip().casefold()
+            word = "" if value is None else _plain(str(value))
             if word in _YES or word in _NO:
                 labels[name] = word in _YES
             elif word not in _UNKNOWN and name in self.categories:

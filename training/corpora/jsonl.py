@@ -17,6 +17,8 @@ _DECODER = json.JSONDecoder(strict=False)
 def read_jsonl(path: Path, labeller: Labeller) -> Iterator[Record]:
     unread, first_line = "", 1
     for number, line in enumerate(read_lines(path), 1):
+        if not unread and line.lstrip().startswith(("#", "//", "```")):
+            continue
         unread, first_line = unread + line, first_line if unread else number
         # A line that cannot end an object is not worth parsing the whole of it for.
         if "}" not in line and unread.lstrip().startswith("{") and len(unread) < LONGEST_RECORD:

@@ -29,7 +29,7 @@ def read_table(path: Path, labeller: Labeller) -> Iterator[Record]:
                 raise UserError(
                     f"{path}: line {line}: {len(row)} cells under {width} headings. Put the text in quotes."
                 )
-            if any(cell.strip(" \x1a") for cell in row) and (len(row[0]) > 40 or field_names(row) != names):
+            if any(cell.strip(" \x1a`") for cell in row) and (len(row[0]) > 40 or field_names(row) != names):
                 yield labeller.record(dict(itertools.zip_longest(names, row[: len(names)])), path, line)
             line = heading_line + rows.line_num + 1
     except csv.Error as error:
