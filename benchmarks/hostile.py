@@ -59,7 +59,7 @@ def main() -> None:
     rules = load_rules()
     for name, (content_type, pieces) in bodies().items():
         inspection, packer, spent = (
-            Inspection(rules, parse_content_type(content_type), ["deflate"]),
+            Inspection(rules, rules.everyone_else.thresholds, parse_content_type(content_type), ["deflate"]),
             zlib.compressobj(1),
             0.0,
         )

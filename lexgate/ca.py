@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from lexgate.terminal import DEFAULT_STATE_DIR, StateDir
+from lexgate.terminal import StateDir
+from model.files import DEFAULT_STATE_DIR
 
 
 def ca(

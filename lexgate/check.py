@@ -4,15 +4,19 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lexgate.terminal import AsJson, Config, UpstreamCa, complain
+from lexgate.terminal import AsJson, Config, StateDir, UpstreamCa, complain, settings_file
 from model.errors import UserError, printable
+from model.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
+    from proxy_addon.dry_run import Asker
+    from proxy_addon.rules import Rules
     from proxy_addon.verdict import Verdict
 
 
@@ -24,6 +28,12 @@ def check(
         list[str] | None, typer.Option(metavar="FILE", help="Judge by this model alone. May be repeated.")
     ] = None,
     config: Config = None,
+    client: Annotated[str, typer.Option(metavar="ADDRESS", help="Judge for the device at this address.")] = "127.0.0.1",
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="Judge for this proxy user.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help='Judge at this time: "sat 05:59", "2027-03-01 09:30".')
+    ] = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
     upstream_ca: UpstreamCa = None,
     as_json: AsJson = False,
 ) -> None:
@@ -32,7 +42,12 @@ def check(
     from proxy_addon import dry_run
     from proxy_addon.rules import load_rules
 
-    rules = replace(load_rules(config, [load_model(name) for name in model or ()]), explains_all=True)
+    rules = replace(
+        load_rules(settings_file(config), state_dir, [load_model(name) for name in model or ()]), explains_all=True
+    )
+    asker = _asker(rules, client, user, at)
+    if rules.groups and not as_json:
+        print(printable(_describe(asker)))
     roots = None
     if upstream_ca:
         from proxy_addon.authority import trusted_roots
@@ -42,11 +57,11 @@ def check(
     for source in _expand(sources):
         try:
             if source == "-":
-                verdict = dry_run.judge_stream(rules, sys.stdin.buffer, {})
+                verdict = dry_run.judge_stream(asker, sys.stdin.buffer, {})
             elif "://" in source:
-                verdict = dry_run.judge_url(rules, source, roots)
+                verdict = dry_run.judge_url(asker, source, roots)
             else:
-                verdict = dry_run.judge_file(rules, Path(source))
+                verdict = dry_run.judge_file(asker, Path(source))
         except UserError as error:
             complain(error)
             status = 2
@@ -54,6 +69,36 @@ def check(
             print(_as_json(source, verdict) if as_json else _as_text(source, verdict), flush=True)
             status = max(status, verdict.blocked)
     raise typer.Exit(int(status))
+
+
+def _asker(rules: "Rules", client: str, user: str | None, at: str | None) -> "Asker":
+    from proxy_addon import dry_run, guards, policy, schedule
+
+    try:
+        address = guards.parse_address(client)
+    except ValueError as error:
+        raise UserError(f"--client: {client!r} is not an address. Write it as 10.0.1.7.") from error
+    if user is not None and user not in rules.settings.users:
+        raise UserError(f"--user: {user!r} is not under [users] in the settings. Check the name.")
+    group = policy.find_group(rules, address, user, can_sign_in=rules.settings.proxy.mode == "regular")
+    if group is None:
+        raise UserError(f"{client} would be asked to sign in. Say as whom with --user.")
+    now = datetime.now(UTC).astimezone(rules.settings.timezone)
+    try:
+        return dry_run.Asker(rules, group, schedule.parse_moment(at, now, rules.settings.timezone) if at else now)
+    except ValueError as error:
+        raise UserError(
+            f'--at: {at!r} is not a time. Write it as "09:30", "sat 05:59" or "2027-03-01 09:30".'
+        ) from error
+
+
+def _describe(asker: "Asker") -> str:
+    from proxy_addon.policy import scheduled
+
+    timed = [f"{name} ({times})" for name, times in scheduled(asker.rules, asker.group, asker.now).items()]
+    blocked = ", ".join([*sorted(asker.group.categories | asker.rules.always), *timed]) or "no category"
+    verb = "logs" if asker.group.settings.log_only else "blocks"
+    return f"Group {asker.group.settings.name}, on {asker.now:%a %Y-%m-%d %H:%M %Z}, {verb} {blocked}."
 
 
 def _expand(sources: list[str]) -> Iterator[str]:

@@ -2,28 +2,25 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from lexgate import ca, check, collect, evaluate, models, papers, run, train
+from lexgate import ca, check, collect, evaluate, models, papers, run, train, upkeep
 from lexgate.terminal import complain
 from model.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (
-    run.run,
-    check.check,
-    ca.ca,
-    train.train,
-    evaluate.evaluate,
-    collect.collect,
-    models.models,
-    papers.compare,
-    papers.reproduce,
-):
-    app.command()(command)
+PANELS: dict[str, list[Callable[..., None]]] = {
+    "Filtering": [run.run, check.check, ca.ca],
+    "Setting up": [upkeep.init, upkeep.lists, upkeep.password, upkeep.firewall, upkeep.doctor],
+    "Models": [models.models, train.train, evaluate.evaluate, collect.collect, papers.compare, papers.reproduce],
+}
+for panel, commands in PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(wanted: bool) -> None:

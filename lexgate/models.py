@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lexgate.terminal import Config, print_table
+from lexgate.terminal import Config, print_table, settings_file
 from model.errors import printable
 
 
@@ -18,7 +18,7 @@ def models(
     from proxy_addon.rules import model_sources
     from proxy_addon.settings import load_settings
 
-    sources = model_sources(load_settings(config))
+    sources = model_sources(load_settings(settings_file(config)))
     chosen = sources.values() if model is None else [sources.get(model, model)]
     rows = [["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]]
     for source in chosen:

@@ -1,18 +1,28 @@
 """Options that several commands share, and how they all show errors, tables and progress."""
 
 import itertools
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from model.errors import printable
+from model.errors import UserError, printable
 
-Config = Annotated[Path | None, typer.Option("--config", metavar="FILE", help="The settings file, lexgate.toml.")]
+if TYPE_CHECKING:
+    from proxy_addon.settings import Endpoint
+
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", metavar="FILE", envvar="LEXGATE_CONFIG", show_default="./lexgate.toml", help="The settings."
+    ),
+]
+Listen = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", show_default="127.0.0.1:8080", help="The proxy's address.")
+]
 StateDir = Annotated[
     Path,
     typer.Option(
@@ -29,7 +39,19 @@ UpstreamCa = Annotated[
 StrictnessOption = Annotated[Literal["lenient", "standard", "strict"], typer.Option(help="The strictness to measure.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
-DEFAULT_STATE_DIR = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lexgate")  # noqa: PTH111
+
+def settings_file(config: Path | None) -> Path | None:
+    """The file that was named, or else a lexgate.toml in the current folder."""
+    return config or (Path("lexgate.toml") if Path("lexgate.toml").is_file() else None)
+
+
+def endpoint_of(listen: str | None) -> "Endpoint | None":
+    from proxy_addon.settings import parse_endpoint
+
+    try:
+        return parse_endpoint(listen) if listen else None
+    except ValueError as error:
+        raise UserError(f"--listen: {error}.") from error
 
 
 def complain(error: object) -> None:

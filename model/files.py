@@ -8,6 +8,17 @@ from pathlib import Path
 
 from model.errors import UserError, file_error
 
+DEFAULT_STATE_DIR = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lexgate")  # noqa: PTH111
+
+
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Differs once a file has been changed, replaced or removed, and survives renaming it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
 
 def guess_encoding(head: bytes) -> str:
     """Name the codec of a file saved by an editor, a spreadsheet or PowerShell, from its first bytes."""

@@ -7,8 +7,9 @@ from mitmproxy import ctx
 from mitmproxy.addonmanager import Loader
 
 from model.errors import UserError
+from model.files import DEFAULT_STATE_DIR
 from proxy_addon.hooks import OPTIONS, Filter
-from proxy_addon.rules import load_rules
+from proxy_addon.reloading import LiveRules
 
 
 class Lexgate(Filter):
@@ -20,9 +21,9 @@ class Lexgate(Filter):
             ctx.options.update(**OPTIONS)
         if "lexgate_config" in updated and ctx.options.lexgate_config:
             try:
-                self.rules = load_rules(Path(ctx.options.lexgate_config))
+                self.live = LiveRules(Path(ctx.options.lexgate_config), DEFAULT_STATE_DIR)
             except UserError as error:
                 logging.error("%s", error)  # At start, this makes mitmdump exit.
 
 
-addons = [Lexgate(load_rules())]
+addons = [Lexgate(LiveRules(None, DEFAULT_STATE_DIR))]

@@ -15,13 +15,13 @@ from model.files import write_atomically
 
 # mitmproxy finds its CA by these names.
 _KEY_FILE = "mitmproxy-ca.pem"
-_CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
+CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
 
 
 def ensure_authority(state_dir: Path) -> Path:
     """Make the CA if there is none, check it, and give the path of its certificate."""
     folder = state_dir / "ca"
-    key_file, certificate_file = folder / _KEY_FILE, folder / _CERTIFICATE_FILE
+    key_file, certificate_file = folder / _KEY_FILE, folder / CERTIFICATE_FILE
     try:
         state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not key_file.exists():

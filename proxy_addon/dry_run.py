@@ -6,6 +6,8 @@ import ssl
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote, urljoin, urlsplit
@@ -13,11 +15,13 @@ from urllib.parse import quote, urljoin, urlsplit
 import certifi
 
 from model.errors import UserError, file_error
+from model.sites import normal_host
 from model.text.codings import PIECE
 from proxy_addon.exchange import Exchange, HeaderLookup, Visit
 from proxy_addon.guards import parse_address
-from proxy_addon.rules import Rules
-from proxy_addon.verdict import Verdict
+from proxy_addon.policy import Destination, decide
+from proxy_addon.rules import Group, Rules
+from proxy_addon.verdict import Reason, Verdict, allow
 
 _MOST_REDIRECTS = 10
 _TIMEOUT = 30.0
@@ -33,36 +37,59 @@ _TYPES.add_type("application/json", ".jsonl")
 _TYPES.encodings_map[".zst"] = "zstd"
 
 
-def judge_file(rules: Rules, path: Path) -> Verdict:
+@dataclass(frozen=True)
+class Asker:
+    """Who asks for a page, and when."""
+
+    rules: Rules
+    group: Group
+    now: datetime
+
+    def exchange(self, host: str | None = None, path: str = "/") -> Exchange:
+        """A file has no host, so only its content counts."""
+        exchange = Exchange(self.rules, Visit(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None)
+        exchange.released = True  # There is no second request to make.
+        ruling = decide(
+            self.rules, self.group, Destination(frozenset({normal_host(host)} if host else ()), path), self.now
+        )
+        exchange.on_ruling(ruling)
+        return exchange
+
+
+def judge_file(asker: Asker, path: Path) -> Verdict:
     """Judge a file as a server would send it, with the type that its name implies."""
     media_type, coding = _TYPES.guess_type(f"file{''.join(path.suffixes[-2:]).lower()}")
     try:
         with path.open("rb") as file:
-            return judge_stream(rules, file, {"content-type": media_type or "", "content-encoding": coding or ""})
+            return judge_stream(asker, file, {"content-type": media_type or "", "content-encoding": coding or ""})
     except OSError as error:
         raise file_error(path, error) from error
 
 
-def judge_stream(rules: Rules, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
-    return _judge(rules, 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
+def judge_stream(asker: Asker, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
+    return _judge(asker.exchange(), 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
 
 
-def judge_url(rules: Rules, url: str, roots: str | None = None) -> Verdict:
-    """Fetch an address directly, following redirects, and judge what comes. `roots` replaces the public ones."""
+def judge_url(asker: Asker, url: str, roots: str | None = None) -> Verdict:
+    """Fetch an address if no rule decides first, following redirects. `roots` replaces the public ones."""
     asked = url
     try:
         for _ in range(_MOST_REDIRECTS):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise ValueError("not an http:// or https:// address")
-            if verdict := rules.judge_host(parts.hostname):
-                return verdict
+            target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
+            exchange = asker.exchange(parts.hostname, target)
+            if parts.scheme == "https" and asker.rules.no_inspect.find(normal_host(parts.hostname)):
+                return exchange.verdict if exchange.verdict.blocked else allow(Reason.NO_INSPECT)
+            if exchange.verdict.blocked or not exchange.reads_pages:
+                is_decided = exchange.verdict.reason is not Reason.NO_RESPONSE
+                return exchange.verdict if is_decided else allow(Reason.NO_CATEGORY)
             with closing(_connect(parts.scheme, parts.hostname, parts.port, roots)) as connection:
-                target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
                 connection.request("GET", quote(target, safe="%/:=&?~+!$,;'@()*[]"), headers=_REQUEST_HEADERS)
                 response = connection.getresponse()
                 if response.status not in (301, 302, 303, 307, 308) or not response.getheader("location"):
-                    return _judge_response(rules, response)
+                    return _judge_response(exchange, response)
                 url = urljoin(url, response.getheader("location"))
     except ssl.SSLCertVerificationError as error:
         raise UserError(f"{asked}: {error.verify_message}. If you trust its CA, name it with --upstream-ca.") from error
@@ -79,7 +106,7 @@ def _connect(scheme: str, host: str, port: int | None, roots: str | None) -> htt
     return http.client.HTTPSConnection(host, port or 443, timeout=_TIMEOUT, context=context)
 
 
-def _judge_response(rules: Rules, response: http.client.HTTPResponse) -> Verdict:
+def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> Verdict:
     def pieces() -> Iterator[bytes]:
         deadline = time.monotonic() + _TIMEOUT
         try:
@@ -88,12 +115,10 @@ def _judge_response(rules: Rules, response: http.client.HTTPResponse) -> Verdict
         except (OSError, http.client.HTTPException):
             return  # As in the proxy, what came before a fault is judged.
 
-    return _judge(rules, response.status, lambda name: response.getheader(name, ""), pieces())
+    return _judge(exchange, response.status, lambda name: response.getheader(name, ""), pieces())
 
 
-def _judge(rules: Rules, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
-    exchange = Exchange(rules, Visit(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None)
-    exchange.released = True  # There is no second request to make.
+def _judge(exchange: Exchange, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
     exchange.on_response(status, header)
     while exchange.reading and (piece := next(pieces, b"")):
         for _ in exchange.feed(piece):

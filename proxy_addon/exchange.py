@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from model.text.codings import parse_codings
 from model.text.media import Kind, looks_binary, parse_content_type
 from proxy_addon import pages, ranges
+from proxy_addon.detours import is_dns
 from proxy_addon.guards import OUT_OF_BOUNDS, Address
 from proxy_addon.inspection import Inspection
-from proxy_addon.rules import Rules
-from proxy_addon.verdict import Reason, Verdict, allow, block
+from proxy_addon.policy import Ruling
+from proxy_addon.rules import Group, Rules
+from proxy_addon.verdict import Action, Reason, Verdict, allow, block
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,14 @@ class Visit:
     method: str
     url: str
     header: HeaderLookup
+    group: str | None = None
+    user: str | None = None
+
+
+def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
+    """In a log-only group a block is only noted, unless nothing may override its category."""
+    is_noted = verdict.blocked and group.settings.log_only and verdict.category not in rules.always
+    return replace(verdict, action=Action.LOG) if is_noted else verdict
 
 
 class Exchange:
@@ -48,12 +58,18 @@ class Exchange:
         self._report: Callable[[Visit, Verdict], None] | None = report
         self._inspection: Inspection | None = None
         self._is_json = False
+        self._ruling = Ruling(rules.everyone_else, None, rules.everyone_else.thresholds)
         self._is_unsniffed_slice = False
         self._asked_for_whole = False
 
     @property
     def reading(self) -> bool:
         return self._inspection is not None
+
+    @property
+    def reads_pages(self) -> bool:
+        """Whether the policy leaves any category to read a page for."""
+        return bool(self._ruling.thresholds)
 
     @property
     def can_hold_more(self) -> bool:
@@ -77,9 +93,14 @@ class Exchange:
         if not self.verdict.blocked:
             self._settle(self.rules.unreadable(why))
 
+    def on_ruling(self, ruling: Ruling) -> None:
+        self._ruling = ruling
+        if ruling.verdict:
+            self._settle(ruling.verdict)
+
     def on_connect_error(self, message: str) -> pages.Reply:
         if OUT_OF_BOUNDS in message:
-            self._settle(block(Reason.LOCAL_ADDRESS))
+            self.verdict = block(Reason.LOCAL_ADDRESS)
             return self.block_page()
         self._settle(allow(Reason.NO_RESPONSE, detail=message))
         return pages.unreachable(self.visit.url, message, self.visit.header("accept-language"))
@@ -93,11 +114,15 @@ class Exchange:
             self._settle(allow(Reason.WEBSOCKET))
         elif self.visit.method == "HEAD" or status in (204, 304) or header("content-length") == "0":
             self._settle(allow(Reason.NO_BODY))
+        elif is_dns(header("content-type")):
+            self._settle(block(Reason.DNS_OVER_HTTPS))
         elif media.kind is Kind.OTHER:
             self._settle(allow(Reason.NOT_TEXT))
+        elif not self.reads_pages:
+            self._settle(allow(Reason.NO_CATEGORY))
         else:
             codings = parse_codings(header("content-encoding") + "," + header("transfer-encoding"))
-            self._inspection = Inspection(self.rules, media, codings)
+            self._inspection = Inspection(self.rules, self._ruling.thresholds, media, codings)
             self.hold_seconds = 0 if media.is_stream else HOLD_SECONDS
             if status == 206 and not ranges.is_whole(header("content-range")):
                 if ranges.is_past_ceiling(header("content-range")):
@@ -124,7 +149,7 @@ class Exchange:
         """Bring the verdict up to date with what has been read."""
         with self.catch_all():
             if inspection := self._inspection:
-                self.verdict = inspection.judge(ended=ended)
+                self._record(inspection.judge(ended=ended))
                 if ended or self.verdict.blocked or inspection.reader.stopped:
                     self._inspection = None
 
@@ -132,7 +157,7 @@ class Exchange:
         header = self.visit.header
         is_json = self._is_json or ("json" in header("accept") and "html" not in header("accept"))
         is_opened = header("sec-fetch-mode") == "navigate"
-        if is_json and not is_opened:
+        if is_json and not is_opened and self.verdict.reason is not Reason.SIGN_IN:
             return pages.blocked_json(self.verdict)
         return pages.blocked(self.verdict, self.visit.url, header("accept-language"))
 
@@ -144,7 +169,16 @@ class Exchange:
             report(self.visit, self.verdict)
 
     def _settle(self, verdict: Verdict) -> None:
-        self.verdict, self._inspection = verdict, None
+        self._record(verdict)
+        self._inspection = None
+
+    def _record(self, verdict: Verdict) -> None:
+        # What the address decided stands, unless the page itself is then blocked.
+        verdict = as_enforced(verdict, self.rules, self._ruling.group)
+        by_address = self._ruling.verdict
+        self.verdict = (
+            verdict if verdict.blocked or not by_address else as_enforced(by_address, self.rules, self._ruling.group)
+        )
 
     def _ask_for_whole(self) -> None:
         if self._asked_for_whole or self.released or self.visit.method != "GET":

@@ -4,7 +4,9 @@ from mitmproxy import http
 
 from model.text.codings import READABLE_CODINGS
 
-_DROPPED_FROM_REQUESTS = frozenset({b"available-dictionary", b"dictionary-id", b"proxy-connection"})
+_DROPPED_FROM_REQUESTS = frozenset(
+    {b"available-dictionary", b"dictionary-id", b"proxy-authorization", b"proxy-connection"}
+)
 # Alt-Svc would move the browser to HTTP/3, around the proxy. A verdict header from an origin is forged.
 _DROPPED_FROM_RESPONSES = frozenset({b"alt-svc", b"use-as-dictionary", b"x-lexgate-verdict"})
 

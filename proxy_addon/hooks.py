@@ -1,23 +1,19 @@
 """The mitmproxy addon: it only translates between mitmproxy's hooks and the deciding code."""
 
-import asyncio
-import logging
-import socket
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 
-from mitmproxy import connection, ctx, http
-from mitmproxy.proxy.server_hooks import ServerConnectionHookData
+from mitmproxy import ctx, http
 
 from model.sites import normal_host
-from proxy_addon import guards, headers, pages, splice
+from proxy_addon import guards, headers, pages, policy, safesearch, splice
 from proxy_addon.authority import fingerprint
+from proxy_addon.connection_hooks import Caller, ConnectionHooks, caller_of, own_ports
 from proxy_addon.exchange import Exchange, Visit
 from proxy_addon.replies import to_response
-from proxy_addon.reporting import Reporter
-from proxy_addon.rules import Rules
+from proxy_addon.rules import Group
 from proxy_addon.verdict import Reason, allow, block
-
-logger = logging.getLogger("lexgate")
 
 # mitmproxy's options, as filtering needs them.
 OPTIONS = {
@@ -30,62 +26,36 @@ OPTIONS = {
 _SMALL_UPLOAD = 64 << 10
 
 
-class Filter:
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self._report = Reporter()
-        splice.install()
-
-    def client_connected(self, client: connection.Client) -> None:
-        client.error = "not admitted"  # stays, should anything below fail
-        address = guards.parse_address(client.peername[0])
-        if guards.admits(self.rules.settings.proxy, address):
-            client.error = None
-        else:
-            _warn_once(f"Refused {address}. To let it use the proxy, add it to allow_clients under [proxy].")
-
-    def http_connect(self, flow: http.HTTPFlow) -> None:
-        exchange = self._begin(flow, headers.HeaderView(flow.request.headers))
+class Filter(ConnectionHooks):
+    async def http_connect(self, flow: http.HTTPFlow) -> None:
+        caller, view = caller_of(flow.client_conn), headers.HeaderView(flow.request.headers)
+        exchange = self._begin(flow, caller, view)
         with exchange.catch_all():
-            self._check_port(flow, exchange, tunnel=True)
+            caller.credentials = view("proxy-authorization")
+            if normal_host(flow.request.host) != pages.OWN_HOST:
+                await self._admit(flow, caller, exchange, caller.credentials)
         if exchange.verdict.blocked:
             self._refuse(flow, exchange)
             exchange.finish()
 
-    def requestheaders(self, flow: http.HTTPFlow) -> None:
-        request = flow.request
+    async def requestheaders(self, flow: http.HTTPFlow) -> None:
+        request, caller = flow.request, caller_of(flow.client_conn)
         view = headers.HeaderView(request.headers)
-        exchange = self._begin(flow, view)
+        exchange = self._begin(flow, caller, view)
         splice.attach(flow, exchange)
         with exchange.catch_all():
-            if normal_host(request.host) == pages.OWN_HOST:
-                self._serve_own_page(flow, exchange)
-            elif verdict := self.rules.judge_host(request.host, request.host_header or "", flow.client_conn.sni or ""):
-                exchange.verdict = verdict
-            else:
-                self._check_port(flow, exchange, tunnel=False)
             headers.prepare_request(request.headers, view)
+            host = normal_host(request.pretty_host if caller.is_transparent else request.host)
+            # A device behind a gateway cannot look our name up, but it can visit the gateway's port.
+            if host == pages.OWN_HOST or (caller.is_transparent and request.port in own_ports()):
+                self._serve_own_page(flow, exchange)
+            elif group := await self._admit(flow, caller, exchange, caller.credentials or view("proxy-authorization")):
+                await self._apply_policy(flow, caller, exchange, group)
         if exchange.verdict.blocked:
             self._refuse(flow, exchange)
         elif flow.response is None:
             length = view("content-length")
             request.stream = not (length.isascii() and length.isdigit() and int(length[:20]) <= _SMALL_UPLOAD)
-
-    async def server_connect(self, data: ServerConnectionHookData) -> None:
-        server, earlier_error = data.server, data.server.error
-        server.error = guards.OUT_OF_BOUNDS  # stays, should anything below fail
-        assert server.address
-        host, port = server.address
-        try:
-            addresses = await _resolve(host, port)
-        except (OSError, UnicodeError) as error:
-            server.error = f"Cannot look up the name: {error}"
-            return
-        client = guards.parse_address(data.client.peername[0])
-        own_ports = frozenset(address[1] for address in ctx.master.addons.get("proxyserver").listen_addrs())
-        if all(guards.may_reach(client, guards.parse_address(found[4][0]), port, own_ports) for found in addresses):
-            splice.pin_addresses(host, addresses)
-            server.error = earlier_error
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         exchange, response = splice.attach(flow), flow.response
@@ -104,26 +74,70 @@ class Filter:
     def error(self, flow: http.HTTPFlow) -> None:
         self.response(flow)
 
-    async def take_turn(self, flow_id: str) -> None:
-        await asyncio.sleep(0.001)
+    def _begin(self, flow: http.HTTPFlow, caller: Caller, view: headers.HeaderView) -> Exchange:
+        url = flow.request.pretty_url if caller.is_transparent else flow.request.url
+        return Exchange(self.live.rules, Visit(caller.address, flow.request.method, url, view), self.report)
 
-    def _begin(self, flow: http.HTTPFlow, view: headers.HeaderView) -> Exchange:
-        client = guards.parse_address(flow.client_conn.peername[0])
-        return Exchange(self.rules, Visit(client, flow.request.method, flow.request.url, view), self._report)
-
-    def _check_port(self, flow: http.HTTPFlow, exchange: Exchange, *, tunnel: bool) -> None:
-        request = flow.request
-        if not guards.port_is_open(
-            self.rules.settings.proxy, exchange.visit.client, request.host, request.port, tunnel=tunnel
+    async def _admit(self, flow: http.HTTPFlow, caller: Caller, exchange: Exchange, credentials: str) -> Group | None:
+        """The client's group, unless it is refused whatever the policy says."""
+        request, rules = flow.request, exchange.rules
+        user, group = await self.identify(rules, caller, credentials)
+        is_tunnel = request.method == "CONNECT"
+        if group is None:
+            exchange.verdict = block(Reason.SIGN_IN)
+        elif not guards.port_is_open(
+            rules.settings.proxy, caller.address, request.host, request.port, tunnel=is_tunnel
         ):
             exchange.verdict = block(Reason.PORT, detail=f"port {request.port} is not in connect_ports")
+        else:
+            exchange.visit = replace(exchange.visit, group=group.settings.name, user=user)
+            return group
+        return None
+
+    async def _apply_policy(self, flow: http.HTTPFlow, caller: Caller, exchange: Exchange, group: Group) -> None:
+        request, header = flow.request, exchange.visit.header
+        names = {request.host, request.authority, *header("host").split(","), flow.client_conn.sni or ""}
+        is_proven = True
+        if caller.is_transparent:
+            address = request.host
+            is_proven = await self._follow_the_name(flow)
+            if is_proven and len(names - {address, ""}):
+                names.discard(address)
+        normal = frozenset(normal_host(name) for name in names if name)
+        destination = policy.Destination(normal, request.path, header("content-type") + header("accept"), is_proven)
+        exchange.on_ruling(policy.decide(exchange.rules, group, destination, datetime.now(UTC)))
+
+        settings, cookie = group.settings, "; ".join(request.headers.get_all("cookie")) if header("cookie") else ""
+        youtube = settings.youtube or ("strict" if settings.safe_search else "off")
+        if change := safesearch.rewrite(
+            normal, request.path, cookie, safe_search=settings.safe_search, youtube=youtube
+        ):
+            request.path = change.path
+            for name, value in change.headers.items():
+                request.headers[name] = value
+            if change.resolve and caller.is_transparent:
+                request.data.host = flow.client_conn.sni or request.pretty_host
+            if change.resolve:
+                caller.aliases[request.host] = change.resolve
+
+    async def _follow_the_name(self, flow: http.HTTPFlow) -> bool:
+        """In transparent mode, see to it that a request reaches the site that it names, whatever address it dialled."""
+        request = flow.request
+        if request.scheme == "https":
+            return bool(flow.client_conn.sni)  # The site's certificate must bear this name.
+        with suppress(OSError, UnicodeError):
+            addresses = await self.resolve(request.pretty_host, request.port)
+            if request.host not in (found[4][0] for found in addresses):
+                request.data.host = request.pretty_host
+            return True
+        return False
 
     def _refuse(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
         flow.response = http.Response.make(403)  # stays, should the page fail to render
         flow.response = to_response(exchange.block_page(), flow.request)
 
     def _serve_own_page(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
-        path = flow.request.path.partition("?")[0]
+        path, client = flow.request.path.partition("?")[0], exchange.visit.client
         if path == "/blocked":
             exchange.verdict = block(Reason.TEST_PAGE)
             return
@@ -132,19 +146,8 @@ class Filter:
         if path in ("/ca.crt", "/ca.pem"):
             reply = pages.certificate(pem, f"lexgate-{path[1:]}")
         else:
-            counts = self._report.counts if exchange.visit.client.is_loopback else {}
-            language = exchange.visit.header("accept-language")
-            reply = pages.status(list(self.rules.thresholds), counts, fingerprint(pem), language)
+            group = policy.find_group(exchange.rules, client, None, can_sign_in=False) or exchange.rules.everyone_else
+            categories = sorted(exchange.rules.always.union(() if group.settings.log_only else group.categories))
+            counts = self.report.counts if client.is_loopback else {}
+            reply = pages.status(categories, counts, fingerprint(pem), exchange.visit.header("accept-language"))
         flow.response = to_response(reply, flow.request)
-
-
-async def _resolve(host: str, port: int) -> list[splice.AddressInfo]:
-    try:  # An address needs no trip to the resolver's thread.
-        return list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
-    except socket.gaierror:
-        return list(await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM))
-
-
-@lru_cache(maxsize=1024)
-def _warn_once(message: str) -> None:
-    logger.warning("%s", message)

@@ -18,8 +18,10 @@ _FAMILIAR_SHARE = 0.3
 class Inspection:
     """The path from bytes to verdict, for the proxy and for `lexgate check` alike."""
 
-    def __init__(self, rules: Rules, media: MediaType, codings: list[str] | None = None) -> None:
+    def __init__(self, rules: Rules, thresholds: dict[str, float], media: MediaType, codings: list[str] | None) -> None:
+        """The page is judged for the categories that `thresholds` names."""
         self._rules = rules
+        self._thresholds = thresholds
         self._text = _Text(rules.scorer.tally())
         self.reader = BodyReader(media, codings, self._text.add)
 
@@ -40,13 +42,17 @@ class Inspection:
         enough = tally.words >= FEWEST_WORDS
         findings = []
         for number, model in enumerate(scorer.models):
-            score, threshold = scorer.score(tally, number), self._rules.thresholds[model.category]
+            if model.category not in self._thresholds:
+                continue
+            score, threshold = scorer.score(tally, number), self._thresholds[model.category]
             blocked = enough and score > threshold
             # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
             evidence = scorer.evidence(tally, number) if self._rules.explains_all or score > threshold / 2 else ()
             findings.append(Finding(model.category, score, threshold, blocked, evidence, model.version))
         if blocking := [finding for finding in findings if finding.blocked]:
-            return block(Reason.CONTENT, blocking[0].category, tuple(findings))
+            return block(
+                Reason.CONTENT, max(blocking, key=lambda f: f.category in self._rules.always).category, tuple(findings)
+            )
         if reader.fault:
             return self._rules.unreadable(reader.fault)
         if reader.at_ceiling or not enough:
@@ -75,7 +81,7 @@ class _Text:
 
 def judge_body(rules: Rules, body: bytes, media: MediaType, codings: list[str] | None = None) -> Verdict:
     """The verdict on a whole body."""
-    inspection = Inspection(rules, media, codings)
+    inspection = Inspection(rules, rules.everyone_else.thresholds, media, codings)
     for _ in inspection.feed(body):
         pass
     return inspection.judge(ended=True)

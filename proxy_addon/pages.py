@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from proxy_addon.verdict import Verdict
+from proxy_addon.verdict import Reason, Verdict
 
 OWN_HOST = "lexgate.test"
 _LONGEST_ADDRESS = 200
@@ -44,7 +44,10 @@ def choose_language(accept_language: str) -> str:
 def blocked(verdict: Verdict, url: str, accept_language: str) -> Reply:
     """The block page. It never shows the words that caused the block."""
     reply = _page(403, "blocked.html", accept_language, verdict=verdict, address=_shown(url))
-    return Reply(403, {**reply.headers, "X-Lexgate-Verdict": verdict.header}, reply.body)
+    headers = {**reply.headers, "X-Lexgate-Verdict": verdict.header}
+    if verdict.reason is Reason.SIGN_IN:
+        return Reply(407, {**headers, "Proxy-Authenticate": 'Basic realm="Lexgate", charset="UTF-8"'}, reply.body)
+    return Reply(403, headers, reply.body)
 
 
 def blocked_json(verdict: Verdict) -> Reply:

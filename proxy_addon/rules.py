@@ -1,34 +1,48 @@
 """Settings, lists and models, loaded whole into one immutable object that requests only consult."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, load_model
-from model.errors import UserError
+from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, Strictness, load_model, locate
+from model.files import DEFAULT_STATE_DIR
 from model.scoring import Scorer
-from model.sites import domains_of, normal_host
-from proxy_addon.settings import CategorySettings, Settings, load_settings
+from proxy_addon.lists.compiling import files_of
+from proxy_addon.lists.lines import parse_site
+from proxy_addon.lists.store import SiteList, Sites, load_list, local_path
+from proxy_addon.settings import CategorySettings, GroupSettings, Settings, load_settings
 from proxy_addon.verdict import Reason, Verdict, allow, block
+
+_ADULT_WORDS = ("adult", "porn", "nsfw")
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    settings: GroupSettings
+    categories: frozenset[str]
+    """Blocked at all times."""
+    thresholds: dict[str, float]
+    """For every category that has a model."""
+    allow_sites: Sites
+    block_sites: Sites
 
 
 @dataclass(frozen=True, slots=True)
 class Rules:
     settings: Settings
     scorer: Scorer
-    thresholds: dict[str, float]
-    listed: dict[str, str]
-    """The category of each listed domain."""
+    groups: tuple[Group, ...]
+    everyone_else: Group
+    always: frozenset[str]
+    """The categories that nothing overrides."""
+    lists: tuple[tuple[str, str, Sites], ...]
+    """Each list's category, source and sites."""
+    loaded_lists: tuple[tuple[str, SiteList], ...]
+    no_inspect: Sites
+    resolvers: Sites
+    warnings: tuple[str, ...]
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
-
-    def judge_host(self, *names: str) -> Verdict | None:
-        """Block if any of the names that a request goes by is listed."""
-        for name in names:
-            for domain in domains_of(normal_host(name)):
-                if category := self.listed.get(domain):
-                    return block(Reason.LISTED, category, detail=domain)
-        return None
 
     def unreadable(self, why: str) -> Verdict:
         """Apply the failure policy."""
@@ -37,18 +51,52 @@ class Rules:
         return block(Reason.UNREADABLE, detail=why)
 
 
-def load_rules(config: Path | None = None, only: Sequence[CategoryModel] = ()) -> Rules:
-    """Load everything that a settings file names. Models in `only` take the place of its categories."""
+def load_rules(
+    config: Path | None = None,
+    state_dir: Path = DEFAULT_STATE_DIR,
+    only: Sequence[CategoryModel] = (),
+    reading: Callable[[Path], None] = lambda path: None,
+) -> Rules:
+    """Load everything that a settings file names, telling `reading` of each file first.
+
+    Models in `only` take the place of the file's categories and groups.
+    """
+    if config:
+        reading(config)
     settings = load_settings(config)
-    categories = dict.fromkeys(BUILTIN, CategorySettings()) | settings.categories
-    sources = model_sources(settings)
-    if missing := [name for name in categories if name not in sources]:
-        raise UserError(
-            f'{config}: categories.{missing[0]}: this category has no model. Add model = "{missing[0]}.json".'
-        )
-    models = only or [load_model(source).model_copy(update={"category": name}) for name, source in sources.items()]
-    thresholds = {m.category: m.thresholds[categories.get(m.category, CategorySettings()).strictness] for m in models}
-    return Rules(settings, Scorer(models), thresholds, {} if only else _builtin_domains())
+    models, lists, warnings = list(only), [], []
+    for name, source in () if only else model_sources(settings).items():
+        reading(locate(source))
+        models.append(load_model(source).model_copy(update={"category": name}))
+    for name, category in () if only else settings.categories.items():
+        for entry in category.lists:
+            path = local_path(entry, state_dir)
+            for file in {path, *files_of(path, entry.folder or name)}:
+                reading(file)
+            if entry.is_remote and not path.exists():
+                warnings.append(f"The {name} list {entry.source} is not downloaded yet. Run: lexgate lists")
+            else:
+                lists.append((name, load_list(entry, name, state_dir)))
+    described = [f"{name} {Path(loaded.source).name}".lower() for name, loaded in lists if loaded.entries]
+    if not any(word in text for word in _ADULT_WORDS for text in described):
+        warnings.append("No adult list is loaded, so pornography is NOT blocked. `lexgate init` subscribes to one.")
+
+    known = frozenset(model.category for model in only) or settings.category_names
+    built_in = (
+        [] if only else [("social_networks", "the built-in list", _sites_in(BUILTIN_FOLDER / "social_networks.txt"))]
+    )
+    return Rules(
+        settings,
+        Scorer(models),
+        () if only else tuple(_group(group, settings, known, models) for group in settings.groups),
+        _group(GroupSettings(name="everyone"), settings, known, models),
+        frozenset(name for name, category in settings.categories.items() if category.always_block),
+        (*((name, loaded.source, loaded.sites) for name, loaded in lists), *built_in),
+        tuple(lists),
+        _sites(settings.proxy.no_inspect),
+        _sites_in(Path(__file__).parent / "data" / "resolvers.txt"),
+        tuple(warnings),
+    )
 
 
 def model_sources(settings: Settings) -> dict[str, str]:
@@ -57,6 +105,19 @@ def model_sources(settings: Settings) -> dict[str, str]:
     return {name: f"builtin:{name}" for name in BUILTIN} | named
 
 
-def _builtin_domains() -> dict[str, str]:
-    lines = (BUILTIN_FOLDER / "social_networks.txt").read_text().splitlines()
-    return {line: "social_networks" for line in lines if not line.startswith("#")}
+def _group(group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel]) -> Group:
+    def strictness(name: str) -> Strictness:
+        own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
+        return own or settings.categories.get(name, CategorySettings()).strictness
+
+    thresholds = {model.category: model.thresholds[strictness(model.category)] for model in models}
+    categories = known if group.block is None else frozenset(group.block)
+    return Group(group, categories, thresholds, _sites(group.allow_sites), _sites(group.block_sites))
+
+
+def _sites(lines: Iterable[str]) -> Sites:
+    return Sites.of(filter(None, map(parse_site, lines)))
+
+
+def _sites_in(path: Path) -> Sites:
+    return _sites(path.read_text().splitlines())

@@ -5,7 +5,7 @@ import errno
 import logging
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,28 +21,40 @@ from model.errors import UserError
 from model.files import write_atomically
 from proxy_addon.authority import ensure_authority, trusted_roots
 from proxy_addon.hooks import OPTIONS, Filter
-from proxy_addon.rules import Rules
+from proxy_addon.reloading import LiveRules
 from proxy_addon.settings import Endpoint
 
 
 def serve(
-    rules: Rules, listen: Endpoint, state_dir: Path, upstream_ca: Path | None, ready: Callable[[Endpoint, Path], None]
+    live: LiveRules,
+    listen: Sequence[Endpoint],
+    mode: str,
+    state_dir: Path,
+    upstream_ca: Path | None,
+    ready: Callable[[list[Endpoint], Path], None],
 ) -> None:
-    """Filter until interrupted. `ready` gets the address and the CA's certificate once the port is open."""
-    _check_can_listen(listen)
+    """Filter until interrupted. `ready` gets the addresses and the CA's certificate once the ports are open."""
+    # The presets listen on both families, and a machine may have IPv6 switched off.
+    listen = [
+        endpoint for endpoint in listen if endpoint.host != "::" or len(listen) == 1 or socket.has_dualstack_ipv6()
+    ]
+    for endpoint in listen:
+        _check_can_listen(endpoint)
     _raise_file_limit()
     certificate = ensure_authority(state_dir)
-    options: dict[str, object] = {"listen_host": listen.host, "listen_port": listen.port}
+    options: dict[str, object] = {"mode": [f"{mode}@{host}:{port}" for host, port in listen]}
     if upstream_ca:
         roots = state_dir / "upstream-roots.pem"
         write_atomically(roots, trusted_roots(upstream_ca).encode())
         options["ssl_verify_upstream_trusted_ca"] = str(roots)
     # mitmproxy logs every connection, and every client that hangs up in a handshake.
     logging.getLogger("mitmproxy").setLevel(logging.ERROR)
-    asyncio.run(_run(Filter(rules), certificate.parent, options, lambda bound: ready(bound, certificate)))
+    asyncio.run(_run(Filter(live), certificate.parent, options, lambda bound: ready(bound, certificate)))
 
 
-async def _run(addon: Filter, ca_dir: Path, options: dict[str, object], ready: Callable[[Endpoint], None]) -> None:
+async def _run(
+    addon: Filter, ca_dir: Path, options: dict[str, object], ready: Callable[[list[Endpoint]], None]
+) -> None:
     master = Master(Options(confdir=str(ca_dir)))
     server = Proxyserver()
     master.addons.add(Core(), server, NextLayer(), TlsConfig(), addon)
@@ -52,7 +64,8 @@ async def _run(addon: Filter, ca_dir: Path, options: dict[str, object], ready: C
     with suppress(NotImplementedError):  # Windows raises KeyboardInterrupt instead.
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, master.shutdown)
-    ready(Endpoint(*server.listen_addrs()[0][:2]))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, addon.live.ask)
+    ready([Endpoint(*address[:2]) for address in server.listen_addrs()])
     await master.run()
     # Connections that are still open get cancelled next, and each would log that as a crash.
     logging.disable(logging.ERROR)

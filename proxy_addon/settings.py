@@ -4,15 +4,30 @@ import difflib
 import ipaddress
 import re
 import tomllib
+import zoneinfo
+from collections.abc import Collection, Iterable
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationError, ValidationInfo
-from pydantic_core import ErrorDetails
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
-from model.category import CATEGORY_NAME, Strictness
+from model.category import BUILTIN, CATEGORY_NAME, Strictness
 from model.errors import UserError
 from model.files import read_text
+from proxy_addon.explaining import explain, suggest
+from proxy_addon.lists.lines import parse_site
+from proxy_addon.schedule import Times, parse_times
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _LARGEST_FILE = 4 << 20
@@ -51,9 +66,50 @@ def _category_name(value: str) -> str:
 
 
 def _beside_the_file(value: str, info: ValidationInfo) -> str:
-    if value.startswith("builtin:") or not info.context:
+    if value.startswith(("builtin:", "http://", "https://")) or not info.context:
         return value
     return str(info.context["folder"] / Path(value).expanduser())
+
+
+def _one_or_many(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _site(value: str) -> str:
+    if parse_site(value) is None:
+        raise ValueError(f'{value!r} is not a site. Write it as "example.org" or "example.org/games"')
+    return value
+
+
+def _strictness(value: object) -> object:
+    for one in value.values() if isinstance(value, dict) else [value]:
+        if one not in get_args(Strictness):
+            raise ValueError(f"{one!r} is not a strictness. {suggest(str(one), get_args(Strictness))}")
+    return value
+
+
+def _time_zone(value: object) -> tzinfo:
+    try:
+        return zoneinfo.ZoneInfo(str(value))
+    except (KeyError, ValueError, OSError):
+        nearest = difflib.get_close_matches(str(value), zoneinfo.available_timezones(), n=1, cutoff=0.4)
+        raise ValueError(f'{value!r} is not a time zone. Write it as "{[*nearest, "Europe/London"][0]}"') from None
+
+
+def _password_hash(value: str) -> str:
+    if not value.startswith("$argon2"):
+        raise ValueError("this is not a hashed password. Make one with `lexgate password NAME`")
+    return value
+
+
+def _interface(value: str) -> str:
+    if not re.fullmatch(r"[\w.@-]{1,15}\*?", value, re.ASCII):
+        raise ValueError(f'{value!r} is not the name of an interface. Write it as "eth1"')
+    return value
+
+
+Networks = tuple[Annotated[Network, PlainValidator(_network)], ...]
+SiteNames = tuple[Annotated[str, AfterValidator(_site)], ...]
 
 
 class _Section(BaseModel):
@@ -61,21 +117,106 @@ class _Section(BaseModel):
 
 
 class ProxySettings(_Section):
-    listen: Annotated[Endpoint, PlainValidator(parse_endpoint)] = Endpoint("127.0.0.1", 8080)
+    listen: Annotated[
+        tuple[Annotated[Endpoint, PlainValidator(parse_endpoint)], ...],
+        BeforeValidator(_one_or_many),
+        Field(min_length=1),
+    ] = (Endpoint("127.0.0.1", 8080),)
+    mode: Literal["regular", "transparent"] = "regular"
     on_unreadable: Literal["block", "allow"] = "block"
-    allow_clients: tuple[Annotated[Network, PlainValidator(_network)], ...] = PRIVATE_NETWORKS
+    no_inspect: SiteNames = ()
+    allow_clients: Networks = PRIVATE_NETWORKS
     connect_ports: frozenset[Annotated[int, Field(ge=1, le=65535)]] | None = None
+
+
+class GatewaySettings(_Section):
+    interfaces: tuple[Annotated[str, AfterValidator(_interface)], ...] = ()
+
+
+class ListSettings(_Section):
+    source: Annotated[str, AfterValidator(_beside_the_file)]
+    folder: str | None = None
+    """Which category of a UT1 archive or folder. By default, the one named as ours is."""
+    subdomains: bool = True
+    """Whether a bare name covers its subdomains, as in UT1, or only itself, as in AdGuard."""
+
+    @property
+    def is_remote(self) -> bool:
+        return self.source.startswith(("http://", "https://"))
 
 
 class CategorySettings(_Section):
     strictness: Strictness = "standard"
     model: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    lists: tuple[
+        Annotated[ListSettings, BeforeValidator(lambda v: {"source": v} if isinstance(v, str) else v)], ...
+    ] = ()
+    always_block: bool = False
+
+
+class PeriodSettings(_Section):
+    block: tuple[str, ...]
+    when: Annotated[tuple[Annotated[Times, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+
+
+class GroupSettings(_Section):
+    name: str
+    clients: Networks | None = None
+    users: tuple[str, ...] | None = None
+    block: tuple[str, ...] | None = None
+    strictness: Annotated[Strictness | dict[str, Strictness] | None, PlainValidator(_strictness)] = None
+    allow_sites: SiteNames = ()
+    block_sites: SiteNames = ()
+    allow_only: bool = False
+    log_only: bool = False
+    safe_search: bool = True
+    youtube: Literal["strict", "moderate", "off"] | None = None
+    schedule: tuple[PeriodSettings, ...] = ()
 
 
 class Settings(_Section):
     format_version: Literal[1] = 1
+    timezone: Annotated[tzinfo | None, PlainValidator(_time_zone)] = None
     proxy: ProxySettings = ProxySettings()
+    gateway: GatewaySettings = GatewaySettings()
     categories: dict[Annotated[str, AfterValidator(_category_name)], CategorySettings] = Field(default_factory=dict)
+    users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
+    groups: tuple[GroupSettings, ...] = ()
+
+    @property
+    def category_names(self) -> frozenset[str]:
+        return frozenset({*BUILTIN, *self.categories})
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for name, category in self.categories.items():
+            if not (name in BUILTIN or category.model or category.lists):
+                raise ValueError(
+                    f'categories.{name}: this category has no model and no lists. Add model = "{name}.json"'
+                )
+        for number, group in enumerate(self.groups):
+            place, earlier = f"groups[{number}]", self.groups[:number]
+            if any(other.name == group.name for other in earlier):
+                raise ValueError(f"{place}.name: two groups are named {group.name!r}. Rename one")
+            if catch_all := next((g.name for g in earlier if g.clients is None and g.users is None), None):
+                raise ValueError(
+                    f"{place}: no client can reach it, as {catch_all!r} matches everyone. Put that one last"
+                )
+            if group.schedule and group.block is None:
+                raise ValueError(
+                    f"{place}.block: a group with a schedule must say what it always blocks. Add block = []"
+                )
+            named = {"block": group.block, "strictness": group.strictness if isinstance(group.strictness, dict) else ()}
+            for key, names in (named | {f"schedule[{n}].block": p.block for n, p in enumerate(group.schedule)}).items():
+                _must_be_known(f"{place}.{key}", names or (), self.category_names, "category")
+            _must_be_known(f"{place}.users", group.users or (), self.users, "user")
+        return self
+
+
+def _must_be_known(place: str, names: Iterable[str], known: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{place}: there is no {kind} {name!r}. {suggest(name, known)}")
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -89,37 +230,4 @@ def load_settings(path: Path | None) -> Settings:
     try:
         return Settings.model_validate(fields, context={"folder": path.parent})
     except ValidationError as error:
-        raise UserError(f"{path}: {_explain(error.errors()[0])}") from error
-
-
-def _explain(error: ErrorDetails) -> str:
-    steps = [step for step in error["loc"] if step != "[key]"]
-    place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
-    if error["type"] == "extra_forbidden":
-        known = _keys_at(steps[:-1])
-        nearest = difflib.get_close_matches(str(steps[-1]).lower(), known, n=1, cutoff=0.5)
-        fix = f'Did you mean "{nearest[0]}"?' if nearest else f"The keys here are {', '.join(known)}."
-        return f"{place}: unknown key. {fix}"
-    if error["type"] == "value_error":
-        return f"{place}: {error['msg'].removeprefix('Value error, ')}.".removeprefix(": ")
-    if error["type"] == "missing":
-        return f"{place}: this key is needed. Add it."
-    if error["type"] in ("tuple_type", "frozen_set_type"):
-        return f"{place}: {error['input']!r} is not a list. Put it in square brackets."
-    if error["type"] in ("model_type", "dict_type"):
-        return f"{place}: this is a section. Write it as [{place}], with its keys on the lines below."
-    return f"{place}: {error['input']!r} is not valid. {error['msg'].replace('Input should be', 'Use')}."
-
-
-def _keys_at(steps: list[int | str]) -> list[str]:
-    section: type[BaseModel] = Settings
-    for step in steps:
-        if isinstance(step, str) and step in section.model_fields:
-            section = _section_in(section.model_fields[step].annotation) or section
-    return list(section.model_fields)
-
-
-def _section_in(annotation: Any) -> type[BaseModel] | None:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return annotation
-    return next(filter(None, map(_section_in, get_args(annotation))), None)
+        raise UserError(f"{path}: {explain(Settings, error.errors()[0])}") from error

@@ -13,6 +13,8 @@ _REFERENCE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
 class Action(enum.StrEnum):
     ALLOW = "allow"
     BLOCK = "block"
+    LOG = "log"
+    """It would have been blocked, but its group only logs."""
 
 
 class Reason(enum.StrEnum):
@@ -30,6 +32,13 @@ class Reason(enum.StrEnum):
     NO_RESPONSE = "no_response"
     # The address decided.
     LISTED = "listed"
+    BLOCKED_SITE = "blocked_site"
+    ALLOWED_SITE = "allowed_site"
+    NOT_ALLOWED = "not_allowed"
+    DNS_OVER_HTTPS = "dns_over_https"
+    NO_INSPECT = "no_inspect"
+    NO_CATEGORY = "no_category"
+    SIGN_IN = "sign_in"
     PORT = "port"
     LOCAL_ADDRESS = "local_address"
     OWN_PAGE = "own_page"

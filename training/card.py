@@ -31,7 +31,8 @@ def write_card(result: Result, model_path: Path, notes: str) -> Path:
     sections = [
         f"# Model card: {model.category}",
         f"Version `{model.version}`: the {model.ranker} ranker over {len(model.attributes)} attributes that FlexRank "
-        f"selected. Languages: {_text(', '.join(model.languages))}. Made by `lexgate train`, which also wrote this card.",
+        f"selected. Languages: {_text(', '.join(model.languages))}. "
+        "Made by `lexgate train`, which also wrote this card.",
         "## Data and credit",
         f"{pages['fitting']:,} pages set the weights, and {pages['calibration']:,} others the thresholds. "
         "The weights come from:",

@@ -75,12 +75,13 @@ def _on_all_words(study: Study, make: Callable[[], list[Any]]) -> Fitted:
 
     def score(examples: list[Example]) -> Floats:
         if isinstance(pipeline[-1], MultinomialNB):  # Its probabilities round to 0 and 1, which would tie.
-            return np.diff(pipeline[-1].predict_joint_log_proba(pipeline[:-1].transform(count(examples))))[:, 0]
+            return np.ravel(np.diff(pipeline[-1].predict_joint_log_proba(pipeline[:-1].transform(count(examples)))))
         if hasattr(pipeline, "decision_function"):
             return np.asarray(pipeline.decision_function(count(examples)))
         return np.asarray(pipeline.predict_proba(count(examples))[:, 1])
 
-    return Fitted(score, np.count_nonzero(getattr(pipeline[-1], "feature_importances_", np.ones(counts.shape[1]))))
+    used = getattr(pipeline[-1], "feature_importances_", np.ones(counts.shape[1]))
+    return Fitted(score, int(np.count_nonzero(used)))
 
 
 def _clas(study: Study, kind: type[ChipClas]) -> Fitted:

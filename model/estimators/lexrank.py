@@ -139,6 +139,8 @@ class FlexRank(_LexicographicRanker):
     array([0])
     """
 
+    gains_: Floats
+
     def __init__(self, min_gain: float = 0.002) -> None:
         self.min_gain = min_gain
 

@@ -1,12 +1,17 @@
 """Connecting to the very addresses that were checked. A second look-up could give others."""
 
 import asyncio
+import socket
 from contextvars import ContextVar
 from typing import Any
 
 AddressInfo = tuple[Any, ...]
 
 _pinned: ContextVar[tuple[str, list[AddressInfo]] | None] = ContextVar("pinned", default=None)
+
+
+async def look_up(host: str, port: int) -> list[AddressInfo]:
+    return list(await asyncio.to_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
 
 
 def pin_addresses(host: str, addresses: list[AddressInfo]) -> None:
@@ -18,13 +23,13 @@ def pin_addresses(host: str, addresses: list[AddressInfo]) -> None:
     loop = asyncio.get_running_loop()
     if "getaddrinfo" in vars(loop):
         return
-    look_up = loop.getaddrinfo
+    stock = loop.getaddrinfo
 
     async def getaddrinfo(host: str, *args: Any, **options: Any) -> Any:
         pinned = _pinned.get()
         if pinned and pinned[0] == host:
             _pinned.set(None)
             return pinned[1]
-        return await look_up(host, *args, **options)
+        return await stock(host, *args, **options)
 
     vars(loop)["getaddrinfo"] = getaddrinfo

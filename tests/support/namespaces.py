@@ -28,6 +28,14 @@ class Host:
 
     def __exit__(self, *_):
         subprocess.run(["ip", "netns", "delete", self.name], check=True)
+        shutil.rmtree(Path("/etc/netns", self.name), ignore_errors=True)
+
+    def knows(self, hosts):
+        """Give the programs that run here these lines as their only names."""
+        folder = Path("/etc/netns", self.name)
+        folder.mkdir(parents=True)
+        (folder / "hosts").write_text(hosts)
+        (folder / "resolv.conf").write_text("nameserver 127.0.0.1\n")
 
     def ip(self, command):
         subprocess.run(["ip", "-n", self.name, *command.split()], check=True)

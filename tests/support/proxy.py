@@ -49,10 +49,11 @@ class Proxy:
     def __init__(self, folder, *arguments, settings=None, listen="127.0.0.1:0", prefix=(), program=LEXGATE):
         self.state, self.config = folder / "state", folder / "lexgate.toml"
         self.ca = self.state / "ca" / "mitmproxy-ca-cert.pem"
+        arguments = (*arguments, "--listen", listen) if listen else arguments
         if settings is not None:
             self.config.write_text(settings)
             arguments = (*arguments, "--config", self.config)
-        self._start([*prefix, *program, "run", "--verbose", "--listen", listen, "--state-dir", self.state, *arguments])
+        self._start([*prefix, *program, "run", "--verbose", "--state-dir", self.state, *arguments])
 
     def _start(self, command):
         self.lines = []

@@ -1,6 +1,7 @@
 """The papers' data sets and printed tables, from a folder laid out as docs/papers.md says."""
 
 import csv
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -43,9 +44,9 @@ _RANGE = re.compile(r"^(@attribute\s.*\s(?:integer|real))\s*\[.*", re.IGNORECASE
 
 
 def find(folder: Path, name: str) -> Path:
-    endings = (f"{kind}{packing}" for kind in (".arff", ".jsonl", ".csv") for packing in (".gz", ""))
-    if path := next((path for ending in endings if (path := folder / f"{name}{ending}").is_file()), None):
-        return path
+    for kind, packing in itertools.product((".arff", ".jsonl", ".csv"), (".gz", "")):
+        if (path := folder / f"{name}{kind}{packing}").is_file():
+            return path
     raise UserError(
         f"{folder / name}.*: no such file. Lay the data out as docs/papers.md says, and name it with --data."
     )

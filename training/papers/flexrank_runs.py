@@ -74,7 +74,7 @@ def _scores(fitted: Any, X: Any) -> Floats:
     if callable(fitted):
         return np.asarray(fitted(X))
     if isinstance(fitted, BernoulliNB):  # Its probabilities round to 0 and 1, which would tie.
-        return np.diff(fitted.predict_joint_log_proba(X))[:, 0]
+        return np.ravel(np.diff(fitted.predict_joint_log_proba(X)))
     return np.asarray(
         fitted.decision_function(X) if hasattr(fitted, "decision_function") else fitted.predict_proba(X)[:, 1]
     )

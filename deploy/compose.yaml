@@ -1,0 +1,24 @@
+# Put lexgate.toml in ./config, then:
+#   docker compose run --rm lexgate lists
+#   docker compose up -d
+services:
+  lexgate:
+    build:
+      context: ..
+      dockerfile: deploy/Containerfile
+    command: ["run"]
+    # Groups and the guards need each client's own address, which published ports can hide.
+    network_mode: host
+    environment:
+      LEXGATE_CONFIG: /etc/lexgate/lexgate.toml
+    volumes:
+      - ./config:/etc/lexgate:ro # the folder, so that an editor's new copy of the file is seen
+      - state:/var/lib/lexgate
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+
+volumes:
+  state:

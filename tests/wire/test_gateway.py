@@ -1,0 +1,125 @@
+"""A client, a gateway and two origins in network namespaces of their own. The client has no proxy setting."""
+
+import shutil
+import socket
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.namespaces import Host
+from tests.support.origin import Origin, make_certificates
+from tests.support.proxy import LEXGATE, Proxy, lexgate
+from tests.support.samples import BAD_PAGE, GOOD_PAGE, need
+
+SETTINGS = """
+[proxy]
+listen = ["0.0.0.0:8080", "[::]:8080"]
+mode = "transparent"
+no_inspect = ["bank.test"]
+[gateway]
+interfaces = ["lan"]
+[[groups]]
+name = "staff"
+clients = ["10.8.1.3", "fd08:1::3"]
+log_only = true
+[[groups]]
+name = "pupils"
+allow_sites = ["school.test"]
+block_sites = ["games.test"]
+"""
+NAMES = "10.8.2.2 news.test games.test\nfd08:2::2 news.test\n10.8.2.3 school.test bank.test\n"
+
+
+@pytest.fixture(scope="module")
+def net(tmp_path_factory):
+    need(shutil.which("nft") and shutil.which("curl"), "nftables and curl")
+    folder = make_certificates(
+        tmp_path_factory.mktemp("gateway"), ("news.test", "games.test", "school.test", "bank.test")
+    )
+    with Host() as client, Host() as gateway, Host() as web, ExitStack() as stack:
+        own = ["10.8.1.2/24", "10.8.1.3/24", "fd08:1::2/64", "fd08:1::3/64"]
+        gateway.cable("lan", ["10.8.1.1/24", "fd08:1::1/64"], client, own)
+        gateway.cable("wan", ["10.8.2.1/24", "fd08:2::1/64"], web, ["10.8.2.2/24", "10.8.2.3/24", "fd08:2::2/64"])
+        for host, side in ((client, 1), (web, 2)):
+            host.ip(f"route add default via 10.8.{side}.1")
+            host.ip(f"-6 route add default via fd08:{side}::1")
+        for host in (client, gateway):
+            host.knows(NAMES)
+        gateway.run("sysctl", "-w", "net.ipv4.ip_forward=1", "net.ipv6.conf.all.forwarding=1", check=True)
+        for address in ("10.8.2.2", "fd08:2::2", "10.8.2.3"):
+            for port in (80, 443):
+                origin = stack.enter_context(
+                    closing(Origin(folder if port == 443 else None, web.listen(address, port)))
+                )
+                origin.serve(GOOD_PAGE, path="/good")
+                origin.serve(BAD_PAGE if address != "10.8.2.3" else b"the school's own", path="/bad")
+        stack.enter_context(web.listen("10.8.2.2", 853))
+
+        def curl(url, *options, source="10.8.1.2", ca=folder / "state" / "ca" / "mitmproxy-ca-cert.pem"):
+            family = "-6" if ":" in source else "-4"
+            command = "curl", "-s", "-m", "15", "--noproxy", "*", family, "--interface", source, "--cacert", ca
+            return client.run(*command, *options, url).stdout
+
+        assert curl("http://news.test/bad") == curl("http://news.test/bad", source="fd08:1::2") == BAD_PAGE
+        (folder / "lexgate.toml").write_text(SETTINGS)
+        rules = lexgate("firewall", cwd=folder).stdout.encode()
+        for _ in range(2):
+            gateway.run("nft", "-f", "-", input=rules, check=True)
+
+        def start():
+            options = "--upstream-ca", folder / "ca.pem"
+            return Proxy(folder, *options, settings=SETTINGS, listen=None, prefix=gateway.prefix)
+
+        yield SimpleNamespace(curl=curl, start=start, client=client, gateway=gateway, web=web, folder=folder)
+
+
+def test_pages_are_filtered_by_the_clients_group(net):
+    with net.start() as proxy:
+        for pupil, teacher in (("10.8.1.2", "10.8.1.3"), ("fd08:1::2", "fd08:1::3")):
+            for scheme in ("http", "https"):
+                assert b"This page is blocked" in net.curl(f"{scheme}://news.test/bad", source=pupil)
+                assert net.curl(f"{scheme}://news.test/good", source=pupil) == GOOD_PAGE
+                assert net.curl(f"{scheme}://news.test/bad", source=teacher) == BAD_PAGE
+        assert b"This page is blocked" in net.curl("https://games.test/good")
+        assert net.curl("http://10.8.1.1:8080/ca.crt") == proxy.ca.read_bytes()
+        doctor = net.gateway.run(*LEXGATE, "doctor", "--state-dir", proxy.state, cwd=net.folder, text=True)
+        assert doctor.returncode == 0 and "inet lexgate is loaded" in doctor.stdout, doctor.stdout
+    assert "Traceback" not in proxy.output
+
+
+def test_a_forged_name_gains_nothing(net):
+    own_ca = net.folder / "ca.pem"
+    with net.start():
+        assert net.curl("http://news.test/bad", "-H", "Host: school.test") == b"the school's own"
+        assert b"This page is blocked" in net.curl("https://news.test/bad", "-H", "Host: school.test")
+        assert b"This page is blocked" in net.curl("https://games.test/good", "-H", "Host: news.test")
+        assert b"This page is blocked" in net.curl("http://news.test/bad", "-H", "Host: unknown.school.test")
+        assert (
+            net.curl("https://bank.test/bad", "--resolve", "bank.test:443:10.8.2.2", ca=own_ca) == b"the school's own"
+        )
+
+
+def test_with_the_proxy_stopped_nothing_gets_through(net):
+    for source in ("10.8.1.2", "fd08:1::2"):
+        assert (
+            net.curl("http://news.test/good", source=source)
+            == net.curl("https://news.test/good", "-k", source=source)
+            == b""
+        )
+    with pytest.raises(ConnectionRefusedError):
+        net.client.call(lambda: socket.create_connection(("10.8.2.2", 853), timeout=10))
+
+
+@pytest.mark.parametrize(("family", "address"), [(socket.AF_INET, "10.8.2.2"), (socket.AF_INET6, "fd08:2::2")])
+def test_quic_is_rejected(net, family, address):
+    with net.web.call(lambda: socket.socket(family, socket.SOCK_DGRAM)) as server:
+        server.bind((address, 443))
+        with (
+            net.client.call(lambda: socket.socket(family, socket.SOCK_DGRAM)) as sock,
+            pytest.raises(ConnectionRefusedError),
+        ):
+            sock.settimeout(10)
+            sock.connect((address, 443))
+            sock.send(b"initial")
+            sock.recv(1)
