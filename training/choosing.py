@@ -30,6 +30,10 @@ _SHARE_FOR = 0.55
 _WINDOW = 600
 # A pair must be this much more telling, in log-odds, than either of its words.
 _PAIR_MARGIN = 0.4
+# One of the words must be this telling by itself, or the pair is likelier to be a turn of phrase.
+_PAIR_FLOOR = 0.5
+# And a form this much more telling than its stem, to be an attribute of its own.
+_FORM_MARGIN = 0.7
 # A second source must use an attribute at least this often, compared with the one that uses it most.
 _SECOND_SOURCE = 0.1
 
@@ -66,13 +70,14 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
     positive = np.array([example.positive for example in examples])
     chooser = random.Random(seed)
     windows = [_window(example, chooser) for example in examples]
-    stems = int(groups.max()) + 1
     fewest = int(np.clip(positive.sum() // 40, 3, 8))
+    # Counts in the odds are smoothed by one, so the weights are scaled to a fair number of independent pages.
+    weight = weight * len(examples) / 4
+    groups = _free_telling_forms(windows, positive, weight, groups, 3 * fewest)
+    stems = int(groups.max()) + 1
     keys, pairs, parts = _common_pairs(windows, groups, 2 * fewest)
     X = presence(find_hits(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
 
-    # Counts in the odds are smoothed by one, so the weights are scaled to a fair number of independent pages.
-    weight = weight * len(examples) / 4
     odds = rank_by_odds(X, positive, weight)
     log_odds = np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0)
     trusted = (X.sum(axis=0) >= fewest) & ((odds.preferred == 0) | _is_widespread(X, examples))
@@ -81,7 +86,7 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
         log_odds[parts].max(axis=1, initial=-99),
         log_odds[parts].min(axis=1, initial=99),
     )
-    trusted[stems:] &= ((own > best + _PAIR_MARGIN) & (best > 0.5)) | (own < worst - _PAIR_MARGIN)
+    trusted[stems:] &= ((own > best + _PAIR_MARGIN) & (best > _PAIR_FLOOR)) | (own < worst - _PAIR_MARGIN)
 
     columns, order = X.tocsc(), odds.order[trusted[odds.order]]
     if in_rounds:
@@ -108,6 +113,27 @@ def _window(example: Example, chooser: random.Random) -> Small:
     is_article = example.positive and not example.page.frame
     start = 0 if is_article else chooser.randint(0, max(0, len(example.text) - _WINDOW))
     return example.text[start : start + _WINDOW]
+
+
+def _free_telling_forms(windows: list[Small], positive: Bools, weight: Floats, groups: Small, fewest: int) -> Small:
+    """Part a form from its stem where it says much more than the stem does, as "followers" does beside "follow"."""
+
+    def log_odds(singles: Small) -> tuple[Floats, Floats]:
+        no_pairs = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        X = presence(find_hits(windows, singles, *no_pairs, int(singles.max()) + 1).matrix())
+        odds = rank_by_odds(X, positive, weight)
+        return np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0), X.T @ positive
+
+    words = np.flatnonzero(groups >= 0)
+    if not len(words):
+        return groups
+    alone = np.full_like(groups, -1)
+    alone[words] = np.arange(len(words))
+    (own, uses), (of_stem, _) = log_odds(alone), log_odds(groups)
+    freed = words[(own > np.maximum(of_stem[groups[words]], 0) + _FORM_MARGIN) & (uses >= fewest)]
+    groups = groups.copy()
+    groups[freed] = groups.max() + 1 + np.arange(len(freed))
+    return groups
 
 
 def _common_pairs(windows: list[Small], groups: Small, fewest: int) -> tuple[Large, Small, Large]:

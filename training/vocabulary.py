@@ -47,12 +47,15 @@ def stem_groups(library: Library, pages: Sequence[Page], taught: Collection[str]
 
     groups, stems = np.full(len(library.numbers), -1, np.int32), dict[tuple[int, str], int]()
     words = list(library.numbers)
+    is_caseless = np.array([word.upper() == word for word in words])
+    hides_names = (uses @ is_caseless > uses.sum(axis=1) / 4) | [code in _CAPITALISING for code in languages]
     for number in np.flatnonzero(uses.sum(axis=0) >= _FEWEST_PAGES).tolist():
         word, language = words[number], int(home[number])
         lower, capital = library.lower_case[word], library.capitalised[word]
-        is_common = lower > 1.5 * capital if knows_case else capital <= lower
-        is_caseless = word.upper() == word or languages[language] in _CAPITALISING
-        is_common = languages[language] in taught if is_caseless else is_common
+        if hides_names[language]:
+            is_common = languages[language] in taught
+        else:  # A word of another script in such a language is mostly the name of one, in a menu.
+            is_common = not is_caseless[number] and (lower > 1.5 * capital if knows_case else capital <= lower)
         if is_common and len(word) <= _LONGEST_WORD and not is_sensitive(word):
             groups[number] = stems.setdefault((language, _stem(word, languages[language])), len(stems))
     return groups

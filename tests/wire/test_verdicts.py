@@ -94,4 +94,16 @@ def test_no_name_or_identity_counts(category):
     words = {word for attribute in attributes for term in attribute.terms for word in term.split()}
     assert len(attributes) <= 1024
     assert not [word for word in words if is_sensitive(word)]
-    assert not words & {"obama", "bogota", "chicago", "syria", "isis", "lisboa", "facebook", "twitter", "日", "本"}
+    assert not words & {
+        "obama",
+        "bogota",
+        "chicago",
+        "syria",
+        "isis",
+        "lisboa",
+        "facebook",
+        "twitter",
+        "日",
+        "本",
+        "العربية",
+    }
