@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
-from lexgate import ca, check, collect, evaluate, models, papers, run, train, upkeep
+from lexgate import ca, check, collect, evaluate, log, models, papers, run, train, upkeep
 from lexgate.terminal import complain
 from model.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
-    "Filtering": [run.run, check.check, ca.ca],
+    "Filtering": [run.run, check.check, log.log, ca.ca],
     "Setting up": [upkeep.init, upkeep.lists, upkeep.password, upkeep.firewall, upkeep.doctor],
     "Models": [models.models, train.train, evaluate.evaluate, collect.collect, papers.compare, papers.reproduce],
 }

@@ -16,7 +16,8 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from model.errors import printable
 from model.sites import normal_host
 from proxy_addon import guards, policy, splice
-from proxy_addon.exchange import Visit, as_enforced
+from proxy_addon.exchange import Delivery, Visit, as_enforced
+from proxy_addon.journal.writing import Journal
 from proxy_addon.reloading import LiveRules
 from proxy_addon.reporting import Reporter
 from proxy_addon.rules import Group, Rules
@@ -50,9 +51,9 @@ def caller_of(client: connection.Client) -> Caller:
 
 
 class ConnectionHooks:
-    def __init__(self, live: LiveRules) -> None:
+    def __init__(self, live: LiveRules, journal: Journal | None = None) -> None:
         self.live = live
-        self.report = Reporter()
+        self.report = Reporter(journal)
         self._doorman = Doorman()
         self._names: dict[tuple[str, int], tuple[float, list[splice.AddressInfo]]] = {}
         self._watcher: asyncio.Task[None] | None = None
@@ -92,7 +93,7 @@ class ConnectionHooks:
         if not (verdict and as_enforced(verdict, rules, group).blocked):  # Otherwise it gets the block page.
             server.address, data.ignore_connection = (name, server.address[1]), True
             visit = Visit(caller.address, "CONNECT", f"https://{name}/", lambda _: "", group.settings.name, user)
-            self.report(visit, allow(Reason.NO_INSPECT))
+            self.report(visit, allow(Reason.NO_INSPECT), Delivery(200))
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         """Reported, and no more: were a failure to exempt a host, any program could exempt any."""

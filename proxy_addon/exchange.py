@@ -1,9 +1,10 @@
 """One request and its response, from the first header to the verdict. Nothing here knows mitmproxy."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from model.text.codings import parse_codings
 from model.text.media import Kind, looks_binary, parse_content_type
@@ -36,6 +37,28 @@ class Visit:
     group: str | None = None
     user: str | None = None
 
+    @property
+    def kind(self) -> str:
+        """ "visit" if somebody opened the page, and "embed" if a page loaded it by itself."""
+        if destination := self.header("sec-fetch-dest"):
+            is_prefetch = "prefetch" in self.header("sec-purpose")
+            return "visit" if destination == "document" and not is_prefetch else "embed"
+        return "visit" if "text/html" in self.header("accept") or not self.header("referer") else "embed"
+
+
+@dataclass(slots=True)
+class Delivery:
+    """What went to the client."""
+
+    status: int = 0
+    media_type: str = ""
+    size: int = 0
+    was_read: bool = False
+    began: float = field(default_factory=time.monotonic)
+
+
+Report = Callable[[Visit, Verdict, Delivery], None]
+
 
 def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
     """In a log-only group a block is only noted, unless nothing may override its category."""
@@ -46,16 +69,17 @@ def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
 class Exchange:
     """Holds the verdict so far, which is final once `finish` has reported it."""
 
-    def __init__(self, rules: Rules, visit: Visit, report: Callable[[Visit, Verdict], None]) -> None:
+    def __init__(self, rules: Rules, visit: Visit, report: Report) -> None:
         self.rules = rules
         self.visit = visit
         self.verdict = allow(Reason.NO_RESPONSE)
+        self.delivery = Delivery()
         self.hold_seconds = HOLD_SECONDS
         self.wants_whole = False
         """The response is a slice of something readable: ask again without Range."""
         self.released = False
         """The response has begun to reach the client, so it can be cut off but not replaced."""
-        self._report: Callable[[Visit, Verdict], None] | None = report
+        self._report: Report | None = report
         self._inspection: Inspection | None = None
         self._is_json = False
         self._ruling = Ruling(rules.everyone_else, None, rules.everyone_else.thresholds)
@@ -109,6 +133,7 @@ class Exchange:
         """Decide from the headers whether the body is to be read."""
         self.wants_whole = self._is_unsniffed_slice = False
         media = parse_content_type(header("content-type"))
+        self.delivery.status, self.delivery.media_type = status, header("content-type")
         self._is_json = media.kind is Kind.JSON
         if status == 101:
             self._settle(allow(Reason.WEBSOCKET))
@@ -123,6 +148,7 @@ class Exchange:
         else:
             codings = parse_codings(header("content-encoding") + "," + header("transfer-encoding"))
             self._inspection = Inspection(self.rules, self._ruling.thresholds, media, codings)
+            self.delivery.was_read = True
             self.hold_seconds = 0 if media.is_stream else HOLD_SECONDS
             if status == 206 and not ranges.is_whole(header("content-range")):
                 if ranges.is_past_ceiling(header("content-range")):
@@ -166,7 +192,7 @@ class Exchange:
         self._inspection = None
         report, self._report = self._report, None
         if report:
-            report(self.visit, self.verdict)
+            report(self.visit, self.verdict, self.delivery)
 
     def _settle(self, verdict: Verdict) -> None:
         self._record(verdict)

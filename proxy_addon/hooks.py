@@ -36,7 +36,7 @@ class Filter(ConnectionHooks):
                 await self._admit(flow, caller, exchange, caller.credentials)
         if exchange.verdict.blocked:
             self._refuse(flow, exchange)
-            exchange.finish()
+            self._finish(flow, exchange)
 
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
         request, caller = flow.request, caller_of(flow.client_conn)
@@ -69,10 +69,17 @@ class Filter(ConnectionHooks):
 
     def response(self, flow: http.HTTPFlow) -> None:
         if exchange := splice.attach(flow):
-            exchange.finish()
+            self._finish(flow, exchange)
 
     def error(self, flow: http.HTTPFlow) -> None:
         self.response(flow)
+
+    def _finish(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+        response, delivery = flow.response, exchange.delivery
+        if response and response.raw_content is not None:  # It went in one piece, and may be a page of our own.
+            delivery.status, delivery.size = response.status_code, len(response.raw_content)
+            delivery.media_type = response.headers.get("content-type", "")
+        exchange.finish()
 
     def _begin(self, flow: http.HTTPFlow, caller: Caller, view: headers.HeaderView) -> Exchange:
         url = flow.request.pretty_url if caller.is_transparent else flow.request.url

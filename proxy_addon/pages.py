@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 
+from proxy_addon.privacy import without_secrets
 from proxy_addon.verdict import Reason, Verdict
 
 OWN_HOST = "lexgate.test"
@@ -81,6 +82,5 @@ def _page(status: int, template: str, accept_language: str, **values: object) ->
 
 
 def _shown(url: str) -> str:
-    """An address without its query, which can hold secrets."""
-    address = url.partition("?")[0]
+    address = without_secrets(url)
     return address if len(address) <= _LONGEST_ADDRESS else address[:_LONGEST_ADDRESS] + "…"

@@ -1,11 +1,13 @@
-"""Counting verdicts, and a log line for each."""
+"""Where each verdict goes: a count, a line in the log, and the journal."""
 
 import logging
 from collections import Counter
 
 from model.errors import printable
-from proxy_addon.exchange import Visit
+from proxy_addon.exchange import Delivery, Visit
 from proxy_addon.guards import Address
+from proxy_addon.journal.writing import Journal
+from proxy_addon.privacy import without_secrets
 from proxy_addon.verdict import Action, Reason, Verdict
 
 logger = logging.getLogger("lexgate")
@@ -14,26 +16,32 @@ _MOST_REMEMBERED = 10_000
 
 
 class Reporter:
-    def __init__(self) -> None:
-        self.counts: Counter[tuple[str, str]] = Counter()
+    def __init__(self, journal: Journal | None) -> None:
+        self._journal = journal
         self._failed_handshakes: set[tuple[Address, str]] = set()
+        self.counts: Counter[tuple[str, str]] = Counter()
+
+    def __call__(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> None:
+        self.counts[verdict.action, verdict.reason] += 1
+        # Browsers ask without a password first, every time, so that is no attempt at anything.
+        is_routine = verdict.reason is Reason.SIGN_IN
+        if self._journal and not is_routine:
+            self._journal.add(visit, verdict, delivery)
+        notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
+        level = logging.INFO if notable and not is_routine else logging.DEBUG
+        if logger.isEnabledFor(level):
+            who = f"{visit.user or visit.client} ({visit.group or '-'})"
+            logger.log(level, "%s", printable(f"{who} {without_secrets(visit.url)} {verdict.header}{_why(verdict)}"))
 
     def failed_handshake(self, client: Address, host: str) -> None:
+        if self._journal:
+            self._journal.add_failed_handshake(str(client), host)
         if (client, host) not in self._failed_handshakes:
             if len(self._failed_handshakes) >= _MOST_REMEMBERED:
                 self._failed_handshakes.clear()
             self._failed_handshakes.add((client, host))
             fix = "Trust the CA there, or add the host to no_inspect."
-            fix = "Trust the CA there, or add the host to no_inspect."
             logger.warning("%s refused our certificate for %s. %s", client, host, fix)
-
-    def __call__(self, visit: Visit, verdict: Verdict) -> None:
-        self.counts[verdict.action, verdict.reason] += 1
-        notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
-        level = logging.INFO if notable and verdict.reason is not Reason.SIGN_IN else logging.DEBUG
-        if logger.isEnabledFor(level):
-            who = f"{visit.user or visit.client} ({visit.group or '-'})"
-            logger.log(level, "%s", printable(f"{who} {visit.url.partition('?')[0]} {verdict.header}{_why(verdict)}"))
 
 
 def _why(verdict: Verdict) -> str:

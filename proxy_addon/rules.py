@@ -10,6 +10,7 @@ from model.scoring import Scorer
 from proxy_addon.lists.compiling import files_of
 from proxy_addon.lists.lines import parse_site
 from proxy_addon.lists.store import SiteList, Sites, load_list, local_path
+from proxy_addon.privacy import without_secrets
 from proxy_addon.settings import CategorySettings, GroupSettings, Settings, load_settings
 from proxy_addon.verdict import Reason, Verdict, allow, block
 
@@ -91,7 +92,7 @@ def load_rules(
         () if only else tuple(_group(group, settings, known, models) for group in settings.groups),
         _group(GroupSettings(name="everyone"), settings, known, models),
         frozenset(name for name, category in settings.categories.items() if category.always_block),
-        (*((name, loaded.source, loaded.sites) for name, loaded in lists), *built_in),
+        (*((name, without_secrets(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),
         _sites(settings.proxy.no_inspect),
         _sites_in(Path(__file__).parent / "data" / "resolvers.txt"),

@@ -6,7 +6,7 @@ import logging
 import signal
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from mitmproxy import ctx
@@ -21,6 +21,8 @@ from model.errors import UserError
 from model.files import write_atomically
 from proxy_addon.authority import ensure_authority, trusted_roots
 from proxy_addon.hooks import OPTIONS, Filter
+from proxy_addon.journal.schema import journal_path
+from proxy_addon.journal.writing import Journal
 from proxy_addon.reloading import LiveRules
 from proxy_addon.settings import Endpoint
 
@@ -49,7 +51,8 @@ def serve(
         options["ssl_verify_upstream_trusted_ca"] = str(roots)
     # mitmproxy logs every connection, and every client that hangs up in a handshake.
     logging.getLogger("mitmproxy").setLevel(logging.ERROR)
-    asyncio.run(_run(Filter(live), certificate.parent, options, lambda bound: ready(bound, certificate)))
+    with closing(Journal(journal_path(state_dir), lambda: live.rules.settings.journal)) as journal:
+        asyncio.run(_run(Filter(live, journal), certificate.parent, options, lambda bound: ready(bound, certificate)))
 
 
 async def _run(

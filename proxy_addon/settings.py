@@ -133,6 +133,11 @@ class GatewaySettings(_Section):
     interfaces: tuple[Annotated[str, AfterValidator(_interface)], ...] = ()
 
 
+class JournalSettings(_Section):
+    mode: Literal["all", "blocks", "none"] = "blocks"
+    keep_days: Annotated[int, Field(ge=1, le=36500)] = 30
+
+
 class ListSettings(_Section):
     source: Annotated[str, AfterValidator(_beside_the_file)]
     folder: str | None = None
@@ -179,6 +184,7 @@ class Settings(_Section):
     timezone: Annotated[tzinfo | None, PlainValidator(_time_zone)] = None
     proxy: ProxySettings = ProxySettings()
     gateway: GatewaySettings = GatewaySettings()
+    journal: JournalSettings = JournalSettings()
     categories: dict[Annotated[str, AfterValidator(_category_name)], CategorySettings] = Field(default_factory=dict)
     users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()

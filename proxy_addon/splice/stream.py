@@ -79,6 +79,8 @@ class FilteredStream(PacedStream):
             if event.stream_id != self.origin_stream_id or self._origin_is_dropped:
                 return
             event.stream_id = self.stream_id
+            if self._exchange and isinstance(event, ResponseData):
+                self._exchange.delivery.size += len(event.data)
             self._origin_is_busy = isinstance(event, ResponseHeaders | ResponseData | ResponseTrailers)
         if not isinstance(event, events.Wakeup):
             yield from super()._handle_event(event)

@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import re
 import signal
 import socket
 import ssl
@@ -197,6 +198,9 @@ def test_refusing_our_certificate_is_reported_and_exempts_nothing(school, tls_or
             sock, _ = school.tunnel(tls_origin.host, tls_origin.port)
             ssl.create_default_context().wrap_socket(sock, server_hostname="pinned.test")
     wait_for(lambda: "127.0.0.1 refused our certificate for pinned.test" in school.output)
+    wait_for(
+        lambda: re.search(r"127.0.0.1 +pinned.test +3", lexgate("log", "--summary", "--state-dir", school.state).stdout)
+    )
     assert issuer(school, tls_origin.host, tls_origin.port, "pinned.test", certificates) == "Lexgate"
 
 

@@ -1,0 +1,63 @@
+"""`lexgate log`"""
+
+import time
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from lexgate.terminal import AsJson, StateDir, print_table
+from model.errors import UserError
+from model.files import DEFAULT_STATE_DIR
+
+if TYPE_CHECKING:
+    from proxy_addon.journal.reading import Reader, Search
+
+
+def log(
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help='From "30m", "12h" or "7d" ago, or a date.')] = None,
+    ref: Annotated[str | None, typer.Option(metavar="REFERENCE", help="The one on a block page.")] = None,
+    client: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this device.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="NAME", help="Only this proxy user.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Only this group.")] = None,
+    category: Annotated[str | None, typer.Option(metavar="NAME", help="Only this category.")] = None,
+    action: Annotated[Literal["block", "log", "allow"] | None, typer.Option(help="Only this action.")] = None,
+    address: Annotated[str, typer.Option(metavar="TEXT", help="Only addresses that contain this.")] = "",
+    follow: Annotated[bool, typer.Option("--follow", help="Keep printing new entries.")] = False,
+    summary: Annotated[bool, typer.Option("--summary", help="Totals, and failed handshakes, instead.")] = False,
+    form: Annotated[Literal["text", "json", "csv", "squid"], typer.Option("--format", help="How to print.")] = "text",
+    as_json: AsJson = False,
+) -> None:
+    """Show the journal, a line a verdict."""
+    from proxy_addon.journal import formats, reading
+
+    try:
+        start = reading.parse_since(since, time.time()) if since else 0.0
+    except ValueError as error:
+        raise UserError(f'--since: {since!r} is not a time. Write it as "12h", "7d" or "2027-03-01 08:00".') from error
+    wanted = {"client": client, "user": user, "group": group, "category": category, "action": action}
+    wanted["reference"] = ref and ref.strip().upper()
+    search = reading.Search({name: value for name, value in wanted.items() if value}, address, start)
+    if summary and (client or user or ref or address or follow or as_json or form != "text"):
+        raise UserError(
+            "--summary: totals name no person or address. Use only --since, --group, --category and --action."
+        )
+    reader = reading.Reader(state_dir)
+    if summary:
+        _summarise(reader, search)
+        return
+    form = "json" if as_json else form
+    if form == "csv":
+        print(formats.csv_line(formats.COLUMNS))
+    for entry in reader.entries(search, follow=follow):
+        print(formats.FORMATS[form](entry), flush=follow)
+
+
+def _summarise(reader: "Reader", search: "Search") -> None:
+    headings = ["Action", "Reason", "Category", "Group", "Visits", "Embeds"]
+    print_table([headings, *([str(value) or "-" for value in row.values()] for row in reader.totals(search))])
+    if failures := reader.failed_handshakes(search.since):
+        print()
+        print_table(
+            [["Device", "Refused our certificate for", "Times"], *(list(map(str, row.values())) for row in failures)]
+        )

@@ -1,0 +1,1 @@
+"""The journal: verdicts in SQLite, written in batches off the request path."""

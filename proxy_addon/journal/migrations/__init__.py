@@ -1,0 +1,1 @@
+"""Alembic's scripts. Each change to `schema.py` needs one in `versions`."""
