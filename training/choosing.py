@@ -89,8 +89,8 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
     trusted[stems:] &= ((own > best + _PAIR_MARGIN) & (best > _PAIR_FLOOR)) | (own < worst - _PAIR_MARGIN)
 
     columns, order = X.tocsc(), odds.order[trusted[odds.order]]
+    speaks_for = odds.preferred[order] == 1
     if in_rounds:
-        speaks_for = odds.preferred[order] == 1
         chosen = select_in_rounds(
             columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MOST_ATTRIBUTES * _SHARE_FOR), weight
         )
@@ -100,6 +100,8 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
         chosen = np.concatenate([chosen, against])
     else:
         chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MOST_ATTRIBUTES]
+        if not odds.preferred[chosen].any():  # A model of absences alone would block whatever it had never seen.
+            chosen = select_by_gain(columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, weight)[0]
 
     attribute_of = np.full(X.shape[1] + 1, -1, np.int32)  # The spare entry is for the words of group -1.
     attribute_of[chosen] = np.arange(len(chosen))

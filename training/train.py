@@ -50,6 +50,11 @@ def train(library: Library, recipe: Recipe) -> Result:
             f"too few negatives to measure {recipe.strictness} strictness: {usual} were held out, and it takes "
             f"{needed}. Its threshold is a guess until about {5 * needed:,} pages are labelled as not {category}."
         )
+    lengths = [len(page.words) for page in study.fitting if page.labels[category]]
+    if not study.frames and np.median(lengths) < FEWEST_WORDS:
+        warnings.append(
+            f"most examples have under {FEWEST_WORDS} words, and so short a page is never blocked. Give whole pages."
+        )
     counts = Counter((page.source, page.labels[category]) for page in study.fitting)
     training = {
         "seed": recipe.seed,

@@ -148,3 +148,18 @@ def test_the_compiled_loops_equal_the_python_ones(pages):
 def test_a_model_file_is_what_was_trained(games, tmp_path):
     assert lexgate("train", games, "--category", "games", "--out", tmp_path / "m.json").returncode == 0
     assert load_model(tmp_path / "m.json").version == train(library_of(games), Recipe("games")).model.version
+
+
+def test_a_lexicographic_model_is_never_made_of_absences_alone(tmp_path):
+    rows = corpus.records()
+    for row in rows[60:]:
+        row["text"] += " and copyright"
+    rows[0]["text"] = corpus.text(random.Random(0), corpus.OTHER)  # so that no word of the category is perfect
+    model = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), Recipe("games", "lexicographic")).model
+    assert any(attribute.preferred for attribute in model.attributes)
+
+
+def test_examples_too_short_to_block_get_a_warning(tmp_path):
+    rows = [row | {"text": row["text"][:60]} for row in corpus.records()]
+    result = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), Recipe("games"))
+    assert "under 20 words" in result.warnings[-1]
