@@ -38,7 +38,7 @@ class WordSplitter:
     def __init__(self) -> None:
         self._unfinished = b""
         self.effort = 0
-        """What the runs beyond ASCII have cost: one for each byte, and four for each word."""
+        """What the runs beyond ASCII have cost: one for each byte, and six for each word."""
 
     def finished_part(self, text: str) -> bytes:
         """The UTF-8 of the text so far, up to where a word last ended."""
@@ -52,7 +52,7 @@ class WordSplitter:
     def fold(self, run: bytes) -> tuple[str, ...]:
         """The words of a run that is not all ASCII."""
         words = _fold_common(run) if len(run) <= _LONGEST_REMEMBERED else _fold(run)
-        self.effort += len(run) + 4 * len(words)
+        self.effort += len(run) + 6 * len(words)
         return words
 
 
