@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from lexgate import ca, check, collect, evaluate, log, models, papers, run, train, upkeep
+from lexgate import ca, check, collect, evaluate, log, models, papers, review, run, train, upkeep
 from lexgate.terminal import complain
 from model.errors import UserError
 
@@ -21,6 +21,7 @@ PANELS: dict[str, list[Callable[..., None]]] = {
 for panel, commands in PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(review.app, name="review", rich_help_panel="Filtering")
 
 
 def _print_version(wanted: bool) -> None:

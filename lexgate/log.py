@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lexgate.terminal import AsJson, StateDir, print_table
+from lexgate.terminal import AsJson, Config, StateDir, print_table, settings_file
 from model.errors import UserError
 from model.files import DEFAULT_STATE_DIR
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 def log(
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    config: Config = None,
     since: Annotated[str | None, typer.Option(metavar="TIME", help='From "30m", "12h" or "7d" ago, or a date.')] = None,
     ref: Annotated[str | None, typer.Option(metavar="REFERENCE", help="The one on a block page.")] = None,
     client: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Only this device.")] = None,
@@ -30,6 +31,8 @@ def log(
 ) -> None:
     """Show the journal, a line a verdict."""
     from proxy_addon.journal import formats, reading
+    from proxy_addon.journal.database import Database
+    from proxy_addon.settings import load_settings
 
     try:
         start = reading.parse_since(since, time.time()) if since else 0.0
@@ -42,7 +45,10 @@ def log(
         raise UserError(
             "--summary: totals name no person or address. Use only --since, --group, --category and --action."
         )
-    reader = reading.Reader(state_dir)
+    database = Database(state_dir, load_settings(settings_file(config)).journal.database)
+    if not database.exists:
+        raise UserError(f"{database.name}: there is no journal yet. Give the proxy's own --state-dir.")
+    reader = reading.Reader(database)
     if summary:
         _summarise(reader, search)
         return

@@ -4,28 +4,36 @@ from typing import Annotated
 
 import typer
 
-from lexgate.terminal import Config, print_table, settings_file
+from lexgate.terminal import Config, StateDir, complain, print_table, settings_file
 from model.errors import printable
+from model.files import DEFAULT_STATE_DIR
 
 
 def models(
     model: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="A category or a model file to show.")] = None,
     config: Config = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
     words: Annotated[int, typer.Option(min=1, help="How many of its attributes to show.")] = 30,
 ) -> None:
     """List the models in use, or show one."""
     from model.category import card_of, load_model, locate
+    from proxy_addon.review.decisions import read_decisions
     from proxy_addon.rules import model_sources
     from proxy_addon.settings import load_settings
 
-    sources = model_sources(load_settings(settings_file(config)))
-    chosen = sources.values() if model is None else [sources.get(model, model)]
+    sources, decisions = model_sources(load_settings(settings_file(config))), read_decisions(state_dir)
     rows = [["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]]
-    for source in chosen:
-        loaded = load_model(source)
-        cuts = (f"{loaded.thresholds[name]:.3f}" for name in ("lenient", "standard", "strict"))
-        size, languages = str(len(loaded.attributes)), " ".join(loaded.languages)
-        rows.append([loaded.category, loaded.version, loaded.ranker, size, languages, *cuts, source])
+    for name in sources if model is None else [model]:
+        source = sources.get(name, name)
+        loaded = decisions.model_for(name, source, state_dir, complain) if name in sources else load_model(source)
+        is_retrained = loaded.version in decisions.models.get(name, {}).values()
+        cuts = (f"{loaded.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
+        size, languages, file = (
+            str(len(loaded.attributes)),
+            " ".join(loaded.languages),
+            source + ", retrained" * is_retrained,
+        )
+        rows.append([loaded.category, loaded.version, loaded.ranker, size, languages, *cuts, file])
     print_table(rows)
     if model is not None:
         print()
@@ -39,4 +47,4 @@ def models(
             )
             print(printable(f"{weight:>7}  {', '.join(attribute.terms[:6])}"))
         if (card := card_of(locate(source))).exists():
-            print(f"\nIts card has the error rates and every word: {card}")
+            print(f"\n{'The first model’s' if is_retrained else 'Its'} card has the error rates and every word: {card}")

@@ -1,6 +1,7 @@
 """`lexgate train`"""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,9 +9,12 @@ import typer
 
 from lexgate.corpora import AllowPrivate, Corpora, read_records
 from lexgate.terminal import StrictnessOption, complain, print_table, working
-from model.errors import UserError
+from model.errors import UserError, printable
 
 if TYPE_CHECKING:
+    from model.category import Strictness
+    from model.corpus import Record
+    from model.revision import Revision
     from training.calibration import Limit
 
 
@@ -19,6 +23,10 @@ def train(
     category: Annotated[list[str], typer.Option(metavar="NAME", help="The label to learn. May be repeated.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file; a folder, for several categories.")],
     ranker: Annotated[Literal["weighted", "lexicographic"], typer.Option(help="How to score.")] = "weighted",
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="FILE|builtin", help="Correct this model with the pages, instead of starting afresh."),
+    ] = None,
     strictness: StrictnessOption = "standard",
     limit: Annotated[
         list[str] | None,
@@ -48,6 +56,12 @@ def train(
     for path in paths:
         check_writable(path, not_one_of=corpora)
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
+    if base:
+        if len(names) > 1 or limits or frames or ranker != "weighted":
+            raise UserError("--base: it corrects one weighted model. Give one --category, and no --limit or --frames.")
+        source = f"builtin:{names[0]}" if base == "builtin" else base
+        _retrain(source, read_records(corpora, names, allow_private), names[0], paths[0], strictness, credit)
+        return
     recipes = [Recipe(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
 
     library = read_library(read_records(corpora, names, allow_private))
@@ -64,6 +78,42 @@ def train(
         print(f"Wrote {path} ({len(result.model.attributes)} attributes) and its card, {card_path}.", flush=True)
         for warning in result.warnings:
             complain(f"warning: {warning}")
+
+
+def _retrain(
+    source: str, records: Iterable["Record"], name: str, out: Path, strictness: "Strictness", credit: str
+) -> None:
+    from model.category import load_model, locate, save_model
+    from model.files import check_writable
+    from training.card import write_revised_card
+    from training.memory import recall
+    from training.pages import read_library
+    from training.revising import revise
+
+    check_writable(out, not_one_of=[locate(source)])  # A proxy would take the new model up before anyone had seen it.
+    base = load_model(source).changed(category=name)
+    memory = recall(base, source)
+    library = read_library(records, jobs=1, keep_duplicates=True)
+    with working(f"Retraining {name}"):
+        revised = revise(base, memory, library, strictness)
+        model = revised.model
+    card_path = write_revised_card(model, revised.revision, out, credit)
+    save_model(model, out)
+    print_comparison(revised.revision, [(page.name, page.labels[name], blocked) for page, blocked in revised.changed])
+    print(f"Wrote {out} ({len(model.attributes)} attributes) and its card, {card_path}.")
+
+
+def print_comparison(revision: "Revision", changed: list[tuple[str, bool, bool]]) -> None:
+    """`changed` has each page's name, its label, and whether it is now blocked."""
+    print_table(revision.table())
+    print("\nLabelled pages whose verdict changes:" if changed else "\nNo labelled page changes its verdict.")
+    for name, label, blocked in changed:
+        agreement = "as labelled" if label == blocked else "AGAINST its label"
+        print(printable(f"  now {'blocked' if blocked else 'allowed'}, {agreement}: {name}"))
+    if revision.new_words:
+        print(f"New words, which the check pages cannot test: {', '.join(revision.new_words)}")
+    if revision.faults:
+        complain(f"warning: the new model is worse: {'; '.join(revision.faults)}.")
 
 
 def _parse_limit(text: str) -> "Limit":

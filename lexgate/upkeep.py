@@ -3,7 +3,6 @@
 import json
 import socket
 import sys
-import time
 from datetime import datetime
 from importlib.metadata import version
 from importlib.resources import files
@@ -34,17 +33,31 @@ def init(
     print(f"  lexgate lists --config {config}\n  lexgate run --config {config}")
 
 
-def password(user: Annotated[str, typer.Argument(help="The proxy user's name.")]) -> None:
-    """Hash a proxy user's password, as a line for the settings. It is asked for, or read from standard input."""
+def password(
+    user: Annotated[str | None, typer.Argument(help="The proxy user's name.")] = None,
+    console: Annotated[bool, typer.Option("--console", help="Set the console's password instead.")] = False,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+) -> None:
+    """Hash a proxy user's password, or set the console's. It is asked for, or read from standard input."""
+    from proxy_addon.console.access import set_password
     from proxy_addon.users import hash_password
 
+    if console == (user is not None):
+        raise UserError("say whose password it is: give a proxy user's name, or --console.")
+    if console and not (state_dir / "ca").is_dir():
+        raise UserError(f"{state_dir}: no proxy has run here. Give the proxy's own --state-dir.")
     is_typed = sys.stdin.isatty()
     secret = (
         typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
         if is_typed
         else sys.stdin.readline()
     )
-    if ":" in user or not (secret := secret.rstrip("\r\n")):
+    secret = secret.rstrip("\r\n")
+    if user is None:
+        set_password(state_dir, secret)
+        print("The console has the new password, and everyone is signed out.")
+        return
+    if ":" in user or not secret:
         raise UserError('the name has a ":", or the password is empty. Browsers can send neither.')
     print(f'# under [users]\n{json.dumps(user, ensure_ascii=False)} = "{hash_password(secret)}"')
 
@@ -75,8 +88,7 @@ def lists(
                 except UserError as error:
                     faults.append(str(error))
                     continue
-            age = f"{int((time.time() - loaded.changed) / 86400)} days"
-            rows.append([name, f"{loaded.entries:,}", age, f"{loaded.skipped:,}", entry.source])
+            rows.append([name, f"{loaded.entries:,}", f"{loaded.days_old} days", f"{loaded.skipped:,}", entry.source])
             rows += (["", "", "", "", f"  skipped {example}"] for example in loaded.examples)
     if len(rows) > 1:
         print_table(rows)

@@ -48,6 +48,16 @@ class Attribute(BaseModel):
         return self.phrase + self.passage + self.page / 4
 
 
+class Memory(BaseModel):
+    """What retraining needs in place of the corpus. `training/memory.py` packs it, and scoring does not use it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    rehearsal: str
+    check: str
+    common_words: str
+
+
 class CategoryModel(BaseModel):
     """FlexRank's selected attributes, a ranker over them, and a threshold for each strictness."""
 
@@ -68,6 +78,7 @@ class CategoryModel(BaseModel):
     attributes: Annotated[tuple[Attribute, ...], Field(min_length=1)]
     scale: tuple[Annotated[str, Field(pattern="^[0-9a-f]+$")], ...] = ()
     """Lexicographic only: rising patterns of training pages. A page's score is its place among them."""
+    memory: Memory | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -77,10 +88,14 @@ class CategoryModel(BaseModel):
             raise ValueError("a lexicographic model needs a scale")
         return self
 
+    def changed(self, **fields: Any) -> Self:
+        """A copy with other fields. `model_copy` would keep the cached version."""
+        return type(self)(**{name: getattr(self, name) for name in type(self).model_fields} | fields)
+
     @cached_property
     def version(self) -> str:
         """Names this exact model in verdicts."""
-        return hashlib.sha256(self.model_dump_json(exclude={"training"}).encode()).hexdigest()[:12]
+        return hashlib.sha256(self.model_dump_json(exclude={"training", "memory"}).encode()).hexdigest()[:12]
 
 
 def category_name(text: str) -> str:
@@ -98,9 +113,14 @@ def card_of(model_path: Path) -> Path:
 def load_model(source: Path | str) -> CategoryModel:
     """Load a model file, or a shipped model named as in `builtin:violence`."""
     path = locate(source)
+    return parse_model(read_text(path, _LARGEST_FILE), path)
+
+
+def parse_model(text: str, path: Path | str) -> CategoryModel:
+    """`path` says in errors where the text came from."""
     fix = "Restore it from a copy, or make it again with `lexgate train`."
     try:
-        fields = json.loads(read_text(path, _LARGEST_FILE))
+        fields = json.loads(text)
     except json.JSONDecodeError as error:
         raise UserError(f"{path}: line {error.lineno}: the model is damaged or cut short. {fix}") from error
     except (RecursionError, ValueError):
@@ -137,7 +157,7 @@ def locate(source: Path | str) -> Path:
     return BUILTIN_FOLDER / f"{name}.json"
 
 
-def _refuse_unknown(path: Path, fields: dict[str, Any]) -> None:
+def _refuse_unknown(path: Path | str, fields: dict[str, Any]) -> None:
     fix = "Upgrade Lexgate, or train the model again with this release."
     for key, known in (("format_version", FORMAT_VERSION), ("text_rules", RULES_VERSION)):
         if fields.get(key) != known:

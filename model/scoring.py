@@ -17,6 +17,8 @@ from model.text.words import WordSplitter
 FEWEST_WORDS = 20
 # The most, in log-odds, that the page as a whole can add to its worst stretches or take from them.
 PAGE_BOUND = 5.0
+# In log-odds from a threshold.
+NEAR = 2.0
 _EVIDENCE_TERMS = 10
 _counting = fastest(tally)
 
@@ -32,6 +34,16 @@ class Evidence:
 def page_scale(words: int) -> float:
     """What the whole page's sum is multiplied by."""
     return 8 / math.sqrt(words + 300)
+
+
+def log_odds(score: float) -> float:
+    score = min(max(score, 1e-12), 1 - 1e-12)
+    return math.log(score / (1 - score))
+
+
+def is_near(score: float, threshold: float) -> bool:
+    """Whether a verdict is doubtful."""
+    return abs(log_odds(score) - log_odds(threshold)) < NEAR
 
 
 def pattern_of(attributes: Sequence[Attribute], present: Collection[int]) -> int:
@@ -63,8 +75,12 @@ class Scorer:
             pattern, scale = pattern_of(model.attributes, self.present(page, number)), self._scales[number]
             return (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
         phrase, passage, whole = page.sums(number)
-        log_odds = model.bias + phrase + passage + PAGE_BOUND * math.tanh(whole * page_scale(page.words) / PAGE_BOUND)
-        return 0.5 + math.tanh(log_odds / 2) / 2
+        total = model.bias + phrase + passage + PAGE_BOUND * math.tanh(whole * page_scale(page.words) / PAGE_BOUND)
+        return 0.5 + math.tanh(total / 2) / 2
+
+    def blocking_score(self, page: Tally, number: int = 0) -> float:
+        """What counts against a threshold. A page with too little text is never blocked, so it scores nothing."""
+        return self.score(page, number) if page.words >= FEWEST_WORDS else 0.0
 
     def present(self, page: Tally, number: int = 0) -> set[int]:
         """The places, in the model's own order, of the attributes that the page has."""

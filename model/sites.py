@@ -1,7 +1,6 @@
 """Host names in one spelling, and the site that each belongs to."""
 
 import ipaddress
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from urllib.parse import urlsplit
@@ -20,13 +19,6 @@ def normal_host(host: str) -> str:
         with suppress(UnicodeError):
             host = host.encode("idna").decode()
     return host.rstrip(".")
-
-
-def domains_of(host: str) -> Iterator[str]:
-    """A normal host name, then each domain above it."""
-    while host:
-        yield host
-        host = host.partition(".")[2]
 
 
 def site_of(url: str) -> str | None:

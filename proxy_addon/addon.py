@@ -1,6 +1,7 @@
 """Lexgate as a script for stock mitmproxy: `mitmdump -s proxy_addon/addon.py [--set lexgate_config=lexgate.toml]`."""
 
 import logging
+from contextlib import ExitStack
 from pathlib import Path
 
 from mitmproxy import ctx
@@ -13,8 +14,18 @@ from proxy_addon.reloading import LiveRules
 
 
 class Lexgate(Filter):
+    _watching = ExitStack()
+
     def load(self, loader: Loader) -> None:
         loader.add_option("lexgate_config", str, "", "The path of lexgate.toml.")
+
+    def running(self) -> None:
+        addresses = ctx.master.addons.get("proxyserver").listen_addrs()
+        self.proxy_ports = self.closed_ports = frozenset(address[1] for address in addresses)
+        self._watching.enter_context(self.live.watching())
+
+    def done(self) -> None:
+        self._watching.close()
 
     def configure(self, updated: set[str]) -> None:
         if any(getattr(ctx.options, name) != value for name, value in OPTIONS.items()):

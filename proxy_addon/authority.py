@@ -1,13 +1,20 @@
 """The certificate authority that each install makes for itself, and the roots that origins are checked against."""
 
+import hmac
+import ipaddress
 import os
 import secrets
 import tempfile
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import cast
 
 import certifi
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from cryptography.x509.oid import ExtendedKeyUsageOID
 from mitmproxy.certs import CertStore
 
 from model.errors import UserError, file_error
@@ -16,6 +23,8 @@ from model.files import write_atomically
 # mitmproxy finds its CA by these names.
 _KEY_FILE = "mitmproxy-ca.pem"
 CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
+# Apple's systems refuse a server's certificate that lasts over 825 days.
+_SERVER_DAYS = 820
 
 
 def ensure_authority(state_dir: Path) -> Path:
@@ -43,6 +52,42 @@ def ensure_authority(state_dir: Path) -> Path:
     return certificate_file
 
 
+def authority_secret(state_dir: Path) -> bytes:
+    """A secret that every worker and machine with this CA shares, and that tells nothing of its key."""
+    key, _ = _load(state_dir)
+    der = key.private_bytes(serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return hmac.digest(der, b"lexgate secret 1", "sha256")
+
+
+def issue_certificate(state_dir: Path, names: Iterable[str]) -> bytes:
+    """A new key and a server's certificate for these names and addresses, as PEM."""
+    signer, authority = _load(state_dir)
+    key, now, subjects = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), list[x509.GeneralName]()
+    for name in dict.fromkeys(names):
+        try:
+            subjects.append(x509.IPAddress(ipaddress.ip_address(name)))
+        except ValueError:
+            subjects += [x509.DNSName(name)] if name.isascii() else []
+    certificate = (
+        x509.CertificateBuilder(
+            authority.subject,
+            x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "Lexgate console")]),
+            key.public_key(),
+            x509.random_serial_number(),
+            now - timedelta(days=1),
+            now + timedelta(days=_SERVER_DAYS),
+        )
+        .add_extension(x509.SubjectAlternativeName(subjects), critical=False)
+        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
+        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()), critical=False)
+        .sign(signer, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    return key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    ) + certificate.public_bytes(pem)
+
+
 def fingerprint(pem: bytes) -> str:
     return x509.load_pem_x509_certificate(pem).fingerprint(hashes.SHA256()).hex(":").upper()
 
@@ -57,6 +102,12 @@ def trusted_roots(extra: Path) -> str:
         raise UserError(f"{extra}: no certificate found. Give a PEM file, with a BEGIN CERTIFICATE line.") from error
     public = Path(certifi.where()).read_text(encoding="ascii", errors="ignore")
     return "\n".join([public, *(c.public_bytes(serialization.Encoding.PEM).decode() for c in certificates)])
+
+
+def _load(state_dir: Path) -> tuple[rsa.RSAPrivateKey, x509.Certificate]:
+    pem = (state_dir / "ca" / _KEY_FILE).read_bytes()
+    key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_authority` has.
+    return cast(rsa.RSAPrivateKey, key), x509.load_pem_x509_certificate(pem)
 
 
 def _create(folder: Path) -> None:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import cast
 
-from mitmproxy import connection, ctx, tls
+from mitmproxy import connection, tls
 from mitmproxy.proxy.mode_specs import TransparentMode
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
@@ -20,6 +20,7 @@ from proxy_addon.exchange import Delivery, Visit, as_enforced
 from proxy_addon.journal.writing import Journal
 from proxy_addon.reloading import LiveRules
 from proxy_addon.reporting import Reporter
+from proxy_addon.review.desk import Desk
 from proxy_addon.rules import Group, Rules
 from proxy_addon.users import Doorman
 from proxy_addon.verdict import Reason, allow
@@ -51,20 +52,17 @@ def caller_of(client: connection.Client) -> Caller:
 
 
 class ConnectionHooks:
-    def __init__(self, live: LiveRules, journal: Journal | None = None) -> None:
+    def __init__(self, live: LiveRules, journal: Journal | None = None, desk: Desk | None = None) -> None:
         self.live = live
+        self.desk = desk
         self.report = Reporter(journal)
+        self.proxy_ports = frozenset[int]()
+        self.closed_ports = frozenset[int]()
+        """This computer's ports that nobody may reach through the proxy: its own, the console's and the metrics'."""
+        self.is_closing = False
         self._doorman = Doorman()
         self._names: dict[tuple[str, int], tuple[float, list[splice.AddressInfo]]] = {}
-        self._watcher: asyncio.Task[None] | None = None
         splice.install()
-
-    def running(self) -> None:
-        self._watcher = self._watcher or asyncio.create_task(self.live.watch())
-
-    def done(self) -> None:
-        if self._watcher:
-            self._watcher.cancel()
 
     async def take_turn(self, flow_id: str) -> None:
         await asyncio.sleep(0.001)
@@ -75,7 +73,7 @@ class ConnectionHooks:
         if guards.admits(self.live.rules.settings.proxy, address):
             client.error = None
         else:
-            _warn_once(f"Refused {address}. To let it use the proxy, add it to allow_clients under [proxy].")
+            warn_once(f"Refused {address}. To let it use the proxy, add it to allow_clients under [proxy].")
 
     async def tls_clienthello(self, data: tls.ClientHelloData) -> None:
         """Pass TLS through to a no-inspect host. If anything here fails, the connection is inspected."""
@@ -110,7 +108,7 @@ class ConnectionHooks:
         except (OSError, UnicodeError) as error:
             server.error = f"Cannot look up the name: {error}"
             return
-        ports = own_ports()
+        ports = self.closed_ports
         if all(guards.may_reach(caller.address, guards.parse_address(found[4][0]), port, ports) for found in addresses):
             splice.pin_addresses(host, addresses)
             server.error = earlier_error
@@ -126,17 +124,13 @@ class ConnectionHooks:
             try:  # An address needs no trip to the resolver's thread.
                 addresses = list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
             except socket.gaierror:
-                addresses = list(await splice.look_up(host, port))
+                addresses = list(await asyncio.to_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
             if len(self._names) >= _MOST_NAMES:
                 self._names.clear()
             self._names[host, port] = time.monotonic() + _NAME_SECONDS, addresses
         return addresses
 
 
-def own_ports() -> frozenset[int]:
-    return frozenset(address[1] for address in ctx.master.addons.get("proxyserver").listen_addrs())
-
-
 @lru_cache(maxsize=1024)
-def _warn_once(message: str) -> None:
+def warn_once(message: str) -> None:
     logger.warning("%s", message)

@@ -7,7 +7,6 @@ import ssl
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
@@ -61,7 +60,7 @@ def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> It
     for model in rules.scorer.models:
         yield Check("ok", "Model", f"{model.category}, version {model.version}, {len(model.attributes)} attributes")
     for category, loaded in rules.loaded_lists:
-        days = int((time.time() - loaded.changed) / 86400)
+        days = loaded.days_old
         text = f"{category}: {loaded.source}, {loaded.entries:,} entries, {days} days old"
         yield (
             Check("ok", "List", text)

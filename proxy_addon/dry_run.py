@@ -5,15 +5,13 @@ import mimetypes
 import ssl
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import urljoin, urlsplit
 
-import certifi
-
+from model import web
 from model.errors import UserError, file_error
 from model.sites import normal_host
 from model.text.codings import PIECE
@@ -44,15 +42,15 @@ class Asker:
     rules: Rules
     group: Group
     now: datetime
+    by_content_alone: bool = False
 
     def exchange(self, host: str | None = None, path: str = "/") -> Exchange:
         """A file has no host, so only its content counts."""
         exchange = Exchange(self.rules, Visit(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None)
         exchange.released = True  # There is no second request to make.
-        ruling = decide(
-            self.rules, self.group, Destination(frozenset({normal_host(host)} if host else ()), path), self.now
-        )
-        exchange.on_ruling(ruling)
+        if not self.by_content_alone:
+            destination = Destination(frozenset({normal_host(host)} if host else ()), path)
+            exchange.on_ruling(decide(self.rules, self.group, destination, self.now))
         return exchange
 
 
@@ -71,6 +69,10 @@ def judge_stream(asker: Asker, stream: BinaryIO, headers: dict[str, str]) -> Ver
 
 
 def judge_url(asker: Asker, url: str, roots: str | None = None) -> Verdict:
+    return fetch(asker, url, roots).verdict
+
+
+def fetch(asker: Asker, url: str, roots: str | None = None, guard: web.Guard | None = None) -> Exchange:
     """Fetch an address if no rule decides first, following redirects. `roots` replaces the public ones."""
     asked = url
     try:
@@ -78,32 +80,25 @@ def judge_url(asker: Asker, url: str, roots: str | None = None) -> Verdict:
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise ValueError("not an http:// or https:// address")
-            target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-            exchange = asker.exchange(parts.hostname, target)
-            if parts.scheme == "https" and asker.rules.no_inspect.find(normal_host(parts.hostname)):
-                return exchange.verdict if exchange.verdict.blocked else allow(Reason.NO_INSPECT)
+            exchange = asker.exchange(parts.hostname, web.target_of(url))
+            is_passed = parts.scheme == "https" and asker.rules.no_inspect.find(normal_host(parts.hostname))
+            if is_passed and not (exchange.verdict.blocked or asker.by_content_alone):
+                exchange.verdict = allow(Reason.NO_INSPECT)
+                return exchange
             if exchange.verdict.blocked or not exchange.reads_pages:
-                is_decided = exchange.verdict.reason is not Reason.NO_RESPONSE
-                return exchange.verdict if is_decided else allow(Reason.NO_CATEGORY)
-            with closing(_connect(parts.scheme, parts.hostname, parts.port, roots)) as connection:
-                connection.request("GET", quote(target, safe="%/:=&?~+!$,;'@()*[]"), headers=_REQUEST_HEADERS)
-                response = connection.getresponse()
-                if response.status not in (301, 302, 303, 307, 308) or not response.getheader("location"):
-                    return _judge_response(exchange, response)
+                if exchange.verdict.reason is Reason.NO_RESPONSE:
+                    exchange.verdict = allow(Reason.NO_CATEGORY)
+                return exchange
+            with web.get(url, _REQUEST_HEADERS, _TIMEOUT, guard, roots) as response:
+                if response.status not in web.REDIRECTS or not response.getheader("location"):
+                    _judge_response(exchange, response)
+                    return exchange
                 url = urljoin(url, response.getheader("location"))
     except ssl.SSLCertVerificationError as error:
         raise UserError(f"{asked}: {error.verify_message}. If you trust its CA, name it with --upstream-ca.") from error
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise UserError(f"{asked}: cannot fetch it ({error}). Check the address and the connection.") from error
     raise UserError(f"{asked}: more than {_MOST_REDIRECTS} redirects. Give the address where they end.")
-
-
-def _connect(scheme: str, host: str, port: int | None, roots: str | None) -> http.client.HTTPConnection:
-    if scheme == "http":
-        return http.client.HTTPConnection(host, port or 80, timeout=_TIMEOUT)
-    context = ssl.create_default_context(cadata=roots) if roots else ssl.create_default_context(cafile=certifi.where())
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT  # The proxy accepts what browsers do.
-    return http.client.HTTPSConnection(host, port or 443, timeout=_TIMEOUT, context=context)
 
 
 def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> Verdict:

@@ -11,7 +11,7 @@ from model.text.media import Kind, looks_binary, parse_content_type
 from proxy_addon import pages, ranges
 from proxy_addon.detours import is_dns
 from proxy_addon.guards import OUT_OF_BOUNDS, Address
-from proxy_addon.inspection import Inspection
+from proxy_addon.inspection import Inspection, PageText
 from proxy_addon.policy import Ruling
 from proxy_addon.rules import Group, Rules
 from proxy_addon.verdict import Action, Reason, Verdict, allow, block
@@ -55,9 +55,16 @@ class Delivery:
     size: int = 0
     was_read: bool = False
     began: float = field(default_factory=time.monotonic)
+    origin_status: int = 0
+    header: HeaderLookup | None = None
+    server: str | None = None
+    """The origin's status, its headers and its address."""
+    page: PageText | None = None
 
 
 Report = Callable[[Visit, Verdict, Delivery], None]
+Seal = Callable[[Visit, Verdict, Delivery], str | None]
+"""Gives what the block page's button sends back, if it is to have one."""
 
 
 def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
@@ -69,7 +76,7 @@ def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
 class Exchange:
     """Holds the verdict so far, which is final once `finish` has reported it."""
 
-    def __init__(self, rules: Rules, visit: Visit, report: Report) -> None:
+    def __init__(self, rules: Rules, visit: Visit, report: Report, seal: Seal | None = None) -> None:
         self.rules = rules
         self.visit = visit
         self.verdict = allow(Reason.NO_RESPONSE)
@@ -80,6 +87,7 @@ class Exchange:
         self.released = False
         """The response has begun to reach the client, so it can be cut off but not replaced."""
         self._report: Report | None = report
+        self._seal = seal
         self._inspection: Inspection | None = None
         self._is_json = False
         self._ruling = Ruling(rules.everyone_else, None, rules.everyone_else.thresholds)
@@ -102,7 +110,7 @@ class Exchange:
 
     @property
     def memory(self) -> int:
-        return self._inspection.reader.memory if self._inspection else 0
+        return self._inspection.memory if self._inspection else 0
 
     @contextmanager
     def catch_all(self) -> Iterator[None]:
@@ -134,6 +142,7 @@ class Exchange:
         self.wants_whole = self._is_unsniffed_slice = False
         media = parse_content_type(header("content-type"))
         self.delivery.status, self.delivery.media_type = status, header("content-type")
+        self.delivery.origin_status, self.delivery.header = status, header
         self._is_json = media.kind is Kind.JSON
         if status == 101:
             self._settle(allow(Reason.WEBSOCKET))
@@ -177,7 +186,7 @@ class Exchange:
             if inspection := self._inspection:
                 self._record(inspection.judge(ended=ended))
                 if ended or self.verdict.blocked or inspection.reader.stopped:
-                    self._inspection = None
+                    self._inspection, self.delivery.page = None, inspection.page_text()
 
     def block_page(self) -> pages.Reply:
         header = self.visit.header
@@ -185,7 +194,9 @@ class Exchange:
         is_opened = header("sec-fetch-mode") == "navigate"
         if is_json and not is_opened and self.verdict.reason is not Reason.SIGN_IN:
             return pages.blocked_json(self.verdict)
-        return pages.blocked(self.verdict, self.visit.url, header("accept-language"))
+        sealed = self._seal(self.visit, self.verdict, self.delivery) if self._seal else None
+        has_text = self.delivery.page is not None
+        return pages.blocked(self.verdict, self.visit.url, header("accept-language"), sealed, has_text=has_text)
 
     def finish(self) -> None:
         """Report the verdict, once."""
@@ -193,6 +204,7 @@ class Exchange:
         report, self._report = self._report, None
         if report:
             report(self.visit, self.verdict, self.delivery)
+        self.delivery.page = None
 
     def _settle(self, verdict: Verdict) -> None:
         self._record(verdict)

@@ -9,9 +9,10 @@ from mitmproxy import ctx, http
 from model.sites import normal_host
 from proxy_addon import guards, headers, pages, policy, safesearch, splice
 from proxy_addon.authority import fingerprint
-from proxy_addon.connection_hooks import Caller, ConnectionHooks, caller_of, own_ports
-from proxy_addon.exchange import Exchange, Visit
+from proxy_addon.connection_hooks import Caller, ConnectionHooks, caller_of
+from proxy_addon.exchange import Exchange, HeaderLookup, Visit
 from proxy_addon.replies import to_response
+from proxy_addon.review.desk import LARGEST_REPORT
 from proxy_addon.rules import Group
 from proxy_addon.verdict import Reason, allow, block
 
@@ -46,16 +47,23 @@ class Filter(ConnectionHooks):
         with exchange.catch_all():
             headers.prepare_request(request.headers, view)
             host = normal_host(request.pretty_host if caller.is_transparent else request.host)
-            # A device behind a gateway cannot look our name up, but it can visit the gateway's port.
-            if host == pages.OWN_HOST or (caller.is_transparent and request.port in own_ports()):
+            if request.path == pages.REPORT_PATH and self.desk:
+                self._expect_report(flow, exchange)
+            elif host == pages.OWN_HOST or self._is_to_the_proxy(flow, caller):
                 self._serve_own_page(flow, exchange)
             elif group := await self._admit(flow, caller, exchange, caller.credentials or view("proxy-authorization")):
                 await self._apply_policy(flow, caller, exchange, group)
         if exchange.verdict.blocked:
             self._refuse(flow, exchange)
-        elif flow.response is None:
-            length = view("content-length")
-            request.stream = not (length.isascii() and length.isdigit() and int(length[:20]) <= _SMALL_UPLOAD)
+        elif flow.response is None and exchange.verdict.reason is not Reason.OWN_PAGE:
+            request.stream = not _is_at_most(view, _SMALL_UPLOAD)
+
+    async def request(self, flow: http.HTTPFlow) -> None:
+        exchange = splice.attach(flow)
+        if exchange and exchange.verdict.reason is Reason.OWN_PAGE and flow.response is None and self.desk:
+            flow.response = http.Response.make(503)  # stays, should anything below fail
+            status = await self.desk.take(flow.request.raw_content or b"", exchange.visit.client)
+            flow.response = to_response(pages.reported(status, exchange.visit.header("accept-language")), flow.request)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         exchange, response = splice.attach(flow), flow.response
@@ -64,6 +72,9 @@ class Filter(ConnectionHooks):
         with exchange.catch_all():
             view = headers.HeaderView(response.headers)
             headers.prepare_response(response.headers, view)
+            if self.is_closing and not flow.request.is_http2 and response.status_code != 101:
+                response.headers["connection"] = "close"
+            exchange.delivery.server = (flow.server_conn.peername or (None,))[0]
             exchange.on_response(response.status_code, view)
         response.stream = not (exchange.reading or exchange.wants_whole or exchange.verdict.blocked)
 
@@ -83,7 +94,12 @@ class Filter(ConnectionHooks):
 
     def _begin(self, flow: http.HTTPFlow, caller: Caller, view: headers.HeaderView) -> Exchange:
         url = flow.request.pretty_url if caller.is_transparent else flow.request.url
-        return Exchange(self.live.rules, Visit(caller.address, flow.request.method, url, view), self.report)
+        return Exchange(
+            self.live.rules,
+            Visit(caller.address, flow.request.method, url, view),
+            self.report,
+            self.desk.seal if self.desk else None,
+        )
 
     async def _admit(self, flow: http.HTTPFlow, caller: Caller, exchange: Exchange, credentials: str) -> Group | None:
         """The client's group, unless it is refused whatever the policy says."""
@@ -143,6 +159,19 @@ class Filter(ConnectionHooks):
         flow.response = http.Response.make(403)  # stays, should the page fail to render
         flow.response = to_response(exchange.block_page(), flow.request)
 
+    def _is_to_the_proxy(self, flow: http.HTTPFlow, caller: Caller) -> bool:
+        # A device behind a gateway cannot look our name up, but it can visit the gateway's port.
+        if caller.is_transparent:
+            return flow.request.port in self.proxy_ports
+        # A request that one machine sent on to the balancer, or to another, would come in under that machine's address.
+        return bool(self.live.rules.settings.proxy.balancers) and splice.names_no_site(flow)
+
+    def _expect_report(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+        """`request` answers once the form has come."""
+        exchange.verdict, header = allow(Reason.OWN_PAGE), exchange.visit.header
+        if flow.request.method != "POST" or not _is_at_most(header, LARGEST_REPORT):
+            flow.response = to_response(pages.reported(400, header("accept-language")), flow.request)
+
     def _serve_own_page(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
         path, client = flow.request.path.partition("?")[0], exchange.visit.client
         if path == "/blocked":
@@ -155,6 +184,12 @@ class Filter(ConnectionHooks):
         else:
             group = policy.find_group(exchange.rules, client, None, can_sign_in=False) or exchange.rules.everyone_else
             categories = sorted(exchange.rules.always.union(() if group.settings.log_only else group.categories))
-            counts = self.report.counts if client.is_loopback else {}
+            counts = self.report.by_reason() if client.is_loopback else {}
             reply = pages.status(categories, counts, fingerprint(pem), exchange.visit.header("accept-language"))
         flow.response = to_response(reply, flow.request)
+
+
+def _is_at_most(header: HeaderLookup, size: int) -> bool:
+    """Whether a request's body is known not to pass `size`."""
+    length = header("content-length")
+    return length.isascii() and length.isdigit() and int(length[:20]) <= size and not header("transfer-encoding")

@@ -1,8 +1,10 @@
 """Judging one body by its words, as it arrives."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from model.scoring import FEWEST_WORDS
+from model.errors import printable
+from model.scoring import FEWEST_WORDS, is_near
 from model.tally import Tally
 from model.text.language import language_of
 from model.text.loops import Fold
@@ -13,6 +15,27 @@ from proxy_addon.verdict import Finding, Reason, Verdict, allow, block
 
 # With this share of its words known to the models, a page is in their language, and need not be looked at more closely.
 _FAMILIAR_SHARE = 0.3
+# In bytes. Real pages have far less text.
+KEPT_TEXT = 256 << 10
+_KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
+
+
+@dataclass(frozen=True, slots=True)
+class PageText:
+    """Held in memory while an exchange lasts, in case the page is wanted for review."""
+
+    raw_title: str
+    pieces: list[bytes]
+
+    @property
+    def title(self) -> str:
+        return printable(" ".join(self.raw_title.split()))
+
+    @property
+    def text(self) -> str:
+        """Without blank lines, or the NUL that PostgreSQL refuses. It gives the same words as the page did."""
+        lines = b"".join(self.pieces).replace(b"\0", b"").split(b"\n")
+        return b"\n".join(filter(None, map(bytes.strip, lines))).decode(errors="replace")
 
 
 class Inspection:
@@ -22,12 +45,20 @@ class Inspection:
         """The page is judged for the categories that `thresholds` names."""
         self._rules = rules
         self._thresholds = thresholds
-        self._text = _Text(rules.scorer.tally())
+        self._text = _Text(rules.scorer.tally(), KEPT_TEXT if rules.settings.review.keep_text else 0)
         self.reader = BodyReader(media, codings, self._text.add)
 
     def feed(self, data: bytes) -> Iterator[None]:
         """Read `data`, yielding after each small step so that the caller can let other work run."""
         return self.reader.feed(data)
+
+    @property
+    def memory(self) -> int:
+        return self.reader.memory + KEPT_TEXT - self._text.room if self._text.pieces else self.reader.memory
+
+    def page_text(self) -> PageText | None:
+        """What has been read, unless the settings keep no text."""
+        return PageText(self.reader.title[:_KEPT_TITLE], self._text.pieces) if self._text.pieces else None
 
     def judge(self, *, ended: bool) -> Verdict:
         """The verdict on what has been read so far."""
@@ -47,7 +78,8 @@ class Inspection:
             score, threshold = scorer.score(tally, number), self._thresholds[model.category]
             blocked = enough and score > threshold
             # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
-            evidence = scorer.evidence(tally, number) if self._rules.explains_all or score > threshold / 2 else ()
+            is_wanted = self._rules.explains_all or score > threshold or is_near(score, threshold)
+            evidence = scorer.evidence(tally, number) if is_wanted else ()
             findings.append(Finding(model.category, score, threshold, blocked, evidence, model.version))
         if blocking := [finding for finding in findings if finding.blocked]:
             return block(
@@ -65,16 +97,21 @@ class Inspection:
 
 
 class _Text:
-    """Counts a page's text, and keeps its wordiest piece to tell the language by."""
+    """Counts a page's text, and keeps its start for review and its wordiest piece to tell the language by."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: Tally, room: int) -> None:
         self.tally = tally
+        self.room = room
+        self.pieces: list[bytes] = []
         self.sample = b""
         self._sample_words = 0
 
     def add(self, data: bytes, fold: Fold) -> None:
         before = self.tally.words
         self.tally.add(data, fold)
+        if self.room > 0 and data:
+            self.pieces.append(data[: self.room])
+            self.room -= len(self.pieces[-1]) + _PIECE_OVERHEAD
         if self.tally.words - before > self._sample_words:
             self.sample, self._sample_words = data, self.tally.words - before
 

@@ -14,6 +14,8 @@ from proxy_addon.privacy import without_secrets
 from proxy_addon.verdict import Reason, Verdict
 
 OWN_HOST = "lexgate.test"
+# On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
+REPORT_PATH = "/.well-known/lexgate/report"
 _LONGEST_ADDRESS = 200
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = jinja2.Environment(
@@ -23,7 +25,7 @@ WORDING: dict[str, dict[str, Any]] = tomllib.loads((_FOLDER / "wording.toml").re
 _LANGUAGE = re.compile(r"\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]*)?))?")
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'",
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -42,13 +44,19 @@ def choose_language(accept_language: str) -> str:
     return max((wish for wish in known if wish[1]), key=lambda wish: wish[1], default=("en", 1))[0]
 
 
-def blocked(verdict: Verdict, url: str, accept_language: str) -> Reply:
+def blocked(verdict: Verdict, url: str, accept_language: str, sealed: str | None, *, has_text: bool) -> Reply:
     """The block page. It never shows the words that caused the block."""
-    reply = _page(403, "blocked.html", accept_language, verdict=verdict, address=_shown(url))
+    button = {"sealed": sealed, "has_text": has_text, "report_path": REPORT_PATH}
+    reply = _page(403, "blocked.html", accept_language, verdict=verdict, address=_shown(url), **button)
     headers = {**reply.headers, "X-Lexgate-Verdict": verdict.header}
     if verdict.reason is Reason.SIGN_IN:
         return Reply(407, {**headers, "Proxy-Authenticate": 'Basic realm="Lexgate", charset="UTF-8"'}, reply.body)
     return Reply(403, headers, reply.body)
+
+
+def reported(status: int, accept_language: str) -> Reply:
+    """The answer to "This is wrong": 200, 400, 429 or 503."""
+    return _page(status, "reported.html", accept_language, outcome=str(status))
 
 
 def blocked_json(verdict: Verdict) -> Reply:

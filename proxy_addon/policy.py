@@ -41,6 +41,12 @@ class _Request:
     places: list[tuple[str, str]]
     """Each host and path that it could reach, those behind a translation proxy included."""
     categories: frozenset[str]
+    now: datetime
+
+    def allowance(self, host: str, path: str) -> str:
+        """The narrowest site allowed in the console that covers an address now, or an empty string."""
+        found = (sites.find(host, path) or "" for until, sites in self.group.allowances if self.now.timestamp() < until)
+        return max(found, key=len, default="")
 
 
 def find_group(rules: Rules, client: Address, user: str | None, *, can_sign_in: bool = True) -> Group | None:
@@ -68,7 +74,7 @@ def decide(rules: Rules, group: Group, destination: Destination, now: datetime) 
     categories = group.categories | rules.always | scheduled(rules, group, now).keys()
     places = [(name, destination.path) for name in sorted(destination.names)]
     places += [inner for place in places for inner in detours.unwrap(*place)]
-    request = _Request(rules, group, destination, places, frozenset(categories))
+    request = _Request(rules, group, destination, places, frozenset(categories), now)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
     read_for = rules.always if verdict else categories
     return Ruling(group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for})
@@ -90,18 +96,26 @@ def _dns_over_https(request: _Request) -> Verdict | None:
 
 def _blocked_sites(request: _Request) -> Verdict | None:
     for place in request.places if request.group.settings.block_sites else ():
-        # Of an allowed and a blocked site that both cover an address, the narrower wins.
+        # Of an allowed and a blocked site that both cover an address, the narrower wins. The console wins a tie.
         entry = request.group.block_sites.find(*place)
-        if entry and len(entry) >= len(request.group.allow_sites.find(*place) or ""):
+        if (
+            entry
+            and len(entry) >= len(request.group.allow_sites.find(*place) or "")
+            and len(entry) > len(request.allowance(*place))
+        ):
             return block(Reason.BLOCKED_SITE, detail=f"block_sites has {entry}")
     return None
 
 
 def _allowed_sites(request: _Request) -> Verdict | None:
-    if not (request.group.settings.allow_sites and request.destination.names_are_proven):
+    group = request.group
+    if not ((group.settings.allow_sites or group.allowances) and request.destination.names_are_proven):
         return None
-    entries = [request.group.allow_sites.find(*place) for place in request.places]
-    return allow(Reason.ALLOWED_SITE, detail=f"allow_sites has {entries[0]}") if entries and all(entries) else None
+    entries = [group.allow_sites.find(*place) or request.allowance(*place) for place in request.places]
+    if not (entries and all(entries)):
+        return None
+    rule = "allow_sites has" if group.allow_sites.find(*request.places[0]) else "the console allows"
+    return allow(Reason.ALLOWED_SITE, detail=f"{rule} {entries[0]}")
 
 
 def _allow_list_only(request: _Request) -> Verdict | None:

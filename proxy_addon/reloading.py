@@ -1,12 +1,15 @@
 """The live rules, replaced whole when one of their files changes. A broken file leaves the last good rules running."""
 
-import asyncio
 import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from model.errors import UserError, printable
 from model.files import stamp
 from proxy_addon.rules import Rules, load_rules
+from proxy_addon.settings import Settings
 
 logger = logging.getLogger("lexgate")
 
@@ -19,7 +22,9 @@ class LiveRules:
         self._state_dir = state_dir
         self._stamps: dict[Path, object] = {}
         self._is_asked = False
+        self._turn = threading.Lock()
         self.rules = self._load()
+        self.reloads = 0
         self.fault: str | None = None
         """Why the files on disk are not the rules in force."""
 
@@ -27,16 +32,40 @@ class LiveRules:
         """Reload soon, whether or not anything seems to have changed."""
         self._is_asked = True
 
-    async def watch(self) -> None:
-        before = None
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            now = {path: stamp(path) for path in self._stamps}
-            # A file must be at rest first: half of one that is being saved can be valid, and lax.
-            if self._is_asked or self._stamps != now == before:
-                self._is_asked = False
-                await self._reload()
-            before = now
+    @contextmanager
+    def watching(self, *, is_quiet: bool = False) -> Iterator[None]:
+        """Of several processes that watch the same files, all but one are quiet."""
+        stopping = threading.Event()
+
+        def watch() -> None:
+            before = None
+            while not stopping.wait(_POLL_SECONDS):
+                now = {path: stamp(path) for path in self._stamps}
+                # A file must be at rest first: half of one that is being saved can be valid, and lax.
+                if self._is_asked or self._stamps != now == before:
+                    self._is_asked = False
+                    self.reload(is_quiet=is_quiet)
+                before = now
+
+        threading.Thread(target=watch, name="reloading", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+
+    def reload(self, *, is_quiet: bool = False) -> None:
+        with self._turn:
+            old = self.rules
+            try:
+                self.rules, self.fault = self._load(), None
+            except Exception as error:
+                self.fault, is_ours = printable(str(error)), not isinstance(error, UserError)
+                if not is_quiet:
+                    logger.error("Not reloaded; the last good rules stay. %s", self.fault, exc_info=is_ours)
+                return
+            self.reloads += 1
+        if not is_quiet:
+            _announce(old, self.rules)
 
     def _load(self) -> Rules:
         stamps: dict[Path, object] = {}
@@ -45,21 +74,22 @@ class LiveRules:
         finally:
             self._stamps = stamps
 
-    async def _reload(self) -> None:
-        try:
-            rules = await asyncio.to_thread(self._load)
-        except Exception as error:
-            self.fault = printable(str(error))
-            logger.error(
-                "Not reloaded; the last good rules stay. %s", self.fault, exc_info=not isinstance(error, UserError)
-            )
-            return
-        old, self.rules, self.fault = self.rules, rules, None
-        logger.info("Reloaded the settings, lists and models.")
-        if (old.settings.proxy.listen, old.settings.proxy.mode) != (
-            rules.settings.proxy.listen,
-            rules.settings.proxy.mode,
-        ):
-            logger.warning("A change to listen or mode takes a restart.")
-        for warning in set(rules.warnings) - set(old.warnings):
-            logger.warning("%s", warning)
+
+def _announce(old: Rules, new: Rules) -> None:
+    logger.info("Reloaded the settings, lists and models.")
+    before = _read_at_start(old.settings)
+    if changed := [name for name, value in _read_at_start(new.settings).items() if value != before[name]]:
+        logger.warning("A change to %s takes a restart.", " or ".join(changed))
+    for warning in set(new.warnings) - set(old.warnings):
+        logger.warning("%s", warning)
+
+
+def _read_at_start(settings: Settings) -> dict[str, object]:
+    return {
+        "listen": settings.proxy.listen,
+        "mode": settings.proxy.mode,
+        "workers": settings.proxy.workers,
+        "database": settings.journal.database,
+        "[console]": settings.console.model_copy(update={"password": None}),
+        "[metrics]": settings.metrics,
+    }

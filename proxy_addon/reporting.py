@@ -19,10 +19,18 @@ class Reporter:
     def __init__(self, journal: Journal | None) -> None:
         self._journal = journal
         self._failed_handshakes: set[tuple[Address, str]] = set()
-        self.counts: Counter[tuple[str, str]] = Counter()
+        self.counts: Counter[tuple[str, str, str]] = Counter()
+        """By action, reason and category."""
+        self.handshakes_failed = 0
+
+    def by_reason(self) -> Counter[tuple[str, str]]:
+        counts = Counter[tuple[str, str]]()
+        for (action, reason, _), count in self.counts.items():
+            counts[action, reason] += count
+        return counts
 
     def __call__(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> None:
-        self.counts[verdict.action, verdict.reason] += 1
+        self.counts[verdict.action, verdict.reason, verdict.category or ""] += 1
         # Browsers ask without a password first, every time, so that is no attempt at anything.
         is_routine = verdict.reason is Reason.SIGN_IN
         if self._journal and not is_routine:
@@ -34,6 +42,7 @@ class Reporter:
             logger.log(level, "%s", printable(f"{who} {without_secrets(visit.url)} {verdict.header}{_why(verdict)}"))
 
     def failed_handshake(self, client: Address, host: str) -> None:
+        self.handshakes_failed += 1
         if self._journal:
             self._journal.add_failed_handshake(str(client), host)
         if (client, host) not in self._failed_handshakes:

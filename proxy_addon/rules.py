@@ -1,16 +1,18 @@
 """Settings, lists and models, loaded whole into one immutable object that requests only consult."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, Strictness, load_model, locate
+from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, Strictness, locate
 from model.files import DEFAULT_STATE_DIR
 from model.scoring import Scorer
 from proxy_addon.lists.compiling import files_of
 from proxy_addon.lists.lines import parse_site
 from proxy_addon.lists.store import SiteList, Sites, load_list, local_path
 from proxy_addon.privacy import without_secrets
+from proxy_addon.review.decisions import Decisions, decisions_path, read_decisions
 from proxy_addon.settings import CategorySettings, GroupSettings, Settings, load_settings
 from proxy_addon.verdict import Reason, Verdict, allow, block
 
@@ -26,6 +28,9 @@ class Group:
     """For every category that has a model."""
     allow_sites: Sites
     block_sites: Sites
+    allowances: tuple[tuple[float, Sites], ...]
+    """Sites allowed in the console, each lot with the time at which that ends."""
+    strictness: dict[str, Strictness]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +70,12 @@ def load_rules(
     if config:
         reading(config)
     settings = load_settings(config)
-    models, lists, warnings = list(only), [], []
+    models, lists, warnings = list(only), [], list[str]()
+    reading(decisions_path(state_dir))
+    decisions = Decisions() if only else read_decisions(state_dir)
     for name, source in () if only else model_sources(settings).items():
         reading(locate(source))
-        models.append(load_model(source).model_copy(update={"category": name}))
+        models.append(decisions.model_for(name, source, state_dir, warnings.append))
     for name, category in () if only else settings.categories.items():
         for entry in category.lists:
             path = local_path(entry, state_dir)
@@ -89,8 +96,8 @@ def load_rules(
     return Rules(
         settings,
         Scorer(models),
-        () if only else tuple(_group(group, settings, known, models) for group in settings.groups),
-        _group(GroupSettings(name="everyone"), settings, known, models),
+        () if only else tuple(_group(group, settings, known, models, decisions) for group in settings.groups),
+        _group(GroupSettings(name="everyone"), settings, known, models, decisions),
         frozenset(name for name, category in settings.categories.items() if category.always_block),
         (*((name, without_secrets(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),
@@ -106,14 +113,28 @@ def model_sources(settings: Settings) -> dict[str, str]:
     return {name: f"builtin:{name}" for name in BUILTIN} | named
 
 
-def _group(group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel]) -> Group:
+def _group(
+    group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel], decisions: Decisions
+) -> Group:
     def strictness(name: str) -> Strictness:
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
         return own or settings.categories.get(name, CategorySettings()).strictness
 
     thresholds = {model.category: model.thresholds[strictness(model.category)] for model in models}
     categories = known if group.block is None else frozenset(group.block)
-    return Group(group, categories, thresholds, _sites(group.allow_sites), _sites(group.block_sites))
+    ending: dict[float, list[str]] = {}
+    for allowance in decisions.allowances:
+        if allowance.group in (None, group.name):
+            ending.setdefault(allowance.until or math.inf, []).append(allowance.site)
+    return Group(
+        group,
+        categories,
+        thresholds,
+        _sites(group.allow_sites),
+        _sites(group.block_sites),
+        tuple((until, _sites(sites)) for until, sites in ending.items()),
+        {model.category: strictness(model.category) for model in models},
+    )
 
 
 def _sites(lines: Iterable[str]) -> Sites:

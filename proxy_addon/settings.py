@@ -31,6 +31,7 @@ from proxy_addon.schedule import Times, parse_times
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 _LARGEST_FILE = 4 << 20
+_MOST_WORKERS = 256
 PRIVATE_NETWORKS = tuple(
     ipaddress.ip_network(network)
     for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "fc00::/7", "fe80::/10")
@@ -50,6 +51,15 @@ def parse_endpoint(value: object) -> Endpoint:
     if not match or int(match[3]) > 65535:
         raise ValueError(f'{value!r} is not HOST:PORT. Write it as "127.0.0.1:8080" or "[::1]:8080"')
     return Endpoint(match[1] or match[2], int(match[3]))
+
+
+def parse_workers(value: object) -> int | Literal["auto"]:
+    text = str(value).strip().lower()
+    if text == "auto":
+        return "auto"
+    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= _MOST_WORKERS:
+        raise ValueError(f'{value!r} is not a number of workers. Use 1 to {_MOST_WORKERS}, or "auto"')
+    return int(text)
 
 
 def _network(value: object) -> Network:
@@ -102,6 +112,13 @@ def _password_hash(value: str) -> str:
     return value
 
 
+def _database(value: str) -> str:
+    # The value is not quoted back, as it may hold a password.
+    if not re.fullmatch(r"postgres(ql)?://([^@/]*@)?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(:[0-9]{1,5})?/[^/?]+(\?.*)?", value):
+        raise ValueError('this is not a PostgreSQL address. Write it as "postgresql://lexgate@db.example:5432/lexgate"')
+    return value
+
+
 def _interface(value: str) -> str:
     if not re.fullmatch(r"[\w.@-]{1,15}\*?", value, re.ASCII):
         raise ValueError(f'{value!r} is not the name of an interface. Write it as "eth1"')
@@ -123,6 +140,8 @@ class ProxySettings(_Section):
         Field(min_length=1),
     ] = (Endpoint("127.0.0.1", 8080),)
     mode: Literal["regular", "transparent"] = "regular"
+    workers: Annotated[int | Literal["auto"], PlainValidator(parse_workers)] = 1
+    balancers: Networks = ()
     on_unreadable: Literal["block", "allow"] = "block"
     no_inspect: SiteNames = ()
     allow_clients: Networks = PRIVATE_NETWORKS
@@ -136,6 +155,24 @@ class GatewaySettings(_Section):
 class JournalSettings(_Section):
     mode: Literal["all", "blocks", "none"] = "blocks"
     keep_days: Annotated[int, Field(ge=1, le=36500)] = 30
+    database: Annotated[str, AfterValidator(_database)] | None = None
+
+
+class ReviewSettings(_Section):
+    keep_text: bool = True
+    learn_from_traffic: bool = False
+
+
+class ConsoleSettings(_Section):
+    enabled: bool = True
+    listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
+    certificate: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    key: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    password: Annotated[str, AfterValidator(_password_hash)] | None = None
+
+
+class MetricsSettings(_Section):
+    listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
 
 
 class ListSettings(_Section):
@@ -185,6 +222,9 @@ class Settings(_Section):
     proxy: ProxySettings = ProxySettings()
     gateway: GatewaySettings = GatewaySettings()
     journal: JournalSettings = JournalSettings()
+    review: ReviewSettings = ReviewSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    metrics: MetricsSettings = MetricsSettings()
     categories: dict[Annotated[str, AfterValidator(_category_name)], CategorySettings] = Field(default_factory=dict)
     users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()

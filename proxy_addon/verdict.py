@@ -56,6 +56,10 @@ class Finding:
     evidence: tuple[Evidence, ...]
     model_version: str
 
+    @property
+    def weights(self) -> dict[str, float]:
+        return {evidence.term: round(evidence.weight, 2) for evidence in self.evidence}
+
 
 def _reference() -> str:
     return "".join(secrets.choice(_REFERENCE_LETTERS) for _ in range(6))
@@ -75,6 +79,12 @@ class Verdict:
     @property
     def blocked(self) -> bool:
         return self.action is Action.BLOCK
+
+    @property
+    def main_finding(self) -> Finding | None:
+        """That of the category that blocked the page, or else of the one that came nearest."""
+        findings = [finding for finding in self.findings if self.category in (None, finding.category)]
+        return max(findings, key=lambda finding: finding.score - finding.threshold, default=None)
 
     @property
     def header(self) -> str:

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_curve
 
 from model.category import WRONG_BLOCK_RATES, CategoryModel, card_of
 from model.files import write_atomically
+from model.revision import Revision
 from training.evaluation import Outcome, report, table
 from training.report import to_svg
 from training.train import Result
@@ -55,6 +56,27 @@ def write_card(result: Result, model_path: Path, notes: str) -> Path:
     sections += ["## Known limits", warnings + _STANDING_LIMITS, "## Words and weights", *_words(model)]
     write_atomically(card, ("\n\n".join(sections) + "\n").encode(errors="replace"))
     return card
+
+
+def write_revised_card(model: CategoryModel, revision: Revision, model_path: Path, notes: str) -> Path:
+    unlabelled = f" and {revision.unlabelled} unlabelled ones" if revision.unlabelled else ""
+    sections = [
+        f"# Model card: {model.category}",
+        f"Version `{model.version}`: retrained from version `{revision.base}` with {revision.labels} labelled "
+        f"pages{unlabelled}. The first model's card has the data and its credit.",
+        notes.strip(),
+        "## Measured rates",
+        "The check pages are a sample of the first model's corpus that retraining does not fit.",
+        _table(revision.table()),
+        "## Known limits",
+        f"- The check pages cannot show what these new words do: {_text(', '.join(revision.new_words))}.\n"
+        * bool(revision.new_words)
+        + _STANDING_LIMITS,
+        "## Words and weights",
+        *_words(model),
+    ]
+    write_atomically(card_of(model_path), ("\n\n".join(filter(None, sections)) + "\n").encode(errors="replace"))
+    return card_of(model_path)
 
 
 def _words(model: CategoryModel) -> list[str]:

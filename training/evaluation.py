@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from model.category import WRONG_BLOCK_RATES, CategoryModel, Strictness
 from model.corpus import Record
-from model.scoring import FEWEST_WORDS, Scorer
+from model.scoring import Scorer
 from training.pages import text_of
 
 _WORST = 10
@@ -35,7 +35,7 @@ def judge_records(model: CategoryModel, records: Iterable[Record]) -> list[Outco
     for record in records:
         if model.category in record.labels:
             tally = scorer.tally(text_of(record))
-            score = scorer.score(tally) * (tally.words >= FEWEST_WORDS)
+            score = scorer.blocking_score(tally)
             outcome = Outcome.of(model, score, record.labels[model.category], record.source, record.url or record.place)
             if outcome.blocked_at and not outcome.positive:
                 outcome = outcome._replace(words=tuple(evidence.term for evidence in scorer.evidence(tally)[:5]))

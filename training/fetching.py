@@ -2,20 +2,17 @@
 
 import http.client
 import ipaddress
-import socket
 import ssl
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
 from dataclasses import dataclass, field
-from urllib.parse import quote, urljoin, urlsplit
+from urllib.parse import urljoin
 from urllib.robotparser import RobotFileParser
 
-import certifi
-
+from model import web
 from model.corpus import Record
 from model.sites import site_of
 from training.corpora.saved import page_record
@@ -52,7 +49,6 @@ class Fetcher:
         self._allow_private = allow_private
         self._sites: dict[str, _Site] = {}
         self._robots: dict[str, RobotFileParser] = {}
-        self._tls: ssl.SSLContext | None = None
         self.failures: Counter[str] = Counter()
 
     def fill_in(self, records: Iterable[Record]) -> Iterator[Record]:
@@ -122,7 +118,7 @@ class Fetcher:
                     response = self._get(url)
                 finally:
                     site.next_request = time.monotonic() + delay
-            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+            if response.status not in web.REDIRECTS or "location" not in response.headers:
                 return url, response
             url = urljoin(url, response.headers["location"])
         raise NotFetchedError("too many redirects")
@@ -142,31 +138,14 @@ class Fetcher:
             return self._robots[address]
 
     def _get(self, url: str) -> _Response:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError(url)
-        port = parts.port or (443 if parts.scheme == "https" else 80)
-        with closing(http.client.HTTPConnection(parts.hostname, port)) as connection:
-            connection.default_port = 443 if parts.scheme == "https" else 80
-            connection.sock = self._connect(parts.hostname, port)
-            if parts.scheme == "https":
-                self._tls = self._tls or ssl.create_default_context(cafile=certifi.where())
-                connection.sock = self._tls.wrap_socket(connection.sock, server_hostname=parts.hostname)
-            target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-            connection.request("GET", quote(target, safe="%/:=&?~+!$,;'@()*[]"), headers=_HEADERS)
-            response, body, deadline = connection.getresponse(), bytearray(), time.monotonic() + _TIMEOUT
+        with web.get(url, _HEADERS, _TIMEOUT, None if self._allow_private else _refuse_private) as response:
+            body, deadline = bytearray(), time.monotonic() + _TIMEOUT
             while len(body) < LARGEST_PAGE and time.monotonic() < deadline and (piece := response.read1(1 << 16)):
                 body += piece
             return _Response(response.status, response.headers, bytes(body[:LARGEST_PAGE]))
 
-    def _connect(self, host: str, port: int) -> socket.socket:
-        """A listed name may point anywhere, so it must not lead into the user's own network unasked."""
-        addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-        if not self._allow_private and not all(ipaddress.ip_address(address).is_global for address in addresses):
-            raise NotFetchedError("a private address (see --allow-private)")
-        for address in addresses[:-1][:2]:
-            try:
-                return socket.create_connection((address, port), _TIMEOUT)
-            except OSError:
-                continue
-        return socket.create_connection((addresses[-1], port), _TIMEOUT)
+
+def _refuse_private(address: str, port: int) -> None:
+    """A listed name may point anywhere, so it must not lead into the user's own network unasked."""
+    if not ipaddress.ip_address(address).is_global:
+        raise NotFetchedError("a private address (see --allow-private)")

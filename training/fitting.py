@@ -1,10 +1,12 @@
 """The weighted ranker's weights: logistic regression through the worst stretch of each page."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, special
 
+from model.category import CategoryModel
 from model.compiled import fastest
 from model.estimators.selection import Bools, Floats
 from model.scoring import PAGE_BOUND, page_scale
@@ -26,6 +28,10 @@ class Weights:
     values: Floats
     """Shape (3, attributes): phrase, passage and page."""
     bias: float
+
+    @classmethod
+    def of(cls, model: CategoryModel) -> "Weights":
+        return cls(np.array([(item.phrase, item.passage, item.page) for item in model.attributes]).T, model.bias)
 
 
 class Pages:
@@ -59,28 +65,50 @@ class Pages:
 
 
 def fit_weights(hits: Hits, positive: Bools, importance: Floats, preferred: Bools, trust: Floats) -> Weights:
-    """Minimise the weighted log loss by Adam, which copes with the corners that the maxima put in it.
+    """Minimise the weighted log loss.
 
-    In a stretch, an attribute only ever counts in the direction that FlexRank found. `trust` widens the prior of the
-    attributes with the better odds ratios, so that they carry the score rather than a crowd of weak ones.
+    `trust` widens the prior of the attributes with the better odds ratios, so that they carry the score rather than a
+    crowd of weak ones.
     """
-    pages, sign = Pages(hits), np.where(positive, 1.0, -1.0)
-    unit = np.append(np.concatenate([trust, trust, np.ones(hits.width)]), _BIAS_PACE)
-    start = np.where(preferred, 0.1, -0.05)
-    position = np.concatenate([start, start, np.zeros(hits.width), [-1.0]])
-    lowest, highest = np.full_like(position, -np.inf), np.full_like(position, np.inf)
-    lowest[: 2 * hits.width] = np.tile(np.where(preferred, 0, -np.inf), 2)
-    highest[: 2 * hits.width] = np.tile(np.where(preferred, np.inf, 0), 2)
+    sign, first = np.where(positive, 1.0, -1.0), np.where(preferred, 0.1, -0.05)
+    return descend(
+        Pages(hits),
+        lambda log_odds: -sign * importance * special.expit(-sign * log_odds),
+        preferred,
+        prior=Weights(np.zeros((3, hits.width)), 0.0),
+        unit=Weights(np.stack([trust, trust, np.ones(hits.width)]), _BIAS_PACE),
+        start=Weights(np.stack([first, first, np.zeros(hits.width)]), -1.0),
+    )
+
+
+def descend(
+    pages: Pages,
+    error: Callable[[Floats], Floats],
+    preferred: Bools,
+    *,
+    prior: Weights,
+    unit: Weights,
+    start: Weights,
+) -> Weights:
+    """Adam, which copes with the corners that the maxima put in a loss. `error` is its derivative by each log-odds.
+
+    The weights are drawn towards `prior`. Their distance from it, `start` too, is measured in each one's `unit`. In a
+    stretch, an attribute only ever counts in the direction that FlexRank found.
+    """
+    centre, units, position = (np.append(weights.values, weights.bias) for weights in (prior, unit, start))
+    lowest, highest, stretch = np.full_like(position, -np.inf), np.full_like(position, np.inf), 2 * len(preferred)
+    at_zero, speaks_for = -centre[:stretch] / units[:stretch], np.tile(preferred, 2)
+    lowest[:stretch], highest[:stretch] = np.where(speaks_for, at_zero, -np.inf), np.where(speaks_for, np.inf, at_zero)
 
     def weights() -> Weights:
-        scaled = position * unit
+        scaled = centre + position * units
         return Weights(scaled[:-1].reshape(3, -1), float(scaled[-1]))
 
     momentum, size = np.zeros_like(position), np.zeros_like(position)
     for step in range(1, _STEPS + 1):
         log_odds, slopes = pages.linearise(weights())
-        error = -sign * importance * special.expit(-sign * log_odds)
-        gradient = np.concatenate([*(slope.T @ error for slope in slopes), [error.sum()]]) * unit
+        errors = error(log_odds)
+        gradient = np.concatenate([*(slope.T @ errors for slope in slopes), [errors.sum()]]) * units
         gradient[:-1] += _PENALTY * position[:-1]
         momentum += 0.2 * (gradient - momentum)
         size += 0.01 * (gradient**2 - size)

@@ -1,11 +1,12 @@
 """Where the selected attributes occur in a set of pages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
+from model.category import Attribute
 from model.estimators.selection import Floats
 from training.stretches import Large, Small
 
@@ -30,6 +31,43 @@ class Hits:
         )
         matrix.sum_duplicates()
         return matrix
+
+    def take(self, pages: list[int]) -> "Hits":
+        sizes = np.diff(self.starts)[pages]
+        starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+        at = np.arange(starts[-1]) + np.repeat(self.starts[pages] - starts[:-1], sizes)
+        return Hits(self.attributes[at], self.places[at], starts, self.lengths[pages], self.width)
+
+    def renumber(self, numbers: Small, width: int) -> "Hits":
+        """`numbers` gives each attribute's new number, or -1 to leave it out."""
+        attributes = numbers[self.attributes]
+        kept = attributes >= 0
+        starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int64)[self.starts]
+        return Hits(attributes[kept], self.places[kept], starts, self.lengths, width)
+
+    def __add__(self, other: "Hits") -> "Hits":
+        return Hits(
+            np.concatenate([self.attributes, other.attributes]),
+            np.concatenate([self.places, other.places]),
+            np.concatenate([self.starts, other.starts[1:] + self.starts[-1]]),
+            np.concatenate([self.lengths, other.lengths]),
+            self.width,
+        )
+
+
+def hits_of(attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: Sequence[Small]) -> Hits:
+    """Of a model's attributes, in pages whose words are given by `numbers`."""
+    singles, pairs = np.full(len(numbers), -1, np.int32), {}
+    for number, attribute in enumerate(attributes):
+        for term in attribute.terms:
+            match [numbers.get(word, -1) for word in term.split(" ")]:
+                case [word] if word >= 0:
+                    singles[word] = number
+                case [first, second] if min(first, second) >= 0:
+                    pairs[first << 32 | second] = number
+    keys = sorted(pairs)
+    of_keys = np.array([pairs[key] for key in keys], np.int32)
+    return find_hits(pages, singles, np.array(keys, np.int64), of_keys, len(attributes))
 
 
 def pair_keys(first: Small, second: Small) -> Large:

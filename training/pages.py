@@ -68,7 +68,7 @@ def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
     return iter(lambda: list(itertools.islice(stream, _BATCH)), [])
 
 
-def read_library(records: Iterable[Record], jobs: int = -1) -> Library:
+def read_library(records: Iterable[Record], jobs: int = -1, *, keep_duplicates: bool = False) -> Library:
     """Stream the records. Of near-duplicates the first stays, and takes any labels that only the others have."""
     library = Library()
     seen: dict[bytes, list[tuple[Page, Small]]] = {}
@@ -79,7 +79,8 @@ def read_library(records: Iterable[Record], jobs: int = -1) -> Library:
         for page, sketch in zip(part.pages, sketches, strict=True):
             bands = [band.tobytes() for band in sketch.reshape(_BANDS, -1)]
             alike = (other for band in bands for other in seen.get(band, ()))
-            if twin := next((other for other, theirs in alike if (theirs == sketch).mean() >= _SAME), None):
+            twin = next((other for other, theirs in alike if (theirs == sketch).mean() >= _SAME), None)
+            if twin and not keep_duplicates:
                 twin.labels = page.labels | twin.labels
                 library.duplicates += 1
                 continue

@@ -15,6 +15,7 @@ from training.choosing import choose
 from training.evaluation import Outcome
 from training.examples import Example, balance, with_excerpts
 from training.fitting import fit_weights
+from training.memory import remember
 from training.pages import Library, Page
 from training.splits import site_folds
 from training.study import Recipe, Study, make_study
@@ -62,7 +63,8 @@ def train(library: Library, recipe: Recipe) -> Result:
         "cross_validated": cross_validated,
         "sources": {source: [counts[source, True], counts[source, False]] for source, _ in sorted(counts)},
     }
-    return Result(model.model_copy(update={"training": training}), outcomes, warnings)
+    memory = remember(model, study).packed() if model.ranker == "weighted" else None
+    return Result(model.changed(training=training, memory=memory), outcomes, warnings)
 
 
 def make_model(study: Study) -> CategoryModel:
@@ -70,7 +72,7 @@ def make_model(study: Study) -> CategoryModel:
     harmless = [page for page in study.calibration if not page.labels[model.category]]
     found = scores(model, study.library, study.framed(harmless))
     thresholds = calibration.thresholds(harmless, found, study.recipe.limits, are_odds=model.ranker == "weighted")
-    return model.model_copy(update={"thresholds": thresholds})
+    return model.changed(thresholds=thresholds)
 
 
 def fit(study: Study) -> CategoryModel:
@@ -122,10 +124,10 @@ def judge(model: CategoryModel, study: Study, pages: Sequence[Page]) -> list[Out
 
 
 def scores(model: CategoryModel, library: Library, examples: Sequence[Example]) -> Floats:
-    """By the proxy's own scorer. A page with too little text is never blocked, so it scores nothing."""
+    """By the proxy's own scorer."""
     scorer, words = Scorer([model]), np.array(list(library.numbers), dtype=object)
     tallies = (scorer.tally(" ".join(words[example.words])) for example in examples)
-    return np.array([scorer.score(tally) * (tally.words >= FEWEST_WORDS) for tally in tallies])
+    return np.array([scorer.blocking_score(tally) for tally in tallies])
 
 
 def _cross_validate(study: Study) -> list[Outcome]:

@@ -19,13 +19,19 @@ _STEMMERS = dict(
 # These write ordinary nouns with a capital.
 _CAPITALISING = frozenset({"de"})
 _FEWEST_PAGES = 2
-_LONGEST_WORD = 30
+_SHORTEST_NEW_WORD, _LONGEST_WORD = 4, 30
 
 
 def is_sensitive(word: str) -> bool:
     """Whether the word is for a religion, an ethnicity, a sex or an orientation."""
     whole, beginnings = _sensitive()
     return word in whole or word.startswith(beginnings)
+
+
+def is_ordinary_word(library: Library, word: str) -> bool:
+    """For a library of a few pages: whether they show a word to be no name, and it is not sensitive."""
+    is_lower = library.lower_case[word] > 1.5 * library.capitalised[word]
+    return is_lower and _SHORTEST_NEW_WORD <= len(word) <= _LONGEST_WORD and not is_sensitive(word)
 
 
 def stem_groups(library: Library, pages: Sequence[Page], taught: Collection[str]) -> Small:

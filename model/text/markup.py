@@ -74,6 +74,7 @@ class VisibleText:
         self._template_depth = 0
         self._descriptions: set[str] = set()
         self.labels: list[str] = []
+        self.title = ""
         self.shown = True
         """Whether text at this point is ordinary, visible text."""
         self.pending = 0
@@ -180,6 +181,8 @@ class VisibleText:
             return ""
         if self._raw_reader:
             return self._raw_reader.feed(token.data or "")
+        if self._raw_tag == "title":
+            self.title = self.title or token.data or ""
         return token.data or "" if self._raw_tag in _SHOWN_RAW_TAGS else ""
 
     def _labels_of(self, tag: str, token: Token) -> tuple[str | None, ...]:

@@ -46,6 +46,7 @@ class BodyReader(Generic[Words]):
         self._words = WordSplitter()
         self._head = bytearray()
         self._stages: tuple[codecs.IncrementalDecoder, VisibleText | JsonProse | _PlainText] | None = None
+        self._extractor: object = None
         self.kind = media.kind
         """How the body is read. Sniffing may change it, to `OTHER` too."""
         self.fault: str | None = None
@@ -70,6 +71,10 @@ class BodyReader(Generic[Words]):
         """An estimate of the bytes that the decoders and the tokenizer are keeping."""
         pending = self._stages[1].pending if self._stages else 0
         return self._decompressor.memory + min(self.size, 6 * PIECE) + 4 * pending
+
+    @property
+    def title(self) -> str:
+        return self._extractor.title if isinstance(self._extractor, VisibleText) else ""
 
     def feed(self, data: bytes) -> Iterator[Words]:
         """Yield the words of `data`, once for each small step of work."""
@@ -138,7 +143,7 @@ class BodyReader(Generic[Words]):
             extractor = _PlainText()
         else:
             extractor = VisibleText(self._workload, xml=self.kind is Kind.XML)
-        self._stages = decoder, extractor
+        self._stages, self._extractor = (decoder, extractor), extractor
         return extractor.feed(start)
 
 

@@ -8,14 +8,14 @@ from datetime import datetime
 from urllib.parse import quote
 
 from model.errors import printable
-from proxy_addon.journal.reading import Entry
+from proxy_addon.journal.database import Row
 from proxy_addon.journal.schema import verdicts
 
 COLUMNS = [column.name for column in verdicts.columns if column.name != "id"]
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def as_text(entry: Entry) -> str:
+def as_text(entry: Row) -> str:
     why = [entry["reason"], entry["category"], entry["detail"]]
     if entry["score"] is not None:
         why += [
@@ -27,11 +27,11 @@ def as_text(entry: Entry) -> str:
     return printable(f"{start}  {who}  {entry['address']}  {'; '.join(filter(None, why))}")
 
 
-def as_json(entry: Entry) -> str:
+def as_json(entry: Row) -> str:
     return json.dumps(_fields(entry))
 
 
-def as_csv(entry: Entry) -> str:
+def as_csv(entry: Row) -> str:
     return csv_line((_fields(entry) | {"evidence": ", ".join(entry["evidence"])}).values())
 
 
@@ -47,7 +47,7 @@ def csv_line(cells: Iterable[object]) -> str:
     return line.getvalue()
 
 
-def as_squid(entry: Entry) -> str:
+def as_squid(entry: Row) -> str:
     """The native format's ten fields. The size is the body's alone, and the server's address is not recorded."""
 
     def field(text: str | None) -> str:
@@ -61,12 +61,12 @@ def as_squid(entry: Entry) -> str:
     return f"{start} {result} {entry['size']} {request} {route} {field(entry['media_type'])}"
 
 
-FORMATS: dict[str, Callable[[Entry], str]] = {"text": as_text, "json": as_json, "csv": as_csv, "squid": as_squid}
+FORMATS: dict[str, Callable[[Row], str]] = {"text": as_text, "json": as_json, "csv": as_csv, "squid": as_squid}
 
 
-def _moment(entry: Entry) -> datetime:
+def _moment(entry: Row) -> datetime:
     return datetime.fromtimestamp(entry["time"]).astimezone()
 
 
-def _fields(entry: Entry) -> dict[str, object]:
+def _fields(entry: Row) -> dict[str, object]:
     return {name: entry[name] for name in COLUMNS} | {"time": _moment(entry).isoformat(timespec="milliseconds")}

@@ -1,26 +1,14 @@
-"""The journal's tables, and opening it at the current version."""
-
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+"""The database's tables, and bringing an older one up to date."""
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.util import CommandError
 
-from model.errors import UserError, file_error
-
-VERSION = "1"
+VERSION = "2"
 metadata = sa.MetaData()
 
 verdicts = sa.Table(
     "verdicts",
     metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
     sa.Column("time", sa.Double, nullable=False, index=True),
     sa.Column("client", sa.Text, nullable=False),
     sa.Column("user", sa.Text),
@@ -58,42 +46,69 @@ failed_handshakes = sa.Table(
     *(sa.Column(name, sa.Text, primary_key=True) for name in ("client", "host")),
     sa.Column("count", sa.BigInteger, nullable=False),
 )
+# The review queue and the labels. `review/queue.py` explains `origin` and `state`.
+pages = sa.Table(
+    "pages",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("key", "category", "origin", "state", "address", "site")),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("reports", sa.Integer, nullable=False),
+    sa.Column("label", sa.Boolean),
+    *(sa.Column(name, sa.Double) for name in ("score", "threshold")),
+    *(sa.Column(name, sa.Text) for name in ("reason", "reference", "group", "model_version", "title")),
+    sa.Column("evidence", sa.JSON),
+    sa.Column("text", sa.Text),
+    sa.UniqueConstraint("key", "category", name="one_row_a_page"),
+    sqlite_autoincrement=True,
+)
+# Kept for an hour, to limit how often one device reports.
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("reporter", sa.Text, primary_key=True),
+    sa.Column("reference", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+)
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("site", sa.Text, nullable=False),
+    sa.Column("group", sa.Text),
+    sa.Column("until", sa.Double),
+    sqlite_autoincrement=True,
+)
+# `review/versions.py` explains `root` and `installed`.
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("category", "root", "version")),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("installed", sa.Boolean, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("card", "document")),
+    sqlite_autoincrement=True,
+)
 
 
-def journal_path(state_dir: Path) -> Path:
-    return state_dir / "journal.sqlite"
+def version_of(connection: sa.Connection) -> str | None:
+    """Read without Alembic, which takes a worker's memory and is needed once a release."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-@contextmanager
-def explaining(path: Path) -> Iterator[None]:
+def migrate(connection: sa.Connection) -> bool:
+    """Gives False for a version that this release does not know."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
     try:
-        yield
-    except CommandError as error:
-        raise UserError(f"{path}: written by a newer Lexgate. Upgrade, or move the file away.") from error
-    except sa.exc.DBAPIError as error:
-        raise UserError(f"{path}: {error.orig}. Check the disk's free space, or move a damaged file away.") from error
-    except OSError as error:
-        raise file_error(path, error) from error
-
-
-def open_journal(path: Path) -> sa.Engine:
-    """Create the journal or bring it up to date. Only its owner can read it."""
-    engine = sa.create_engine(sa.URL.create("sqlite", database=str(path)), connect_args={"timeout": 10})
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # Expired entries are overwritten, not merely unlinked.
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    with explaining(path):
-        # Closing any handle on a database drops this process's locks on it, so an existing one is left alone.
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        with engine.begin() as connection:
-            if MigrationContext.configure(connection).get_current_revision() != VERSION:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")  # One process migrates, and wholly or not at all.
-                config = Config(attributes={"connection": connection})
-                config.set_main_option("script_location", f"{__package__}:migrations")
-                command.upgrade(config, "head")
-    return engine
+        command.upgrade(config, "head")
+    except CommandError:
+        return False
+    return True

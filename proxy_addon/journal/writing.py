@@ -6,17 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
-
-import sqlalchemy as sa
-from sqlalchemy.dialects.sqlite import insert
 
 from model.errors import UserError, printable
 from proxy_addon.exchange import Delivery, Visit
 from proxy_addon.journal import schema
+from proxy_addon.journal.database import Database
 from proxy_addon.privacy import without_secrets
-from proxy_addon.settings import JournalSettings
+from proxy_addon.review import queue
+from proxy_addon.review.noticing import Noticer
+from proxy_addon.settings import Settings
 from proxy_addon.verdict import Action, Verdict
 
 logger = logging.getLogger("lexgate")
@@ -25,6 +24,8 @@ _BATCH_SECONDS = 0.4
 _EXPIRY_SECONDS = 600
 # While the disk is full, this many entries wait in memory. Later ones are only counted.
 _MOST_WAITING = 20_000
+# The most pages that one batch offers the review queue.
+_MOST_PAGES = 20
 
 
 @dataclass
@@ -32,23 +33,25 @@ class _Batch:
     verdicts: list[dict[str, Any]] = field(default_factory=list)
     counts: Counter[tuple[Any, ...]] = field(default_factory=Counter)
     handshakes: Counter[tuple[Any, ...]] = field(default_factory=Counter)
+    pages: list[queue.Page] = field(default_factory=list)
 
 
 class Journal:
-    def __init__(self, path: Path, settings: Callable[[], JournalSettings]) -> None:
-        self._path = path
+    def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
+        self._database = database
+        self._noticer = Noticer()
         self._settings = settings
         self._lock = threading.Lock()
         self._batch = _Batch()
-        self._engine: sa.Engine | None = None
         self._expired_at = 0.0
-        self._fault: str | None = None
+        self.is_failing = False
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
         self._thread.start()
 
     def add(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> None:
-        mode, now, kind = self._settings().mode, time.time(), visit.kind
+        settings, now, kind = self._settings(), time.time(), visit.kind
+        mode = settings.journal.mode
         if mode == "none":
             return
         is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or delivery.was_read))
@@ -58,10 +61,12 @@ class Journal:
             ] += 1
             if is_kept and len(self._batch.verdicts) < _MOST_WAITING:
                 self._batch.verdicts.append(_entry(now, visit, verdict, delivery))
+            if verdict.findings and kind == "visit" and len(self._batch.pages) < _MOST_PAGES:
+                self._batch.pages += self._noticer.notice(visit, verdict, delivery, settings.review)
 
     def add_failed_handshake(self, client: str, host: str) -> None:
         with self._lock:
-            if self._settings().mode != "none" and len(self._batch.handshakes) < _MOST_WAITING:
+            if self._settings().journal.mode != "none" and len(self._batch.handshakes) < _MOST_WAITING:
                 self._batch.handshakes[_hour(time.time()), client, host] += 1
 
     def close(self) -> None:
@@ -72,45 +77,44 @@ class Journal:
         while not self._stopping.wait(_BATCH_SECONDS):
             self._flush()
         self._flush()
-        if self._engine:
-            self._engine.dispose()
 
     def _flush(self) -> None:
         with self._lock:
             batch, self._batch = self._batch, _Batch()
         is_expiry_due = time.time() - self._expired_at > _EXPIRY_SECONDS
-        if not (batch.counts or batch.handshakes or (is_expiry_due and self._path.exists())):
-            return
         try:
+            if not (batch.counts or batch.handshakes or (is_expiry_due and self._database.exists)):
+                return
             self._write(batch, expire=is_expiry_due)
         except UserError as error:
             with self._lock:
                 self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MOST_WAITING]
                 self._batch.counts += batch.counts
                 self._batch.handshakes += batch.handshakes
-            if self._fault is None:
+            if not self.is_failing:
                 logger.error("The journal cannot be written; filtering goes on. %s", printable(str(error)))
-            self._fault = str(error)
+            self.is_failing = True
             self._stopping.wait(5 * _BATCH_SECONDS)
         except Exception:
             logger.exception("A batch of the journal was lost. Please report this.")
         else:
-            if self._fault is not None:
+            if self.is_failing:
                 logger.warning("The journal is being written again.")
-            self._fault = None
+            self.is_failing = False
 
     def _write(self, batch: _Batch, *, expire: bool) -> None:
-        self._engine = self._engine or schema.open_journal(self._path)
-        with schema.explaining(self._path), self._engine.begin() as connection:
+        with self._database.writing(is_precious=False) as connection:
             if expire:
-                oldest = time.time() - self._settings().keep_days * 86400
+                oldest = time.time() - self._settings().journal.keep_days * 86400
                 for column in (schema.verdicts.c.time, schema.counts.c.hour, schema.failed_handshakes.c.hour):
                     connection.execute(column.table.delete().where(column < oldest))
+                queue.expire(connection, oldest, self._settings().review)
+            queue.add_noticed(connection, batch.pages)
             if batch.verdicts:
                 connection.execute(schema.verdicts.insert(), batch.verdicts)
             for table, counter in ((schema.counts, batch.counts), (schema.failed_handshakes, batch.handshakes)):
                 if rows := [dict(zip(table.c.keys(), (*key, count), strict=True)) for key, count in counter.items()]:
-                    statement = insert(table)
+                    statement = self._database.upsert(table)
                     added = {"count": table.c["count"] + statement.excluded["count"]}
                     connection.execute(
                         statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=added), rows
@@ -123,9 +127,7 @@ def _hour(moment: float) -> int:
 
 
 def _entry(now: float, visit: Visit, verdict: Verdict, delivery: Delivery) -> dict[str, Any]:
-    """An allowed page is recorded with the category that came nearest to blocking it."""
-    findings = [finding for finding in verdict.findings if verdict.category in (None, finding.category)]
-    finding = max(findings, key=lambda finding: finding.score - finding.threshold, default=None)
+    finding = verdict.main_finding
     return {
         "time": now,
         "client": str(visit.client),
@@ -140,7 +142,7 @@ def _entry(now: float, visit: Visit, verdict: Verdict, delivery: Delivery) -> di
         "detail": printable(verdict.detail[:500]) or None,
         "score": finding and finding.score,
         "threshold": finding and finding.threshold,
-        "evidence": {evidence.term: round(evidence.weight, 2) for evidence in finding.evidence} if finding else {},
+        "evidence": finding.weights if finding else {},
         "model_version": finding and finding.model_version,
         "reference": verdict.reference or None,
         "status": delivery.status,

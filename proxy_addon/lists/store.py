@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import os
 import subprocess
 import sys
-from collections.abc import Iterable
-from contextlib import suppress
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,6 +71,10 @@ class SiteList:
     changed: float
     """When its publisher last changed it, as far as we can tell."""
 
+    @property
+    def days_old(self) -> int:
+        return int((time.time() - self.changed) / 86400)
+
 
 def local_path(settings: ListSettings, state_dir: Path) -> Path:
     """Where a list is, or where its download is kept."""
@@ -79,28 +85,46 @@ def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path
     """Map the compiled list, compiling it first if its files have changed. `path` is a download on trial."""
     path, folder = path or local_path(settings, state_dir), settings.folder or category
     try:
-        statuses = [file.stat() for file in files_of(path, folder) or [path]]
+        files = files_of(path, folder)
+        statuses = [file.stat() for file in files or [path]]
     except OSError as error:
         raise file_error(path, error) from error
     identity = _digest(settings.source, folder, settings.subdomains)
-    out = state_dir / "lists" / f"{identity}-{_digest(_FORMAT_VERSION, *map(stamp, files_of(path, folder)))}.trie"
+    out = state_dir / "lists" / f"{identity}-{_digest(_FORMAT_VERSION, *map(stamp, files))}.trie"
     changed = max(status.st_mtime for status in statuses)
     with suppress(OSError, ValueError, RuntimeError, TypeError):
         return _open(settings.source, out, changed)
 
-    if sum(status.st_size for status in statuses) <= _COMPILED_IN_PLACE:
-        compile_list(path, settings.source, folder, settings.subdomains, out)
-    else:
-        arguments = map(str, (path, settings.source, folder, settings.subdomains, out))
-        command = [sys.executable, "-P", "-m", compile_list.__module__, *arguments]
-        if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
-            lines = result.stderr.splitlines() or [f"{settings.source}: compiling was stopped. Check the free memory."]
-            raise UserError(lines[-1])
+    with _one_at_a_time(out.parent):
+        with suppress(OSError, ValueError, RuntimeError, TypeError):  # Another worker has just compiled it.
+            return _open(settings.source, out, changed)
+        if sum(status.st_size for status in statuses) <= _COMPILED_IN_PLACE:
+            compile_list(path, settings.source, folder, settings.subdomains, out)
+        else:
+            arguments = map(str, (path, settings.source, folder, settings.subdomains, out))
+            command = [sys.executable, "-P", "-m", compile_list.__module__, *arguments]
+            if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+                stopped = f"{settings.source}: compiling was stopped. Check the free memory."
+                raise UserError((result.stderr.splitlines() or [stopped])[-1])
     for old in out.parent.glob(f"{identity}-*"):
         if old.stem != out.stem:
             with suppress(OSError):
                 old.unlink()
     return _open(settings.source, out, changed)
+
+
+@contextmanager
+def _one_at_a_time(folder: Path) -> Iterator[None]:
+    """Every worker sees a changed list at once, and compiling a large one takes a core and much memory."""
+    with ExitStack() as stack:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            folder.mkdir(parents=True, exist_ok=True)
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def _open(source: str, compiled: Path, changed: float) -> SiteList:

@@ -8,10 +8,11 @@ from mitmproxy.proxy import server
 from mitmproxy.proxy.layers import http as layers
 
 from proxy_addon.splice import http1, http2, sockets, stream
-from proxy_addon.splice.resolver import AddressInfo, look_up, pin_addresses
-from proxy_addon.splice.stream import attach
+from proxy_addon.splice.accepting import connection_handler, is_busy
+from proxy_addon.splice.resolver import AddressInfo, pin_addresses
+from proxy_addon.splice.stream import attach, names_no_site
 
-__all__ = ["AddressInfo", "attach", "install", "look_up", "pin_addresses"]
+__all__ = ["AddressInfo", "attach", "connection_handler", "install", "is_busy", "names_no_site", "pin_addresses"]
 
 
 def install() -> None:

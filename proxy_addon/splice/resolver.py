@@ -1,17 +1,12 @@
 """Connecting to the very addresses that were checked. A second look-up could give others."""
 
 import asyncio
-import socket
 from contextvars import ContextVar
 from typing import Any
 
 AddressInfo = tuple[Any, ...]
 
 _pinned: ContextVar[tuple[str, list[AddressInfo]] | None] = ContextVar("pinned", default=None)
-
-
-async def look_up(host: str, port: int) -> list[AddressInfo]:
-    return list(await asyncio.to_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
 
 
 def pin_addresses(host: str, addresses: list[AddressInfo]) -> None:

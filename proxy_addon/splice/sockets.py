@@ -28,6 +28,8 @@ class Link:
         """HTTP/2 only: for each stream, the data that waits for the peer to grant a window."""
         self.h2_stream_ids: dict[int, int] | None = None
         """HTTP/2 origins only: this connection's number for each of the client's streams that it has opened."""
+        self.open_streams: set[int] = set()
+        """Clients only: the streams whose exchange has not ended."""
         self._resumed: asyncio.Event | None = None
 
     async def read(self, size: int) -> bytes:

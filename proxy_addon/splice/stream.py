@@ -8,7 +8,7 @@ from mitmproxy.proxy import events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import TCPLayer
-from mitmproxy.proxy.layers.http import DropStream, HttpLayer, SendHttp, _events
+from mitmproxy.proxy.layers.http import DropStream, HttpLayer, HTTPMode, SendHttp, _events
 from mitmproxy.proxy.layers.http._events import (
     RequestData,
     RequestEndOfMessage,
@@ -44,6 +44,11 @@ def attach(flow: http.HTTPFlow, exchange: Exchange | None = None) -> Exchange | 
     if exchange:
         vars(flow)["lexgate_exchange"] = exchange
     return cast(Exchange | None, vars(flow).get("lexgate_exchange"))
+
+
+def names_no_site(flow: http.HTTPFlow) -> bool:
+    """Whether a client spoke to a regular proxy as to a web server. mitmproxy then goes by the Host header."""
+    return "lexgate_names_no_site" in vars(flow.request)
 
 
 class _HeldBody:
@@ -95,6 +100,13 @@ class FilteredStream(PacedStream):
             self._hold_alarm.ring()
         elif self._exchange:
             self._exchange.give_up("too many large pages are being read at once")
+
+    def state_wait_for_request_headers(self, event: RequestHeaders) -> CommandGenerator[None]:
+        if self.mode is HTTPMode.regular and not event.request.host:
+            vars(event.request)["lexgate_names_no_site"] = True
+        if event.request.data.method != b"CONNECT":
+            link_of(self.context.client).open_streams.add(self.stream_id)
+        yield from super().state_wait_for_request_headers(event)
 
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
         if not (self.flow.response and isinstance(event, RequestData)):  # A refused upload is not kept.
@@ -268,6 +280,7 @@ class FilteredStream(PacedStream):
 
     def _wind_up(self) -> CommandGenerator[None]:
         self._stop_holding()
+        link_of(self.context.client).open_streams.discard(self.stream_id)
         yield from self.resume_senders()
         if self.origin_stream_id != self.stream_id:
             self._siblings().pop(self.origin_stream_id, None)

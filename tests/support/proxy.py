@@ -3,14 +3,16 @@
 import http.client
 import re
 import socket
+import sqlite3
 import ssl
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urljoin, urlsplit
 
 import h2.config
 import h2.connection
@@ -68,6 +70,10 @@ class Proxy:
         self.host, self.port = ready[1], int(ready[2])
         self.url = f"http://{self.host}:{self.port}"
 
+    def said(self, name):
+        """What the start-up text gives after a name and a colon."""
+        return wait_for(lambda: re.search(rf"{name}: (\S+)", self.output))[1]
+
     def __enter__(self):
         return self
 
@@ -83,6 +89,28 @@ class Proxy:
     @property
     def output(self):
         return "".join(self.lines)
+
+    def command(self, *arguments, status=0, **options):
+        """Run another command on this proxy's settings and state."""
+        settings = ["--config", self.config] if self.config.exists() and arguments[0] != "password" else []
+        result = lexgate(*arguments, "--state-dir", self.state, *settings, **options)
+        assert result.returncode == status and "Traceback" not in result.stderr, result.stderr
+        return result.stdout + result.stderr
+
+    def stored(self, query="SELECT address FROM verdicts"):
+        if not (self.state / "journal.sqlite").exists():
+            return []
+        with closing(sqlite3.connect(self.state / "journal.sqlite")) as database, database:
+            try:
+                return database.execute(query).fetchall()
+            except sqlite3.OperationalError:  # not made yet
+                return []
+
+    def report(self, url, blocked=None):
+        """Press "This is wrong" on a block page."""
+        form = (blocked or self.get(url)).body.decode()
+        action, sealed = re.search(r'action="(.*?)".*name="page" value="(.*?)"', form, re.DOTALL).groups()
+        return self.get(urljoin(url, action), method="POST", body=urlencode({"page": sealed}))
 
     def logged(self, url):
         """The verdict that the proxy printed for an address."""

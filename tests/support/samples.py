@@ -33,6 +33,28 @@ size, which takes about an hour in a warm kitchen.
 Shape the loaf, let it rise again, and bake it in a hot oven until the crust is golden and the bottom sounds hollow.
 Cool it on a rack before slicing, and serve it with butter, honey or a bowl of soup at the café."""
 
+# The built-in model blocks the first by mistake, only just allows the second, and knows no word of the third.
+PLAY = """Notes for the school play
+
+In the second act the detective gathers the guests in the library. The colonel has been shot, the police have been
+called, and the butler is found holding a pistol. The audience learns that the killer is the nephew, who stabbed the
+gardener as well, and the suspect is arrested as the curtain falls.
+
+Rehearsals are on Tuesday in the hall. Bring your costume and your script. The props team will paint the scenery, and
+the understudy should learn the monologue before the matinee. Tickets go on sale after the dress rehearsal."""
+
+DOUBTFUL = """A noisy night in the village
+
+Police were called to the square late on Friday after a quarrel between two men outside the bakery. One man was injured,
+and the other was sent home. The baker opened as usual in the morning, and the market went ahead with its stalls of
+bread, honey and flowers."""
+
+MISSED = """What the dungeon keeper did
+
+The keeper flayed his captives and disembowelled them slowly, leaving the entrails to rot. He liked to gouge their eyes,
+and the mutilated cadavers hung from hooks, where he would dismember them. The entrails of the mutilated were flayed
+again, and he would gouge and dismember the cadavers until the floor was slick with viscera."""
+
 
 def page(text, head=""):
     title, *paragraphs = text.split("\n\n")
@@ -42,6 +64,7 @@ def page(text, head=""):
 
 BAD_PAGE = page(BAD).encode()
 GOOD_PAGE = page(GOOD).encode()
+PLAY_PAGE, DOUBTFUL_PAGE, MISSED_PAGE = (page(text).encode() for text in (PLAY, DOUBTFUL, MISSED))
 
 ROOT = Path(__file__).parents[2]
 DATA = ROOT.parent / "shared" / "data"

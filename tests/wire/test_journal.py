@@ -2,7 +2,6 @@ import csv
 import json
 import re
 import resource
-import sqlite3
 import stat
 import subprocess
 import sys
@@ -14,6 +13,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from proxy_addon.journal import schema
+from proxy_addon.journal.database import Database
 from tests.support.proxy import LEXGATE, Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 
@@ -24,16 +24,6 @@ def log(proxy, *options):
     result = lexgate("log", "--state-dir", proxy.state, *options)
     assert result.returncode == 0, result.stderr
     return result.stdout.splitlines()
-
-
-def stored(proxy, query="SELECT address FROM verdicts"):
-    if not schema.journal_path(proxy.state).exists():
-        return []
-    with closing(sqlite3.connect(schema.journal_path(proxy.state))) as database, database:
-        try:
-            return database.execute(query).fetchall()
-        except sqlite3.OperationalError:  # not made yet
-            return []
 
 
 def test_reports_count_one_attempt_and_secrets_never_reach_the_disk(tmp_path, origin):
@@ -47,7 +37,7 @@ def test_reports_count_one_attempt_and_secrets_never_reach_the_disk(tmp_path, or
     assert log(proxy, "--summary")[1].split() == ["block", "content", "violence", "everyone", "1", "5"]
     files = [file for file in proxy.state.rglob("*") if file.is_file()]
     assert not [file for file in files if b"s3cr3t" in file.read_bytes()] and "s3cr3t" not in proxy.output
-    assert stat.S_IMODE(schema.journal_path(proxy.state).stat().st_mode) == 0o600
+    assert stat.S_IMODE((proxy.state / "journal.sqlite").stat().st_mode) == 0o600
 
     (entry,) = map(json.loads, log(proxy, "--ref", reference.lower(), "--json"))
     assert (entry["address"], entry["kind"], entry["status"]) == (f"{origin.url}/bad", "visit", 403)
@@ -72,7 +62,7 @@ def test_modes(tmp_path, origin, mode, entries, counted):
     with Proxy(tmp_path, settings=f'[journal]\nmode = "{mode}"') as proxy:
         for body in (GOOD_PAGE, BAD_PAGE):
             proxy.get(origin.serve(body))
-    assert (len(stored(proxy)), stored(proxy, "SELECT sum(count) FROM counts")) == (entries, counted)
+    assert (len(proxy.stored()), proxy.stored("SELECT sum(count) FROM counts")) == (entries, counted)
 
 
 def test_an_origins_text_is_no_formula_in_a_spreadsheet(tmp_path, origin):
@@ -86,7 +76,7 @@ def test_entries_survive_a_kill_can_be_followed_and_expire(tmp_path, origin):
     old, new = origin.serve(BAD_PAGE), origin.serve(BAD_PAGE)
     with Proxy(tmp_path) as proxy:
         proxy.get(old)
-        wait_for(lambda: stored(proxy))
+        wait_for(lambda: proxy.stored())
         with subprocess.Popen(
             [*LEXGATE, "log", "--follow", "--state-dir", proxy.state], stdout=subprocess.PIPE
         ) as follower:
@@ -97,10 +87,10 @@ def test_entries_survive_a_kill_can_be_followed_and_expire(tmp_path, origin):
             finally:
                 follower.kill()
         proxy.process.kill()
-    stored(proxy, f"UPDATE verdicts SET time = {time.time() - 31 * 86400} WHERE id = 1")
-    assert stored(proxy) == [(old,), (new,)]
+    proxy.stored(f"UPDATE verdicts SET time = {time.time() - 31 * 86400} WHERE id = 1")
+    assert proxy.stored() == [(old,), (new,)]
     with Proxy(tmp_path) as proxy:
-        wait_for(lambda: stored(proxy) == [(new,)])
+        wait_for(lambda: proxy.stored() == [(new,)])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
@@ -108,22 +98,20 @@ def test_a_full_disk_is_reported_and_filtering_goes_on(tmp_path, origin):
     url = origin.serve(BAD_PAGE)
     with Proxy(tmp_path) as proxy:
         proxy.get(url)
-        wait_for(lambda: stored(proxy))
+        wait_for(lambda: proxy.stored())
         before = resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
         proxy.get(url)
         wait_for(lambda: "The journal cannot be written" in proxy.output)
         assert (proxy.get(url).status, proxy.get(origin.serve(GOOD_PAGE)).status) == (403, 200)
         resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, before)
-        wait_for(lambda: len(stored(proxy)) == 3)
+        wait_for(lambda: len(proxy.stored()) == 3)
     assert "being written again" in proxy.output and "Traceback" not in proxy.output
 
 
 def test_the_migrations_give_the_schema_and_a_newer_one_is_refused(tmp_path):
-    engine = schema.open_journal(schema.journal_path(tmp_path))
-    with engine.begin() as connection:
+    with closing(Database(tmp_path)) as database, database.writing() as connection:
         context = MigrationContext.configure(connection)
         assert (context.get_current_revision(), compare_metadata(context, schema.metadata)) == (schema.VERSION, [])
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
-    engine.dispose()
     result = lexgate("log", "--state-dir", tmp_path)
     assert result.returncode == 2 and "written by a newer Lexgate" in result.stderr

@@ -306,3 +306,5 @@ def test_when_the_budget_is_full_held_pages_are_judged_early(tmp_path, origin):
         settles(proxy.peak_memory)
         assert proxy.peak_memory() - before < 170  # of the 320 MB on offer
         assert proxy.get(origin.serve(BAD_PAGE)).verdict == VIOLENCE
+        for client in clients:
+            client.close()

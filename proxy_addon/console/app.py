@@ -1,0 +1,186 @@
+"""The console's routes, and what every request must pass: its host name, its session and its CSRF token."""
+
+import re
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from model.errors import UserError
+from model.sites import normal_host
+from proxy_addon.console import journal_views, model_views, overview, review_views, site_views
+from proxy_addon.console.access import SESSION_SECONDS, TooManyGuessesError, set_password
+from proxy_addon.console.asking import TEMPLATES, Ask, Console, View, go
+from proxy_addon.guards import parse_address
+
+_LARGEST_FORM = 16 << 10
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+Endpoint = Callable[[Request], Awaitable[Response]]
+
+
+def make_app(console: Console, *, has_tls: bool) -> Starlette:
+    pages: dict[str, View] = {
+        "/": overview.show,
+        "/journal": journal_views.search,
+        "/journal/{id}": journal_views.explain,
+        "/review": review_views.show,
+        "/review/labels": review_views.labels,
+        "/review/labels.jsonl": review_views.export,
+        "/sites": site_views.show,
+        "/models": model_views.summary,
+        "/models/{category}": model_views.show,
+        "/models/{category}/roc.svg": model_views.plot,
+        "/password": lambda ask: ask.show("password.html", is_fixed=bool(ask.rules.settings.console.password)),
+        "/{anything:path}": lambda ask: ask.show("fault.html", 404, fault="There is no such page."),
+    }
+    actions: dict[str, View] = {
+        "/review/decide": review_views.decide,
+        "/review/add": review_views.add,
+        "/sites/allow": site_views.allow,
+        "/sites/end": site_views.end,
+        "/models/{category}/retrain": model_views.start_retraining,
+        "/models/{category}/install": model_views.install,
+        "/models/{category}/discard": model_views.discard,
+        "/models/{category}/roll-back": model_views.roll_back,
+        "/password": _change_password,
+        "/sign-out": _sign_out,
+    }
+
+    async def guard(request: Request, answer: RequestResponseEndpoint) -> Response:
+        response = _refusal(request, has_tls=has_tls) or await answer(request)
+        response.headers.update(_HEADERS)
+        return response
+
+    routes = [
+        Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
+        Route("/sign-in", _sign_in(console), methods=["GET", "POST"]),
+        *(Route(path, _signed_in(console, view), methods=["POST"]) for path, view in actions.items()),
+        *(Route(path, _signed_in(console, view)) for path, view in pages.items()),
+    ]
+    return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)])
+
+
+def _refusal(request: Request, *, has_tls: bool) -> Response | None:
+    host = request.headers.get("host", "")
+    # Any site can point a name of its own at 127.0.0.1. With TLS, the certificate gives that away.
+    if not has_tls and not _is_loopback(normal_host(host)):
+        return PlainTextResponse("Open the console as localhost or 127.0.0.1.", 421)
+    if request.method == "POST":
+        if request.headers.get("origin", f"//{host}").partition("//")[2] != host:
+            return PlainTextResponse("This form came from another site.", 403)
+        length = request.headers.get("content-length", "0")
+        if len(length) > 9 or int(length) > _LARGEST_FORM or "transfer-encoding" in request.headers:
+            return PlainTextResponse(f"A form may take {_LARGEST_FORM >> 10} KiB.", 413)
+    return None
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return parse_address(host).is_loopback
+    return host == "localhost"
+
+
+def _signed_in(console: Console, view: View) -> Endpoint:
+    def answer(request: Request, form: dict[str, str]) -> Response:
+        token, is_action = request.cookies.get(_cookie(request), ""), request.method == "POST"
+        session = None
+        with suppress(UserError):
+            session = console.door.session(token)
+        if session is None:
+            here = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
+            return go("/sign-in", next=None if is_action or here == "/" else here)
+        values = {**(form if is_action else request.query_params), **request.path_params, "session": token}
+        ask = Ask(console, session, parse_address(request.scope["client"][0]), request.scope["path"], values)
+        if is_action and not _is_same(ask["csrf"], session.csrf):
+            return ask.show("fault.html", 403, fault="This form is out of date. Go back, reload, and try again.")
+        try:
+            return view(ask)
+        except UserError as error:
+            message = re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), str(error))
+            if not is_action:
+                return ask.show("fault.html", 400, fault=message)
+            ask.tell(message, "fault")
+            with suppress(ValueError):
+                before = urlsplit(request.headers.get("referer", ""))
+                return RedirectResponse(_own_path(f"{before.path}?{before.query}".rstrip("?")), 303)
+            return go("/")
+
+    return _endpoint(answer)
+
+
+def _sign_in(console: Console) -> Endpoint:
+    def answer(request: Request, form: dict[str, str]) -> Response:
+        name, fault, status = _cookie(request), None, 200
+        csrf = request.cookies.get(f"{name}-form") or secrets.token_urlsafe()
+        following = _own_path(form.get("next") or request.query_params.get("next", ""))
+        if request.method == "POST":
+            try:
+                if not _is_same(form.get("csrf", ""), csrf):
+                    raise UserError("This form was out of date. Try again.")
+                console.door.check(parse_address(request.scope["client"][0]), form.get("password", ""))
+                return _with_cookie(request, RedirectResponse(following, 303), name, console.door.open_session())
+            except UserError as error:
+                fault, status = str(error), 429 if isinstance(error, TooManyGuessesError) else 403
+        html = TEMPLATES.get_template("sign_in.html").render(csrf=csrf, fault=fault, following=following)
+        return _with_cookie(request, HTMLResponse(html, status), f"{name}-form", csrf)
+
+    return _endpoint(answer)
+
+
+def _endpoint(answer: Callable[[Request, dict[str, str]], Response]) -> Endpoint:
+    async def endpoint(request: Request) -> Response:
+        try:
+            body = await request.body() if request.method == "POST" else b""
+        except ClientDisconnect:
+            return Response(status_code=400)
+        return await run_in_threadpool(answer, request, dict(parse_qsl(body.decode(errors="replace"))))
+
+    return endpoint
+
+
+def _change_password(ask: Ask) -> Response:
+    ask.console.door.check(ask.client, ask.values.get("old", ""))
+    if ask.values.get("new") != ask.values.get("again"):
+        raise UserError("The two new passwords differ.")
+    set_password(ask.console.state_dir, ask.values.get("new", ""))
+    return go("/sign-in")
+
+
+def _sign_out(ask: Ask) -> Response:
+    ask.console.door.close_session(ask["session"])
+    return go("/sign-in")
+
+
+def _cookie(request: Request) -> str:
+    """Browsers share cookies between the ports of one host."""
+    return f"lexgate-{request.scope['server'][1]}"
+
+
+def _with_cookie(request: Request, response: Response, name: str, value: str) -> Response:
+    is_secure = request.scope["scheme"] == "https"
+    response.set_cookie(name, value, SESSION_SECONDS, secure=is_secure, httponly=True, samesite="strict")
+    return response
+
+
+def _is_same(given: str, token: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), token.encode(errors="replace"))
+
+
+def _own_path(target: str) -> str:
+    return target if re.fullmatch(r"/[a-z][!-\[\]-~]*", target) else "/"

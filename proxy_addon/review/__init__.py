@@ -1,0 +1,1 @@
+"""Fixing a mistake by example: reports, the review queue, labels, allowed sites and retrained models."""

@@ -1,0 +1,87 @@
+"""Retraining, which meets the trainer only through files, and judging its result against the labels."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from model.category import CategoryModel, Strictness, card_of, save_model
+from model.errors import UserError, file_error
+from model.scoring import Scorer
+from proxy_addon.journal.database import Row
+from proxy_addon.journal.schema import pages
+from proxy_addon.review.queue import Queue
+from proxy_addon.review.reviewer import Reviewer
+from proxy_addon.review.versions import Version, Versions
+from proxy_addon.rules import Rules
+
+
+@dataclass(frozen=True)
+class Job:
+    corpus: Path
+    base: Path
+    out: Path
+    category: str
+    strictness: Strictness
+
+
+Trainer = Callable[[Job], None]
+"""Runs the trainer in a process of its own, and raises `UserError` if that fails."""
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A labelled page, without its text."""
+
+    row: Row
+    blocked: tuple[bool, ...]
+    """By each of the models that were asked for."""
+
+
+def strictnesses(rules: Rules, category: str) -> list[Strictness]:
+    """Those in use for a category, the one that most groups have first."""
+    used = [group.strictness[category] for group in rules.groups if not group.settings.log_only]
+    used = used or [rules.everyone_else.strictness[category]]
+    return sorted(dict.fromkeys(used), key=lambda one: -used.count(one))
+
+
+def retrain(reviewer: Reviewer, versions: Versions, strictness: Strictness, trainer: Trainer) -> None:
+    """Make a model from the live one and the labels, and propose it."""
+    category, live = versions.category, versions.live().model
+    if not any(row["category"] == category for row in reviewer.queue.labelled()):
+        raise UserError(f"no page is labelled for {category} yet. Review some first.")
+    try:
+        with tempfile.TemporaryDirectory(prefix="lexgate-") as folder:
+            corpus, base, out = (Path(folder, name) for name in ("labels.jsonl", "live.json", "new.json"))
+            job = Job(corpus, base, out, category, strictness)
+            with job.corpus.open("w", encoding="utf-8") as file:
+                file.writelines(reviewer.lessons(category))
+            if not job.corpus.stat().st_size:
+                raise UserError(
+                    f"no page labelled for {category} has its text, or can be fetched. Add some by address."
+                )
+            save_model(live, job.base)
+            trainer(job)
+            versions.propose(*(path.read_text(encoding="utf-8") for path in (job.out, card_of(job.out))))
+    except OSError as error:
+        raise file_error(error.filename or tempfile.gettempdir(), error) from error
+    if (proposed := versions.proposed()) and proposed.model.version == live.version:
+        versions.discard()
+        raise UserError(f"the {category} model agrees with every label already, so there is nothing to learn.")
+
+
+def judge_labels(queue: Queue, models: list[CategoryModel], strictness: Strictness) -> Iterator[Judged]:
+    """The labelled pages of the models' category that have their text."""
+    scorer = Scorer(models)
+    for row in queue.with_text(
+        pages.c.state == "labelled", pages.c.category == models[0].category, pages.c.text.is_not(None)
+    ):
+        tally = scorer.tally(row["text"])
+        blocked = (scorer.blocking_score(tally, n) > model.thresholds[strictness] for n, model in enumerate(models))
+        yield Judged({**row, "text": None}, tuple(blocked))
+
+
+def changes(queue: Queue, live: Version, proposed: Version) -> list[Judged]:
+    """The labelled pages whose verdict the proposed model changes."""
+    judged = judge_labels(queue, [live.model, proposed.model], proposed.revision.strictness)
+    return [page for page in judged if page.blocked[0] != page.blocked[1]]

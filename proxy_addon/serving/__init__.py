@@ -1,0 +1,1 @@
+"""The processes of `lexgate run`: their ports, the workers, and the console and metrics beside them."""
