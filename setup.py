@@ -7,7 +7,7 @@ from setuptools import Extension, setup
 
 SOURCES = ["model/text/_loops.pyx", "model/_tally.pyx", "training/_stretches.pyx"]
 # Fused multiply-adds would round differently from the Python twins.
-FLAGS = [] if sys.platform == "win32" else ["-ffp-contract=off"]
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-ffp-contract=off"]
 
 extensions = cythonize(
     [

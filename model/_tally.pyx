@@ -1,26 +1,42 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
 """`tally.py`, compiled. That file says what it does; this one must give the same results, and makes no object a word."""
 
+cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcmp
+from libc.string cimport memchr, memcmp, memcpy, memset
+
+import sys
 
 from model import tally as reference
+
+cdef extern from *:
+    int lowest_bit "__builtin_ctzll" (uint64_t bits) noexcept
+
+if sys.byteorder != "little":
+    raise ImportError("these loops read eight bytes at once, lowest first")
 
 cdef const double[::1] PHRASE_FADE = reference.PHRASE_FADE
 cdef const double[::1] PASSAGE_FADE = reference.PASSAGE_FADE
 cdef Py_ssize_t FAR = reference.FAR
 
-# What each byte becomes inside a word, or 0 for one that ends it.
-cdef unsigned char LOWER[256]
-for _byte in range(256):
-    LOWER[_byte] = _byte if _byte > 127 else _byte | 32 if chr(_byte).isalpha() else 0
+cdef enum:
+    HEAD = 16  # A word is compared as two numbers up to this length, and byte by byte past it.
+    BLOCK = 64  # The text is looked at in blocks, with a bit for each byte.
+
+cdef uint64_t TOP_BITS = 0x8080808080808080ULL
+# For a word of each length, which bits of its first and second eight bytes are its own.
+cdef uint64_t FIRST[HEAD + 1]
+cdef uint64_t SECOND[HEAD + 1]
+for _length in range(HEAD + 1):
+    SECOND[_length], FIRST[_length] = divmod(int.from_bytes(b"\xff" * _length, "little"), 2 ** 64)
 
 cdef struct Word:
-    uint32_t hash, length, start
+    uint64_t first, second
+    uint32_t length, start
     int term  # the term that is this word alone, or -1
-    bint starts_pair, ends_pair
+    unsigned char starts_pair, ends_pair
 
 cdef struct Pair:
     uint64_t key  # 0 in an empty slot
@@ -47,22 +63,59 @@ cdef void *zeros(Py_ssize_t count, size_t size) except NULL:
     return memory
 
 
-cdef inline uint32_t mix(uint32_t hash, unsigned char byte) noexcept:
-    return (hash ^ byte) * 16777619U
+cdef inline uint64_t load(const unsigned char *at) noexcept:
+    cdef uint64_t eight
+    memcpy(&eight, at, 8)
+    return eight
 
 
-cdef uint32_t hash_of(bytes word):
-    cdef uint32_t hash = 0
-    cdef unsigned char byte
-    for byte in word:
-        hash = mix(hash, byte)
-    return hash
+cdef inline Word key_of(const unsigned char *text, Py_ssize_t length) noexcept:
+    """`HEAD` bytes must be readable at `text`, however short the word."""
+    cdef Py_ssize_t head = min(length, HEAD)
+    return Word(load(text) & FIRST[head], load(text + 8) & SECOND[head], length, 0, -1, False, False)
 
 
+cdef Word key_of_bytes(bytes word) noexcept:
+    cdef unsigned char head[HEAD]
+    memset(head, 0, HEAD)
+    memcpy(head, <const char *>word, min(len(word), HEAD))
+    return key_of(head, len(word))
+
+
+cdef inline bint is_ascii(const Word *key, const unsigned char *text) noexcept:
+    cdef uint64_t bits = key.first | key.second
+    cdef Py_ssize_t at
+    for at in range(HEAD, key.length):
+        bits |= text[at]
+    return not bits & TOP_BITS
+
+
+cdef void lower(const unsigned char *source, unsigned char *letters, Py_ssize_t size) noexcept:
+    """Lower ASCII letters, keep the bytes of other characters, and make the rest 0. The compiler vectorises this."""
+    cdef Py_ssize_t at
+    cdef unsigned char byte, small
+    for at in range(size):
+        byte = source[at]
+        small = byte | 32
+        letters[at] = byte if byte > 127 else small if <unsigned char>(small - 97) < 26 else 0
+
+
+cdef inline uint64_t letter_bits(const unsigned char *block) noexcept:
+    """Every byte that `lower` keeps has one of its two top bits set. The product gathers eight of them."""
+    cdef uint64_t bits = 0, eight
+    cdef int at
+    for at in range(0, BLOCK, 8):
+        eight = load(block + at)
+        bits |= ((((eight | eight << 1) & TOP_BITS) * 0x0002040810204081ULL) >> 56) << at
+    return bits
+
+
+@cython.final
 cdef class Index:
     """Open-addressed tables, at most a quarter full, so that a search always ends."""
 
-    cdef Word *words
+    cdef uint32_t *slots  # Each has a word's number, or 0. Kept apart from the words, they fit a core's cache.
+    cdef Word *words  # The first stands for any word that is not known.
     cdef Pair *pairs
     cdef Attribute *attributes
     cdef int *starts
@@ -81,14 +134,18 @@ cdef class Index:
         self.attribute_count, self.model_count = len(plain.weights), plain.model_count
         self.word_mask = (4 << len(spelled).bit_length()) - 1
         self.pair_mask = (4 << sum([" " in term for term in plain.terms]).bit_length()) - 1
-        self.words = <Word *>zeros(self.word_mask + 1, sizeof(Word))
+        self.slots = <uint32_t *>zeros(self.word_mask + 1, sizeof(uint32_t))
+        self.words = <Word *>zeros(len(spelled) + 1, sizeof(Word))
         self.pairs = <Pair *>zeros(self.pair_mask + 1, sizeof(Pair))
         self.attributes = <Attribute *>zeros(self.attribute_count, sizeof(Attribute))
         self.starts = <int *>zeros(len(plain.terms) + 1, sizeof(int))
         self.members = <int *>zeros(sum(map(len, plain.attributes_of)), sizeof(int))
 
-        for text in spelled:
-            self.words[self.slot_of(text)] = Word(hash_of(text), len(text), at, -1, False, False)
+        for number, text in enumerate(spelled, 1):
+            word = self.words + <Py_ssize_t>number
+            word[0] = key_of_bytes(text)
+            word.start = at
+            self.slot(word, text)[0] = number
             at += len(text)
         for number, (phrase, passage, page) in enumerate(plain.weights):
             self.attributes[number] = Attribute(phrase, passage, page, plain.model_of[number])
@@ -99,35 +156,39 @@ cdef class Index:
                 at += 1
             self.starts[number + 1] = at
             one, space, other = term.encode().partition(b" ")
-            first = self.slot_of(one)
+            first = self.number_of(one)
             if space:
-                second = self.slot_of(other)
+                second = self.number_of(other)
                 self.words[first].starts_pair = self.words[second].ends_pair = True
                 self.pair_at(first, second)[0] = Pair(pair_key(first, second), number)
             else:
                 self.words[first].term = number
 
     def __dealloc__(self):
+        PyMem_Free(self.slots)
         PyMem_Free(self.words)
         PyMem_Free(self.pairs)
         PyMem_Free(self.attributes)
         PyMem_Free(self.starts)
         PyMem_Free(self.members)
 
-    cdef Py_ssize_t slot_of(self, bytes word) except -1:
-        return self.slot(word, len(word), hash_of(word))
+    cdef Py_ssize_t number_of(self, bytes word) except -1:
+        cdef Word key = key_of_bytes(word)
+        return self.slot(&key, word)[0]
 
-    cdef inline Py_ssize_t slot(self, const char *text, Py_ssize_t length, uint32_t hash) noexcept:
+    cdef inline uint32_t *slot(self, const Word *key, const unsigned char *text) noexcept:
         """Where a word is, or the empty slot where it would be."""
-        cdef uint32_t at = (hash ^ (hash >> 15)) & self.word_mask
-        cdef const char *spellings = self.spellings
-        cdef Word *word = self.words + at
-        while word.length:
-            if word.hash == hash and word.length == length and memcmp(spellings + word.start, text, length) == 0:
+        cdef uint64_t mixed = key.first * 0x9E3779B97F4A7C15ULL + key.second * 0xC2B2AE3D27D4EB4FULL
+        cdef uint32_t at = <uint32_t>(((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL) >> 32) & self.word_mask
+        cdef Word *word
+        while self.slots[at]:
+            word = self.words + self.slots[at]
+            if (word.first ^ key.first) | (word.second ^ key.second) | (word.length ^ key.length) == 0 and (
+                key.length <= HEAD or memcmp(<const char *>self.spellings + word.start, text, key.length) == 0
+            ):
                 break
             at = (at + 1) & self.word_mask
-            word = self.words + at
-        return at
+        return self.slots + at
 
     cdef inline Pair *pair_at(self, Py_ssize_t first, Py_ssize_t second) noexcept:
         cdef uint64_t key = pair_key(first, second)
@@ -141,6 +202,7 @@ cdef inline uint64_t pair_key(Py_ssize_t first, Py_ssize_t second) noexcept:
     return (<uint64_t>(first + 1) << 32) | <uint64_t>second
 
 
+@cython.final
 cdef class Tally:
     cdef Index index
     cdef Seen *seen
@@ -158,36 +220,37 @@ cdef class Tally:
         PyMem_Free(self.states)
 
     def add(self, bytes data not None, fold):
-        cdef const unsigned char *source = data
-        cdef Py_ssize_t size = len(data), at = 0, length
-        cdef unsigned char byte, bits
-        cdef uint32_t hash
-        cdef char *run = <char *>PyMem_Malloc(size + 1)
-        if run == NULL:
+        if memchr(<const char *>data, 0, len(data)):
+            data = data.replace(b"\0", b"")
+        cdef Py_ssize_t size = len(data), block, edge, start = -1
+        cdef uint64_t bits, edges, carry = 0
+        cdef Word key
+        if size >> 31:
+            raise ValueError("too long a piece of text")
+        cdef unsigned char *letters = <unsigned char *>PyMem_Malloc(size + BLOCK)
+        if letters == NULL:
             raise MemoryError
         try:
-            while at < size:
-                if not LOWER[source[at]]:
-                    at += 1
-                    continue
-                length = hash = bits = 0
-                while at < size:
-                    byte = LOWER[source[at]]
-                    if byte:
-                        run[length] = byte
-                        length += 1
-                        bits |= byte
-                        hash = mix(hash, byte)
-                    elif source[at]:
-                        break
-                    at += 1
-                if bits < 128:
-                    self.count(self.index.slot(run, length, hash))
-                else:
-                    for word in fold(PyBytes_FromStringAndSize(run, length)):
-                        self.count(self.index.slot_of(word.encode()))
+            lower(data, letters, size)
+            memset(letters + size, 0, BLOCK)
+            for block in range(0, size + 1, BLOCK):
+                bits = letter_bits(letters + block)
+                edges, carry = bits ^ (bits << 1 | carry), bits >> 63
+                while edges:
+                    edge = block + lowest_bit(edges)
+                    edges &= edges - 1
+                    if start < 0:
+                        start = edge
+                        continue
+                    key = key_of(letters + start, edge - start)
+                    if is_ascii(&key, letters + start):
+                        self.count(self.index.slot(&key, letters + start)[0])
+                    else:
+                        for word in fold(PyBytes_FromStringAndSize(<char *>letters + start, edge - start)):
+                            self.count(self.index.number_of((<str?>word).encode()))
+                    start = -1
         finally:
-            PyMem_Free(run)
+            PyMem_Free(letters)
 
     def sums(self, Py_ssize_t model):
         if not 0 <= model < self.index.model_count:
@@ -202,18 +265,18 @@ cdef class Tally:
                 result.append((at, self.seen[at].first_term, self.seen[at].count))
         return result
 
-    cdef inline void count(self, Py_ssize_t slot) noexcept:
-        cdef Word *word = self.index.words + slot
+    cdef inline void count(self, Py_ssize_t number) noexcept:
+        cdef Word *word = self.index.words + number
         cdef Pair *pair
-        if word.length:
+        if number:
             self.familiar += 1
             if word.term >= 0:
                 self.hit(word.term)
             if word.ends_pair and self.previous >= 0:
-                pair = self.index.pair_at(self.previous, slot)
+                pair = self.index.pair_at(self.previous, number)
                 if pair.key:
                     self.hit(pair.term)
-        self.previous = slot if word.starts_pair else -1
+        self.previous = number if word.starts_pair else -1
         self.words += 1
 
     cdef void hit(self, int term) noexcept:

@@ -20,10 +20,10 @@ from training.vocabulary import is_ordinary_word
 
 # Distances from the threshold, in log-odds. A labelled page is pushed to the first. Any other page pays for moving
 # the wrong way once it is nearer than the second.
-_MARGIN, _SAFE = 0.5, 3.0
+_MARGIN, _SAFE = 0.5, 8.0
 _LABEL_WEIGHT, _REMEMBERED_WEIGHT = 0.1, 0.02
-# How freely the phrase, passage and page weights move, and the bias. A new word's move twice as freely.
-_UNITS, _BIAS_UNIT = np.array([[1.0], [1.0], [0.5]]), 1.0
+# A new word's weights move this many times as freely as a known one's.
+_NEW_UNIT = 2.0
 # New words are tried if the known ones leave a label wrong, or spoil more than this share of the rehearsal.
 _TOLERATED = 0.005
 _WORDS_A_PAGE, _MOST_NEW_WORDS = 8, 160
@@ -136,10 +136,9 @@ class _Lesson:
         preferred = np.array([item.preferred == 1 for item in model.attributes])
         is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)
         # A stretch whose weights are all zero has no slope to follow.
-        start = Weights(_UNITS * 0.05 * (is_new & preferred), 0.0)
-        weights = descend(
-            pages, error, preferred, prior=prior, unit=Weights(_UNITS * (1 + is_new), _BIAS_UNIT), start=start
-        )
+        start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
+        unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
+        weights = descend(pages, error, preferred, prior=prior, unit=unit, start=start)
         values = (weights.values.round(3) + 0.0).T.tolist()
         attributes = tuple(
             Attribute(terms=item.terms, preferred=item.preferred, phrase=phrase, passage=passage, page=page)

@@ -1,13 +1,13 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
 """The loops of `loops.py`, compiled. That file says what they do; this one must give the same results."""
 
+cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.dict cimport PyDict_GetItem
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
-from cpython.object cimport PyObject
+from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from types import GetSetDescriptorType
+from types import GetSetDescriptorType, MethodDescriptorType
 
 from turbohtml import Token, TokenType
 
@@ -15,6 +15,15 @@ cdef extern from "Python.h":
     object PyUnicode_New(Py_ssize_t size, Py_UCS4 largest)
     void *PyUnicode_DATA(object text)
     int PyUnicode_KIND(object text)
+    object PyUnicode_FromKindAndData(int kind, const void *data, Py_ssize_t size)
+    int METH_VARARGS
+
+    ctypedef struct PyMethodDef:
+        void *ml_meth
+        int ml_flags
+
+    ctypedef struct PyMethodDescrObject:
+        PyMethodDef *d_method
 
     ctypedef struct PyGetSetDef:
         object (*get)(object, void *)
@@ -35,7 +44,14 @@ cdef enum:
 cdef object TEXT = TokenType.TEXT
 cdef object START_TAG = TokenType.START_TAG
 cdef object TOKEN = Token
-cdef object attr = Token.attr
+cdef tuple ARIA_LABEL = ("aria-label",), ALT = ("alt",), TYPE_ = ("type",), NAME = ("name",), PROPERTY = ("property",)
+
+ctypedef object (*Method)(object, tuple)
+
+ctypedef fused unit:
+    unsigned char
+    unsigned short
+    unsigned int
 
 
 cdef PyGetSetDef *getter(descriptor) except NULL:
@@ -45,22 +61,106 @@ cdef PyGetSetDef *getter(descriptor) except NULL:
     return (<PyGetSetDescrObject *>descriptor).d_getset
 
 
+cdef Method method(descriptor) except NULL:
+    """The C function behind a method, to be given arguments that are packed once."""
+    if type(descriptor) is not MethodDescriptorType or (<PyMethodDescrObject *>descriptor).d_method.ml_flags != METH_VARARGS:
+        raise ImportError("this release of turbohtml has another kind of Token")
+    return <Method>(<PyMethodDescrObject *>descriptor).d_method.ml_meth
+
+
 cdef PyGetSetDef *TAG = getter(Token.tag)
 cdef PyGetSetDef *TYPE = getter(Token.type)
 cdef PyGetSetDef *DATA = getter(Token.data)
+cdef Method attr = method(Token.attr)
 
 
 cdef inline bint may_hold(value, str ending):
     return value is not None and ending in (<str?>value).lower()
 
 
+@cython.final
+cdef class Roles:
+    """A dictionary of roles, with a cache in front. Each token's tag is a new string, which it would have to hash."""
+
+    cdef dict roles
+    cdef uint64_t keys[256]
+    cdef int values[256]
+
+    cdef inline int of(self, str tag) except -1:
+        cdef Py_ssize_t size = len(tag), at
+        if size > 7 or PyUnicode_KIND(tag) != 1:
+            return self.roles.get(tag, 0)
+        cdef const unsigned char *name = <const unsigned char *>PyUnicode_DATA(tag)
+        cdef uint64_t key = 1
+        for at in range(size):
+            key = key << 8 | name[at]
+        at = (key * 0x9E3779B97F4A7C15ULL) >> 56
+        if self.keys[at] != key:
+            self.values[at] = self.roles.get(tag, 0)
+            self.keys[at] = key
+        return self.values[at]
+
+
+cdef Roles last_roles = Roles()
+
+
+@cython.final
+cdef class Text:
+    """A string being built, at four bytes a character."""
+
+    cdef unsigned int *characters
+    cdef Py_ssize_t size, room
+
+    def __dealloc__(self):
+        PyMem_Free(self.characters)
+
+    cdef int grow(self, Py_ssize_t more) except -1:
+        cdef Py_ssize_t room = 2 * (self.size + more) + 256
+        cdef void *memory = PyMem_Realloc(self.characters, 4 * room)
+        if memory == NULL:
+            raise MemoryError
+        self.characters, self.room = <unsigned int *>memory, room
+        return 0
+
+    cdef inline int add(self, str text) except -1:
+        cdef Py_ssize_t size = len(text)
+        cdef int kind = PyUnicode_KIND(text)
+        if self.size + size >= self.room:
+            self.grow(size)
+        if kind == 1:
+            widen(<const unsigned char *>PyUnicode_DATA(text), self.characters + self.size, size)
+        elif kind == 2:
+            widen(<const unsigned short *>PyUnicode_DATA(text), self.characters + self.size, size)
+        else:
+            widen(<const unsigned int *>PyUnicode_DATA(text), self.characters + self.size, size)
+        self.size += size
+        return 0
+
+    cdef inline int end_line(self) except -1:
+        if self.size >= self.room:
+            self.grow(1)
+        self.characters[self.size] = 10
+        self.size += 1
+        return 0
+
+
+cdef inline void widen(const unit *source, unsigned int *target, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t at
+    for at in range(size):
+        target[at] = source[at]
+
+
 def read_tokens(page, tokens, dict roles not None):
-    cdef list out = []
+    global last_roles
+    if last_roles.roles is not roles:
+        last_roles = Roles()
+        last_roles.roles = roles
+    cdef Roles known = last_roles
+    cdef Text out = Text.__new__(Text)
     cdef list labels = page.labels
     cdef bint shown = page.shown
     cdef Py_ssize_t count = 0, foreign_depth = page.foreign_depth
     cdef int role
-    cdef PyObject *found
     # A script or a style gives no text, so the page hears of one only if the tokens run out inside it.
     code = None
     for token in tokens:
@@ -70,7 +170,7 @@ def read_tokens(page, tokens, dict roles not None):
         kind = TYPE.get(token, TYPE.closure)
         if kind is TEXT:
             if code is None:
-                out.append(DATA.get(token, DATA.closure) if shown else page.enclosed_text(token))
+                out.add(DATA.get(token, DATA.closure) if shown else page.enclosed_text(token))
             continue
         tag = TAG.get(token, TAG.closure)
         if tag is None:
@@ -78,20 +178,19 @@ def read_tokens(page, tokens, dict roles not None):
         if code is not None:
             code = None
             continue
-        found = PyDict_GetItem(roles, tag)
-        role = <int><object>found if found else 0
+        role = known.of(tag)
         if kind is START_TAG:
             if shown:
-                label = attr(token, "aria-label")
+                label = attr(token, ARIA_LABEL)
                 if label:
                     labels.append(label)
                 if role & HAS_ALT:
-                    label = attr(token, "alt")
+                    label = attr(token, ALT)
                     if label:
                         labels.append(label)
-            if role & IS_CODE and shown and not foreign_depth and not may_hold(attr(token, "type"), "json"):
+            if role & IS_CODE and shown and not foreign_depth and not may_hold(attr(token, TYPE_), "json"):
                 code = token
-            elif role & IS_META and not may_hold(attr(token, "name") or attr(token, "property"), "description"):
+            elif role & IS_META and not may_hold(attr(token, NAME) or attr(token, PROPERTY), "description"):
                 pass
             elif role & OPENS:
                 page.foreign_depth = foreign_depth
@@ -102,21 +201,19 @@ def read_tokens(page, tokens, dict roles not None):
         elif role & IS_FOREIGN:
             foreign_depth = max(0, foreign_depth - 1)
         elif role & SHUTS:
-            out.append(page.shut(tag))
+            out.add(page.shut(tag))
             shown = page.shown
         if role & BREAKS:
+            out.end_line()
             if labels:
-                out.append("\n")
                 for label in labels:
-                    out.append(label)
-                    out.append("\n")
+                    out.add(label)
+                    out.end_line()
                 del labels[:]
-            else:
-                out.append("\n")
     page.foreign_depth = foreign_depth
     if code is not None:
         page.open(code.tag, code)
-    return "".join(out), count
+    return PyUnicode_FromKindAndData(4, out.characters, out.size) if out.size else "", count
 
 
 def split_runs(bytes data not None, fold):
@@ -159,12 +256,6 @@ def split_strings(str text not None, Py_ssize_t shortest):
     return strings_of(text, <const unsigned int *>PyUnicode_DATA(text), shortest)
 
 
-ctypedef fused unit:
-    unsigned char
-    unsigned short
-    unsigned int
-
-
 cdef tuple strings_of(str text, const unit *data, Py_ssize_t shortest):
     cdef Py_ssize_t size = len(text), at = 0, start = 0, parts = 0
     cdef list candidates = []
@@ -203,3 +294,47 @@ cdef bint is_promising(const unit *data, Py_ssize_t size) noexcept:
                     gaps += at > 0 and data[at - 1] > 32
         at += 1
     return gaps == 2
+
+
+def is_prose(str string not None):
+    cdef Py_ssize_t size = 0, code_marks = 0, unspaced = 0, at
+    cdef bint has_phrase = False
+    cdef unsigned int code
+    cdef Py_UCS4 character
+    for character in string:
+        code = character
+        # Its length in UTF-8, where a lone surrogate becomes "?".
+        size += 1 if code < 0x80 or 0xD800 <= code < 0xE000 else 2 if code < 0x800 else 3 if code < 0x10000 else 4
+        code_marks += character in "{}=_|;\\"
+        unspaced = unspaced + 1 if 0x3041 <= code <= 0x9FFF else 0
+        has_phrase |= unspaced >= 6
+    if code_marks > 1 + 0.03 * size:
+        return False
+    if has_phrase:
+        return True
+    for at in range(len(string)):
+        if is_letter(string[at]) and goes_on_as_a_phrase(string, at + 1):
+            return True
+    return False
+
+
+cdef inline bint is_letter(Py_UCS4 character) noexcept:
+    if <unsigned int>character < 128:
+        return 97 <= (<unsigned int>character | 32) <= 122
+    return character.isalnum() and not character.isdecimal()
+
+
+cdef bint goes_on_as_a_phrase(str string, Py_ssize_t at) noexcept:
+    """Whether a gap, a word, a gap and a letter follow. A gap may start with a mark of punctuation."""
+    cdef Py_ssize_t size = len(string), start
+    cdef int _
+    for _ in range(2):
+        at += at < size and string[at] in ",.:;!?"
+        start = at
+        while at < size and string[at].isspace():
+            at += 1
+        if at == start or at == size or not is_letter(string[at]):
+            return False
+        while at < size and is_letter(string[at]):
+            at += 1
+    return True

@@ -1,6 +1,6 @@
-"""The three loops that run for every token, byte and JSON string of a page, in Python.
+"""The loops that run for every token, byte and JSON string of a page, in Python.
 
-`_loops.pyx` holds the same three, compiled. These serve where it could not be built, and tests hold it equal to them.
+`_loops.pyx` holds the same, compiled. These serve where it could not be built, and tests hold it equal to them.
 """
 
 import re
@@ -27,6 +27,11 @@ _ASCII_FOLD = bytes(b if b > 127 else b | 32 if chr(b).isalpha() else 32 for b i
 
 _GAP = re.compile(r"(?<=[^\0- ])(?:[ \xa0]|\\[nt]|\\u00[2aA]0)")
 _UNSPACED = re.compile(r"[^\0-\u3040]|\\u[3-9]")
+# Three words in a row, or a run of a script that is written without spaces.
+_PHRASE = re.compile(r"[^\W\d_][,.:;!?]?\s++[^\W\d_]++[,.:;!?]?\s++[^\W\d_]|[\u3041-\u9fff]{6}")
+# Prose has under one of these in a hundred characters. Code, styles and queries have several.
+_CODE_MARKS = b"{}=_|;\\"
+_CODE_SHARE = 0.03
 
 
 class Page(Protocol):
@@ -108,3 +113,9 @@ def _is_promising(string: str) -> bool:
     """Whether there are two gaps between words, or a script that needs none."""
     first = _GAP.search(string)
     return bool((first and _GAP.search(string, first.start() + 1)) or _UNSPACED.search(string))
+
+
+def is_prose(string: str) -> bool:
+    data = string.encode(errors="replace")
+    code_marks = len(data) - len(data.translate(None, _CODE_MARKS))
+    return code_marks <= 1 + _CODE_SHARE * len(data) and _PHRASE.search(string) is not None

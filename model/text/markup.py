@@ -81,18 +81,21 @@ class VisibleText:
         """Characters inside the tokenizer that have given no token yet."""
 
     def feed(self, markup: str) -> str:
-        markup = self._complete_part(markup)
+        markup = self._kept_back + markup
+        end = _complete_length(markup)
+        self._kept_back = markup[end:]
         if self._xml:
-            markup = _XML_EMPTY_RAW_TAG.sub("", markup)
-        if self.pending > _LONG_TOKEN and self._in_tag_or_comment() and not any(c in markup for c in "\"'>"):
+            markup = _XML_EMPTY_RAW_TAG.sub("", markup[:end])
+            end = len(markup)
+        if self.pending > _LONG_TOKEN and self._in_tag_or_comment() and not any(c in markup[:end] for c in "\"'>"):
             return ""  # The middle of an inline image or a long comment: nothing here can end it.
 
         # If what follows the last "<x" yields a token, the tokenizer ends up between tags.
-        opener = _last_opener(markup)
+        opener = _last_opener(markup, end)
         text = self._tokenize(markup[: max(opener, 0)])
         if opener >= 0:
             self._between_tags = False
-        text += self._tokenize(markup[max(opener, 0) :])
+        text += self._tokenize(markup[max(opener, 0) : end])
 
         if self.pending > _LONG_TOKEN:
             text += self.flush()
@@ -120,19 +123,9 @@ class VisibleText:
     def _in_tag_or_comment(self) -> bool:
         return not self._between_tags and self._raw_tag is None
 
-    def _complete_part(self, markup: str) -> str:
-        """Keep back the start of a tag or character reference, so that `flush` never lands inside one."""
-        markup = self._kept_back + markup
-        end = markup.rfind("<", -1024)
-        if end < 0 or ">" in markup[end:] or markup[end + 1 : end + 2].isspace():
-            reference = _UNFINISHED_REFERENCE.search(markup, max(0, len(markup) - 40))
-            end = reference.start() if reference else len(markup)
-        self._kept_back = markup[end:]
-        return markup[:end]
-
     def _tokenize(self, markup: str) -> str:
         self.pending += len(markup)
-        return self._read(self._tokenizer.feed(markup))
+        return self._read(self._tokenizer.feed(markup)) if markup else ""
 
     def _read(self, tokens: Iterator[Token]) -> str:
         text, count = read_tokens(self, tokens, _ROLES)
@@ -207,12 +200,21 @@ class VisibleText:
         return visible_text(markup, self._workload, self._depth + 1) if self._depth < _DEEPEST else markup
 
 
-def _last_opener(markup: str) -> int:
-    """Where the last tag or comment may start, or -1."""
-    at = markup.rfind("<")
-    if at < 0 or _OPENER.match(markup, at):
+def _complete_length(markup: str) -> int:
+    """Up to the start of an unfinished tag or character reference, so that `flush` never lands inside one."""
+    end = markup.rfind("<", -1024)
+    if end < 0 or ">" in markup[end:] or markup[end + 1 : end + 2].isspace():
+        reference = _UNFINISHED_REFERENCE.search(markup, max(0, len(markup) - 40))
+        return reference.start() if reference else len(markup)
+    return end
+
+
+def _last_opener(markup: str, end: int) -> int:
+    """Where the last tag or comment before `end` may start, or -1."""
+    at = markup.rfind("<", 0, end)
+    if at < 0 or _OPENER.match(markup, at, end):
         return at
-    before = _LAST_OPENER.match(markup)
+    before = _LAST_OPENER.match(markup, 0, end)
     return before.end() if before else -1
 
 

@@ -5,15 +5,10 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from model.text.fast import split_strings
+from model.text.fast import is_prose, split_strings
 
-# Three words in a row, or a run of a script that is written without spaces.
-_PHRASE = re.compile(r"[^\W\d_][,.:;!?]?\s++[^\W\d_]++[,.:;!?]?\s++[^\W\d_]|[\u3041-\u9fff]{6}")
 _ADDRESS = re.compile(r"https?://\S++")
 _TAG = re.compile(r"<[a-zA-Z/]|&[#a-zA-Z]\w{1,30};")
-# Prose has under one of these in a hundred characters. Code, styles and queries have several.
-_CODE_MARKS = b"{}=_|;\\"
-_CODE_SHARE = 0.03
 
 _SHORTEST = 12
 _LONG_STRING = 1 << 16
@@ -89,11 +84,7 @@ class JsonProse:
             string = self._read_markup(string)
         if "://" in string:
             string = _ADDRESS.sub(" ", string)
-        if not _PHRASE.search(string):
-            return ""
-        data = string.encode(errors="replace")
-        code_marks = len(data) - len(data.translate(None, _CODE_MARKS))
-        return "" if code_marks > 1 + _CODE_SHARE * len(data) else f"\n{string}\n"
+        return f"\n{string}\n" if is_prose(string) else ""
 
 
 def _unescape(string: str) -> str:

@@ -26,6 +26,11 @@ def test_split_strings(text, shortest):
     assert fast.split_strings(text, shortest) == loops.split_strings(text, shortest)
 
 
+@given(st.lists(st.sampled_from([*"aé_1²٣,;! \n\x1f\xa0{語😀\ud800", "word ", "語語語"])).map("".join) | st.text())
+def test_is_prose(string):
+    assert fast.is_prose(string) == loops.is_prose(string)
+
+
 def both_ways(page):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(markup, "read_tokens", loops.read_tokens)
