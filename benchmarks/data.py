@@ -1,4 +1,4 @@
-"""The real pages that the benchmarks run on."""
+"""The real pages and the models that the benchmarks run on."""
 
 import gzip
 import json
@@ -6,7 +6,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from model.category import BUILTIN, load_model
+from proxy_addon.rules import Rules, load_rules
+
 DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def built_in_rules() -> Rules:
+    """The shipped models, even where this computer's own proxy uses retrained ones."""
+    return load_rules(only=[load_model(f"builtin:{name}") for name in BUILTIN])
 
 
 def records(data: Path, name: str) -> list[dict[str, Any]]:

@@ -6,10 +6,10 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 
+from benchmarks.data import built_in_rules
 from model.text.codings import PIECE
 from model.text.media import parse_content_type
 from proxy_addon.inspection import Inspection
-from proxy_addon.rules import load_rules
 
 HTML, JSON = "text/html; charset=utf-8", "application/json"
 
@@ -56,7 +56,7 @@ def bodies() -> dict[str, tuple[str, Iterable[bytes]]]:
 
 
 def main() -> None:
-    rules = load_rules()
+    rules = built_in_rules()
     for name, (content_type, pieces) in bodies().items():
         inspection, packer, spent = (
             Inspection(rules, rules.everyone_else.thresholds, parse_content_type(content_type), ["deflate"]),

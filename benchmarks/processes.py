@@ -45,11 +45,21 @@ def peak_megabytes(pid: int) -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
 
 
+def proportional_megabytes(pid: int) -> float:
+    """Of a process and its descendants, with what they share counted once."""
+    sizes = (re.findall(r"Pss:\s*(\d+)", Path(f"/proc/{one}/smaps_rollup").read_text()) or [0] for one in _family(pid))
+    return sum(int(found[0]) for found in sizes) * 1024 / 1e6
+
+
 def cpu_seconds(pid: int) -> float:
     """CPU time of a process and its living descendants."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    children = [child for tasks in Path(f"/proc/{pid}/task").iterdir() for child in _children(tasks)]
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+    fields = (Path(f"/proc/{one}/stat").read_text().rpartition(")")[2].split() for one in _family(pid))
+    return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def _family(pid: int) -> list[int]:
+    children = [child for task in Path(f"/proc/{pid}/task").iterdir() for child in _children(task)]
+    return [pid, *(member for child in children for member in _family(child))]
 
 
 def _children(task: Path) -> list[int]:

@@ -18,11 +18,10 @@ from pathlib import Path
 
 import brotlicffi
 
-from benchmarks.data import DEFAULT_DATA, raw_pages, records
+from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from benchmarks.processes import cpu_seconds, free_port, lexgate_run, listening, peak_megabytes
 from benchmarks.verdict import HTML
 from proxy_addon.inspection import judge_body
-from proxy_addon.rules import load_rules
 
 STALL_SECONDS = 6
 # The run ends by itself even if the proxy hangs.
@@ -40,7 +39,7 @@ class Case:
 
 def make_cases(data: Path) -> dict[str, tuple[float, list[Case]]]:
     """For each kind of request, its share in a hundred and its cases. The right verdict is that of the whole page."""
-    rules = load_rules()
+    rules = built_in_rules()
     articles = [f"<p>{record['text']}".encode() for record in records(data, "pages/gun_violence_news")[:60]]
     pages = [(body, judge_body(rules, body, HTML).blocked) for body in raw_pages(data)[:120] + articles]
     bad = next(body for body, blocked in pages[120:] if blocked)

@@ -1,6 +1,7 @@
 """Bytes to verdict for both categories, against BeautifulSoup, CountVectorizer and LinearSVC."""
 
 import argparse
+import random
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,9 +10,9 @@ from bs4 import BeautifulSoup
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.svm import LinearSVC
 
-from benchmarks.data import DEFAULT_DATA, raw_pages, records
+from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from model.text.media import Kind, MediaType
-from model.text.reader import read_markup
+from model.text.reader import MOST_BYTES, read_markup
 from proxy_addon.inspection import judge_body
 from proxy_addon.rules import Rules, load_rules
 
@@ -53,16 +54,40 @@ def milliseconds(contestants: dict[str, tuple[Judge, list[bytes]]]) -> dict[str,
     return best
 
 
+def ten_categories(rules: Rules) -> Rules:
+    """Eight more models, as large as the real two and as often hit. Each has a random half of their attributes."""
+    chooser, models = random.Random(0), list(rules.scorer.models)
+    attributes = [attribute for model in models for attribute in model.attributes]
+    for number in range(8):
+        own = tuple(chooser.sample(attributes, len(attributes) // 2))
+        models.append(models[number % 2].changed(category=f"category{number}", attributes=own))
+    return load_rules(only=models)
+
+
+def report(data: Path) -> None:
+    pages, rules = raw_pages(data), built_in_rules()
+    sample = [page for page in pages if 10 * len(page) < MOST_BYTES // 2][::4]
+    times = milliseconds(
+        {
+            "baseline": (baseline(data), pages),
+            "two": (lexgate(rules), pages),
+            "ten": (lexgate(ten_categories(rules)), pages),
+            "small": (lexgate(rules), sample * 10),
+            "large": (lexgate(rules), [page * 10 for page in sample]),
+        }
+    )
+    print(f"Bytes to verdict on {len(pages)} pages, mean {sum(map(len, pages)) / len(pages) / 1000:.0f} KB")
+    print(f"BeautifulSoup, CountVectorizer, LinearSVC  {times['baseline']:6.2f} ms a page")
+    print(f"Lexgate                                    {times['two']:6.2f} ms a page")
+    print(f"Lexgate is {times['baseline'] / times['two']:.1f} times as fast; the aim is 35")
+    print(f"Ten categories take {times['ten'] / times['two']:.2f} times as long as two; the aim is at most 1.3")
+    print(f"A page ten times the size takes {times['large'] / times['small']:.1f} times as long; the aim is at most 12")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
-    data = parser.parse_args().data
-    pages = raw_pages(data)
-    times = milliseconds({"baseline": (baseline(data), pages), "lexgate": (lexgate(load_rules()), pages)})
-    print(f"{len(pages)} pages, mean {sum(map(len, pages)) / len(pages) / 1000:.0f} KB")
-    print(f"BeautifulSoup, CountVectorizer, LinearSVC  {times['baseline']:6.2f} ms a page")
-    print(f"Lexgate                                    {times['lexgate']:6.2f} ms a page")
-    print(f"Lexgate is {times['baseline'] / times['lexgate']:.1f} times as fast")
+    report(parser.parse_args().data)
 
 
 if __name__ == "__main__":

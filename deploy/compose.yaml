@@ -18,6 +18,7 @@ services:
     tmpfs: [/tmp]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
+    stop_grace_period: 30s # open exchanges get 20 seconds to finish
     restart: unless-stopped
 
 volumes:

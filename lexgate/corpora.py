@@ -18,6 +18,9 @@ Corpora = Annotated[
 AllowPrivate = Annotated[
     bool, typer.Option("--allow-private", help="Fetch addresses on this computer and on private networks too.")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Read pages and run folds on this Dask cluster.")
+]
 
 
 def read_records(corpora: Sequence[Path], categories: Sequence[str], allow_private: bool) -> Iterator["Record"]:

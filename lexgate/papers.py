@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lexgate.corpora import AllowPrivate, Corpora, read_records
+from lexgate.corpora import AllowPrivate, Corpora, Scheduler, read_records
 from lexgate.terminal import print_table, working
 
 if TYPE_CHECKING:
@@ -22,18 +22,21 @@ def compare(
     folds: Annotated[int, typer.Option(min=2, max=20, help="How many folds, each of whole sites.")] = 3,
     seed: Annotated[int, typer.Option(min=0, help="Decides the folds and the samples.")] = 0,
     allow_private: AllowPrivate = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compare FlexRank with AM-CHIP-CLAS and the usual baselines on your pages."""
     from model.category import category_name
     from model.files import check_writable
     from training import comparison
+    from training.cluster import on_cluster
     from training.pages import read_library
 
     check_writable(report, not_one_of=corpora)
     name = category_name(category)
-    library = read_library(read_records(corpora, [name], allow_private))
-    with working("Folds done") as step:
-        sections = comparison.compare(library, name, folds, seed, step)
+    with on_cluster(scheduler):
+        library = read_library(read_records(corpora, [name], allow_private))
+        with working("Folds done") as step:
+            sections = comparison.compare(library, name, folds, seed, step)
     _show(report, "Lexgate: methods compared", sections)
 
 

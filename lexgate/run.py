@@ -51,17 +51,14 @@ def run(
 
 
 def _count(workers: object) -> int:
+    from proxy_addon.serving.supervisor import usable_cores
     from proxy_addon.settings import parse_workers
 
     try:
         count = parse_workers(workers)
     except ValueError as error:
         raise UserError(f"--workers: {error}.") from error
-    if count != "auto":
-        return count
-    from joblib import cpu_count  # It knows of a container's quota.
-
-    return int(cpu_count()) if sys.platform == "linux" else 1
+    return usable_cores() if count == "auto" else count
 
 
 def _announce(opened: "Opened", options: "Options", rules: "Rules", config: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from lexgate.corpora import AllowPrivate, Corpora, read_records
+from lexgate.corpora import AllowPrivate, Corpora, Scheduler, read_records
 from lexgate.terminal import StrictnessOption, complain, print_table, working
 from model.errors import UserError, printable
 
@@ -40,13 +40,15 @@ def train(
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed and corpus give the same model.")] = 0,
     allow_private: AllowPrivate = False,
+    scheduler: Scheduler = None,
 ) -> None:
     """Make a category's model, and its card, from labelled pages."""
-    from joblib import Parallel, cpu_count, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
 
     from model.category import category_name, save_model
     from model.files import check_writable, read_text
     from training import card, evaluation
+    from training.cluster import on_cluster
     from training.pages import read_library
     from training.study import Recipe, labelled
     from training.train import train as train_one
@@ -57,19 +59,23 @@ def train(
         check_writable(path, not_one_of=corpora)
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
     if base:
-        if len(names) > 1 or limits or frames or ranker != "weighted":
-            raise UserError("--base: it corrects one weighted model. Give one --category, and no --limit or --frames.")
+        if len(names) > 1 or limits or frames or scheduler or ranker != "weighted":
+            raise UserError(
+                "--base: it corrects one weighted model. Give one --category, and no --limit, --frames or --scheduler."
+            )
         source = f"builtin:{names[0]}" if base == "builtin" else base
         _retrain(source, read_records(corpora, names, allow_private), names[0], paths[0], strictness, credit)
         return
     recipes = [Recipe(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
 
-    library = read_library(read_records(corpora, names, allow_private))
-    print(f"Read {len(library.pages):,} pages, and left out {library.duplicates:,} near-duplicates.", flush=True)
-    for name in names:
-        labelled(library, name)
-    with working(f"Training {', '.join(names)}"):
-        results = Parallel(min(len(names), cpu_count()))(delayed(train_one)(library, recipe) for recipe in recipes)
+    with on_cluster(scheduler):
+        library = read_library(read_records(corpora, names, allow_private))
+        print(f"Read {len(library.pages):,} pages, and left out {library.duplicates:,} near-duplicates.", flush=True)
+        for name in names:
+            labelled(library, name)
+        with working(f"Training {', '.join(names)}"):
+            jobs = min(len(names), effective_n_jobs(-1))
+            results = Parallel(jobs)(delayed(train_one)(library, recipe) for recipe in recipes)
     for result, path in zip(results, paths, strict=True):
         card_path = card.write_card(result, path, credit)
         save_model(result.model, path)

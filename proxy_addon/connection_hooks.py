@@ -4,6 +4,7 @@ import asyncio
 import logging
 import socket
 import time
+from collections.abc import Awaitable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -66,6 +67,9 @@ class ConnectionHooks:
 
     async def take_turn(self, flow_id: str) -> None:
         await asyncio.sleep(0.001)
+
+    async def finish(self, rest: Awaitable[None]) -> None:
+        await rest
 
     def client_connected(self, client: connection.Client) -> None:
         client.error = "not admitted"  # stays, should anything below fail

@@ -3,6 +3,7 @@
 import http.client
 import http.server
 import shutil
+import socket
 import ssl
 import subprocess
 import sys
@@ -12,13 +13,17 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
 
 from cryptography import x509
 
 from model.errors import UserError
 from model.text.fast import IS_COMPILED
 from proxy_addon.authority import CERTIFICATE_FILE, ensure_authority
+from proxy_addon.guards import parse_address
+from proxy_addon.journal.database import Database
 from proxy_addon.pages import OWN_HOST
+from proxy_addon.review.queue import Queue
 from proxy_addon.rules import Rules, load_rules
 from proxy_addon.settings import Endpoint
 
@@ -68,6 +73,7 @@ def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> It
             else Check("warning", "List", f"{text}. Is it still kept up?")
         )
     yield from (Check("warning", "List", warning) for warning in rules.warnings)
+    yield _journal(rules, state_dir)
 
     endpoint = listen or rules.settings.proxy.listen[0]
     endpoint = endpoint._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(endpoint.host, endpoint.host))
@@ -93,19 +99,28 @@ def _authority(state_dir: Path) -> Check:
     return Check("warning" if days >= 0 else "FAILED", "CA", fix)
 
 
+def _journal(rules: Rules, state_dir: Path) -> Check:
+    try:
+        with closing(Database(state_dir, rules.settings.journal.database)) as database:
+            labels = len(Queue(database).labelled()) if database.exists else 0
+            return Check("ok", "Journal", f"{database.name}; mode: {rules.settings.journal.mode}; labels: {labels}")
+    except UserError as error:
+        return Check("FAILED", "Journal", str(error))
+
+
 def _running_proxy(rules: Rules, endpoint: Endpoint, state_dir: Path) -> Iterator[Check]:
     is_transparent = rules.settings.proxy.mode == "transparent"
-    if "test_page" not in _verdict(endpoint, "/blocked" if is_transparent else f"http://{OWN_HOST}/blocked"):
+    if "test_page" not in _verdict(rules, endpoint, "/blocked" if is_transparent else f"http://{OWN_HOST}/blocked"):
         yield Check("FAILED", "Proxy", f"what answers on {endpoint} did not block the test page. Is it Lexgate?")
         return
     yield Check("ok", "Proxy", f"{endpoint} blocks the test page")
 
     context = ssl.create_default_context(cafile=state_dir / "ca" / CERTIFICATE_FILE)
-    with closing(http.client.HTTPSConnection(*endpoint, timeout=_TIMEOUT, context=context)) as connection:
+    with _connect(rules, endpoint) as sock:
         if not is_transparent:
-            connection.set_tunnel(OWN_HOST)
-        connection.request("GET", "/blocked")
-        status = connection.getresponse().status
+            _ask(sock, "CONNECT", f"{OWN_HOST}:443")
+        with context.wrap_socket(sock, server_hostname=endpoint.host if is_transparent else OWN_HOST) as secure:
+            status = _ask(secure, "GET", "/blocked").status
     yield Check("ok" if status == 403 else "FAILED", "HTTPS", f"status {status} for the test page, under this CA")
     yield _firewall() if is_transparent else _content(rules, endpoint)
 
@@ -123,7 +138,7 @@ def _content(rules: Rules, endpoint: Endpoint) -> Check:
     with http.server.HTTPServer((host, 0), Page) as origin:
         threading.Thread(target=origin.serve_forever, daemon=True).start()
         try:
-            verdict = _verdict(endpoint, f"http://{host}:{origin.server_address[1]}/")
+            verdict = _verdict(rules, endpoint, f"http://{host}:{origin.server_address[1]}/")
         finally:
             origin.shutdown()
     if "reason=content" in verdict:
@@ -149,7 +164,21 @@ def _firewall() -> Check:
     return Check("ok", "Firewall", "the table inet lexgate is loaded")
 
 
-def _verdict(endpoint: Endpoint, target: str) -> str:
-    with closing(http.client.HTTPConnection(*endpoint, timeout=_TIMEOUT)) as connection:
-        connection.request("GET", target)
-        return connection.getresponse().getheader("x-lexgate-verdict", "")
+def _verdict(rules: Rules, endpoint: Endpoint, target: str) -> str:
+    with _connect(rules, endpoint) as sock:
+        return _ask(sock, "GET", target).getheader("x-lexgate-verdict", "")
+
+
+def _connect(rules: Rules, endpoint: Endpoint) -> socket.socket:
+    sock = socket.create_connection(endpoint, _TIMEOUT)
+    if any(parse_address(sock.getsockname()[0]) in network for network in rules.settings.proxy.balancers):
+        sock.sendall(b"PROXY UNKNOWN\r\n")  # A balancer runs on this computer, and this says "my own connection".
+    return sock
+
+
+def _ask(sock: socket.socket, method: str, target: str) -> http.client.HTTPResponse:
+    """Gives the response's head."""
+    sock.sendall(f"{method} {target} HTTP/1.1\r\nHost: {urlsplit(target).netloc or OWN_HOST}\r\n\r\n".encode())
+    with http.client.HTTPResponse(sock, method=method) as response:
+        response.begin()
+        return response

@@ -136,7 +136,6 @@ def _unpack_sample(text: str, width: int) -> Sample:
     attributes, gaps = numbers[1 + 3 * count :].reshape(2, int(sizes.sum()))
     starts, reached = (np.concatenate([[0], np.cumsum(part)]).astype(np.int64) for part in (sizes, gaps))
     places = reached[1:] - np.repeat(reached[starts[:-1]], sizes)
-    # The compiled loops index by these without checking.
     if not count or attributes.max(initial=0) >= width or places.max(initial=0) >= 1 << 31:
         raise ValueError("out of range")
     return Sample(Hits(attributes.astype(np.int32), places.astype(np.int32), starts, lengths, width), positive > 0)

@@ -1,4 +1,4 @@
-"""Retraining from a model and a few labelled pages: fix those, and change as little else as will do."""
+"""Retraining from a model and a few labelled pages: fix those and their like, and spoil little else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from scipy import sparse
 from model.category import Attribute, CategoryModel, Strictness
 from model.errors import UserError
 from model.estimators.selection import Bools, Floats, presence, rank_by_odds, select_in_rounds
-from model.revision import Rates, Revision
+from model.revision import MOST_RECALL_LOST, MOST_WRONG_BLOCKS_GAINED, Rates, Revision
 from model.scoring import FEWEST_WORDS, NEAR, log_odds
 from training.choosing import MIN_GAIN, MOST_ATTRIBUTES
 from training.fitting import Pages, Weights, descend
@@ -18,10 +18,12 @@ from training.memory import Recollection, Sample
 from training.pages import Library, Page
 from training.vocabulary import is_ordinary_word
 
-# Distances from the threshold, in log-odds. A labelled page is pushed to the first. Any other page pays for moving
-# the wrong way once it is nearer than the second.
-_MARGIN, _SAFE = 0.5, 8.0
+# Distances from the threshold, in log-odds. A labelled page is pushed to the first, and pulled on towards the second,
+# which is what fixes other pages like it. Any other page pays for moving the wrong way when nearer than the third.
+_MARGIN, _AMPLE, _SAFE = 0.5, 5.0, 8.0
 _LABEL_WEIGHT, _REMEMBERED_WEIGHT = 0.1, 0.02
+# The strongest pull that costs the check pages under half of what would make the model worse is used, or else none.
+_PULLS = 0.01, 0.003
 # A new word's weights move this many times as freely as a known one's.
 _NEW_UNIT = 2.0
 # New words are tried if the known ones leave a label wrong, or spoil more than this share of the rehearsal.
@@ -100,12 +102,22 @@ class _Lesson:
         """The model's own attributes are tried first, since the harm of changing those can be measured."""
         if not (was_wrong := self.wrong(base)).any():
             return base
-        result, rehearsal = self._fit(base), base.memory.rehearsal
+        start, result, rehearsal = base, self._fit(base), base.memory.rehearsal
         spoilt = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
         stubborn = was_wrong if spoilt > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
         if words := self._new_words(base, stubborn):
-            result = min(self._fit(_with_words(base, words)), result, key=lambda one: self.wrong(one).sum())
-        return replace(result, unlabelled=len(self.unlabelled))
+            wider = self._fit(widened := _with_words(base, words))
+            if self.wrong(wider).sum() <= self.wrong(result).sum():
+                start, result = widened, wider
+        pulled = (self._fit(start, pull) for pull in _PULLS)
+        is_as_right = (one for one in pulled if self.wrong(one).sum() <= self.wrong(result).sum())
+        best = next((one for one in is_as_right if self._is_cheap(base, one)), result)
+        return replace(best, unlabelled=len(self.unlabelled))
+
+    def _is_cheap(self, old: Candidate, new: Candidate) -> bool:
+        before, after = (one.rates(one.memory.check, self.strictness) for one in (old, new))
+        lost, gained = before.recall - after.recall, after.wrong_block_rate - before.wrong_block_rate
+        return lost < MOST_RECALL_LOST / 2 and gained < MOST_WRONG_BLOCKS_GAINED / 2
 
     def gaps(self, candidate: Candidate, pages: Sequence[Page]) -> Floats:
         """How far each page is above the threshold."""
@@ -119,7 +131,7 @@ class _Lesson:
     def _truth(self, model: CategoryModel) -> Bools:
         return np.array([page.labels[model.category] for page in self.labelled])
 
-    def _fit(self, base: Candidate) -> Candidate:
+    def _fit(self, base: Candidate, pull: float = 0.0) -> Candidate:
         model, rehearsal, count = base.model, base.memory.rehearsal, len(self.labelled)
         words = [page.words for page in (*self.labelled, *self.unlabelled)]
         pages = Pages(hits_of(model.attributes, self.library.numbers, words) + rehearsal.hits)
@@ -127,11 +139,13 @@ class _Lesson:
         before = pages.linearise(prior)[0] - threshold
         sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
         is_labelled = np.arange(len(sign)) < count
-        wanted = np.where(is_labelled, _MARGIN, np.minimum(sign * before, _SAFE))
-        importance = np.where(is_labelled, _LABEL_WEIGHT, _REMEMBERED_WEIGHT)
+        wanted = np.where(is_labelled, _AMPLE, np.minimum(sign * before, _SAFE))
+        importance = np.where(is_labelled, pull, _REMEMBERED_WEIGHT)
 
         def error(odds: Floats) -> Floats:
-            return np.asarray(-sign * importance * np.clip(wanted - sign * (odds - threshold), 0, 1))
+            margin = sign * (odds - threshold)
+            needed = _LABEL_WEIGHT * is_labelled * np.clip(_MARGIN - margin, 0, 1)
+            return np.asarray(-sign * (needed + importance * np.clip(wanted - margin, 0, 1)))
 
         preferred = np.array([item.preferred == 1 for item in model.attributes])
         is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel
 from model.errors import UserError
@@ -135,14 +136,17 @@ def _cross_validate(study: Study) -> list[Outcome]:
     category = study.recipe.category
     positives = [page for page in study.fitting if page.labels[category]]
     folds = site_folds(positives, category, _FOLDS, study.recipe.seed)
-    outcomes = []
-    for fold in sorted(set(folds)) if len(set(folds)) > 1 else ():
-        held_out = [page for page, other in zip(positives, folds, strict=True) if other == fold]
-        sites = {page.site for page in held_out}
-        try:
-            model = make_model(study.without(lambda page: page.site in sites))  # noqa: B023
-        except UserError:  # Without these sites there is nothing to learn from, so their pages count as missed.
-            outcomes += [Outcome(0.0, (), True, page.source, page.name) for page in held_out]
-        else:
-            outcomes += judge(model, study, held_out)
-    return outcomes
+    numbers = sorted(set(folds)) if len(set(folds)) > 1 else []
+    parts = ([page for page, other in zip(positives, folds, strict=True) if other == fold] for fold in numbers)
+    # Threads share the library. On a cluster, joblib ignores the preference.
+    results = Parallel(-1, prefer="threads")(delayed(_judge_held_out)(study, part) for part in parts)
+    return [outcome for outcomes in results for outcome in outcomes]
+
+
+def _judge_held_out(study: Study, held_out: list[Page]) -> list[Outcome]:
+    sites = {page.site for page in held_out}
+    try:
+        model = make_model(study.without(lambda page: page.site in sites))
+    except UserError:  # Without these sites there is nothing to learn from, so their pages count as missed.
+        return [Outcome(0.0, (), True, page.source, page.name) for page in held_out]
+    return judge(model, study, held_out)

@@ -1,5 +1,6 @@
 """What a view is given, and how it answers."""
 
+import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from urllib.parse import urlencode
 import jinja2
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from model.errors import UserError
+from model.errors import UserError, printable
 from proxy_addon import guards
 from proxy_addon.console.access import Door, Session
 from proxy_addon.console.wording import REASONS, named
@@ -21,6 +22,8 @@ from proxy_addon.review.queue import Queue
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.review.reviewer import Reviewer
 from proxy_addon.rules import Rules
+
+logger = logging.getLogger("lexgate")
 
 
 def _link(path: str, **query: object) -> str:
@@ -82,9 +85,15 @@ class Ask:
     def tell(self, notice: str, tone: str = "done") -> None:
         self.session.notices.append((tone, notice))
 
-    def apply_decisions(self) -> None:
+    def apply(self, decision: str) -> None:
+        """Put in force what the database now says, and tell the user and the log."""
+        logger.info("%s", printable(f"Console, from {self.client}: {decision}"))
         mirror(self.console.database, self.console.state_dir)
-        self.console.live.reload()
+        self.console.live.reload(is_quiet=True)
+        if fault := self.console.live.fault:
+            self.tell(f"That is saved, but is not in force until this is put right: {fault}", "fault")
+        else:
+            self.tell(decision)
 
     def show(self, template: str, status: int = 200, **values: object) -> Response:
         notices, self.session.notices = self.session.notices, []

@@ -90,8 +90,7 @@ def install(ask: Ask) -> Response:
         installed = versions.install(ask["version"], even_if_worse=bool(ask["even_if_worse"]))
     except WorseModelError as error:
         raise UserError(f"{error} Tick the box to install it all the same.") from error
-    ask.apply_decisions()
-    ask.tell(f"Version {installed.model.version} is in use.")
+    ask.apply(f"Version {installed.model.version} of the {versions.category} model is in use.")
     return go(f"/models/{versions.category}")
 
 
@@ -105,8 +104,7 @@ def discard(ask: Ask) -> Response:
 def roll_back(ask: Ask) -> Response:
     versions = _versions(ask)
     versions.roll_back(ask["version"])
-    ask.apply_decisions()
-    ask.tell(f"Rolled back. Version {versions.live().model.version} is in use.")
+    ask.apply(f"Rolled back. Version {versions.live().model.version} of the {versions.category} model is in use.")
     return go(f"/models/{versions.category}")
 
 

@@ -36,8 +36,7 @@ def allow(ask: Ask) -> Response:
         raise UserError("choose for how long the site is allowed.")
     group = ask.values.get("group") or None
     site = allow_site(ask.console.database, ask.rules, ask["site"], group, _DURATIONS[ask["duration"]])
-    ask.apply_decisions()
-    ask.tell(f"{site} is allowed for {group or 'every group'}, {ask['duration']}.")
+    ask.apply(f"{site} is allowed for {group or 'every group'}, {ask['duration']}.")
     if not ask.number("page"):
         return go("/sites")
     queue = Queue(ask.console.database)
@@ -49,7 +48,6 @@ def allow(ask: Ask) -> Response:
 
 
 def end(ask: Ask) -> Response:
-    end_allowance(ask.console.database, ask.number("id"))
-    ask.apply_decisions()
-    ask.tell("The site is filtered again.")
+    site = end_allowance(ask.console.database, ask.number("id"))
+    ask.apply(f"The allowance for {site} has ended.")
     return go("/sites")

@@ -44,10 +44,10 @@ def allow_site(database: Database, rules: Rules, address: str, group: str | None
     return site
 
 
-def end_allowance(database: Database, number: int) -> None:
+def end_allowance(database: Database, number: int) -> str:
+    """Gives its site."""
+    ending = allowances.delete().where(allowances.c.id == number).returning(allowances.c.site)
     with database.writing() as connection:
-        if (
-            not 0 < number < 1 << 31
-            or not connection.execute(allowances.delete().where(allowances.c.id == number)).rowcount
-        ):
-            raise UserError(f"there is no allowed site {number}. It may have ended already.")
+        if site := 0 < number < 1 << 31 and connection.scalar(ending):
+            return str(site)
+    raise UserError(f"there is no allowed site {number}. It may have ended already.")

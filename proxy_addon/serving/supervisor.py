@@ -6,10 +6,12 @@ connections go to its replacement.
 """
 
 import logging
+import math
 import multiprocessing
 import os
 import signal
 import socket
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -18,17 +20,29 @@ from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from proxy_addon.serving.metrics import Figures, Status
 from proxy_addon.serving.office import Office
-from proxy_addon.serving.worker import DRAIN_SECONDS, Worker, WorkerPlan, handle_signals_meanwhile
+from proxy_addon.serving.worker import DRAIN_SECONDS, LATE_SECONDS, Worker, WorkerPlan, handle_signals_meanwhile
 
 logger = logging.getLogger("lexgate")
 
 _TICK_SECONDS = 0.25
-# A process that does not answer is unwell after the first, and is killed after the second.
-_LATE_SECONDS, _HUNG_SECONDS = 5.0, 30.0
+# A process that has not answered for this long is killed.
+_HUNG_SECONDS = 30.0
 _SHORTEST_LIFE = 1.0
+
+
+def usable_cores() -> int:
+    """Within a container's quota, if it has one. Only Linux can use more than one."""
+    if sys.platform != "linux":
+        return 1
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cores, math.ceil(quota / period))
+    return cores
 
 
 @dataclass
@@ -88,7 +102,13 @@ class Supervisor:
         for child in self._children:
             if child.process is None and self._deadline is None and now > child.started + _SHORTEST_LIFE:
                 self._start(child)
-            if child.process and child.asked and now > child.asked + _HUNG_SECONDS:
+            if (
+                child.process
+                and child.pipe
+                and child.asked
+                and now > child.asked + _HUNG_SECONDS
+                and not child.pipe.poll()
+            ):
                 child.process.kill()
             elif child.pipe and not child.asked:
                 child.asked = now
@@ -152,7 +172,7 @@ class Supervisor:
         status = Status(self._retired.copy())
         for worker in self._workers:
             status.totals.update(worker.status.totals)
-            if not worker.asked or time.monotonic() < worker.asked + _LATE_SECONDS:
+            if not worker.asked or time.monotonic() < worker.asked + LATE_SECONDS:
                 status.levels.update(worker.status.levels)
         return status
 

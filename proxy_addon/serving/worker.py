@@ -37,6 +37,8 @@ logger = logging.getLogger("lexgate")
 
 # Under the 30 seconds that Kubernetes waits before it kills.
 DRAIN_SECONDS = 20.0
+# A worker whose event loop has been stuck this long does not count as healthy.
+LATE_SECONDS = 5.0
 # A connection that has been silent this long, with no exchange open, is idle.
 _QUIET_SECONDS = 0.25
 
@@ -75,6 +77,7 @@ class Worker:
         self._addon.closed_ports = plan.own_ports
         self._server = Proxyserver()
         self._servers: list[asyncio.Server] = []
+        self._pulse = -LATE_SECONDS
         self._draining: asyncio.Task[None] | None = None
 
     def run(self, supervisor: Connection | None = None) -> None:
@@ -89,7 +92,7 @@ class Worker:
         totals["failed_handshakes",] = report.handshakes_failed
         totals["cpu_seconds",] = int(time.process_time())
         levels: Figures = Counter({("model", model.category, model.version): 1 for model in live.rules.scorer.models})
-        levels["workers",] = bool(self._servers) and not self._draining
+        levels["workers",] = time.monotonic() < self._pulse + LATE_SECONDS and not self._draining
         levels["connections",] = self._server.active_connections()
         levels["journal_failing",] = self._journal.is_failing
         levels["reload_failing",] = live.fault is not None
@@ -101,6 +104,7 @@ class Worker:
         master.addons.add(Core(), self._server, NextLayer(), TlsConfig(), self._addon)
         roots = plan.roots_file and str(plan.roots_file)
         ctx.options.update(**OPTIONS, mode=[plan.mode], server=False, ssl_verify_upstream_trusted_ca=roots)
+        splice.take_shortcuts(self._addon)
         serve = splice.connection_handler(plan.mode, self._server)
         accept = partial(admit_behind_balancers, lambda: plan.live.rules.settings.proxy.balancers, serve)
         with suppress(NotImplementedError):  # Windows raises KeyboardInterrupt instead.
@@ -108,11 +112,16 @@ class Worker:
             loop.add_signal_handler(signal.SIGTERM, self._stop, master)
             loop.add_signal_handler(signal.SIGHUP, plan.live.ask)
         self._servers = [await asyncio.start_server(accept, sock=sock, backlog=BACKLOG) for sock in self._listeners]
+        self._beat()
         if supervisor:
             loop.add_reader(supervisor, self._answer, supervisor, master)
         await master.run()
         # Connections that are still open get cancelled next, and each would log that as a crash.
         logging.disable(logging.ERROR)
+
+    def _beat(self) -> None:
+        self._pulse = time.monotonic()
+        asyncio.get_running_loop().call_later(1, self._beat)
 
     def _answer(self, supervisor: Connection, master: Master) -> None:
         try:

@@ -4,15 +4,25 @@ mitmproxy's hooks offer a body either buffered without limit or streamed beyond 
 start of one, then either replace it or let it flow, with memory bounded both ways.
 """
 
+from mitmproxy import http
 from mitmproxy.proxy import server
 from mitmproxy.proxy.layers import http as layers
 
-from proxy_addon.splice import http1, http2, sockets, stream
+from proxy_addon.splice import http1, http2, shortcuts, sockets, stream
 from proxy_addon.splice.accepting import connection_handler, is_busy
 from proxy_addon.splice.resolver import AddressInfo, pin_addresses
 from proxy_addon.splice.stream import attach, names_no_site
 
-__all__ = ["AddressInfo", "attach", "connection_handler", "install", "is_busy", "names_no_site", "pin_addresses"]
+__all__ = [
+    "AddressInfo",
+    "attach",
+    "connection_handler",
+    "install",
+    "is_busy",
+    "names_no_site",
+    "pin_addresses",
+    "take_shortcuts",
+]
 
 
 def install() -> None:
@@ -27,3 +37,10 @@ def install() -> None:
         (server.ConnectionHandler, "wakeup", sockets.wakeup),
     ):
         setattr(owner, name, replacement)
+
+
+def take_shortcuts(addon: object) -> None:
+    """For a process in which `addon` is the only one with hooks for HTTP."""
+    shortcuts.addon = addon
+    # This checks the type of each field of each message against its annotation, as `python -O` would not.
+    setattr(http.MessageData, "__post_init__", lambda self: None)  # noqa: B010

@@ -5,11 +5,15 @@ from typing import Any
 
 import h11
 from h11._readers import ChunkedReader
+from mitmproxy.connection import Connection
 from mitmproxy.proxy import commands, events
+from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._base import HttpEvent
 from mitmproxy.proxy.layers.http._events import RequestTrailers, ResponseTrailers
 from mitmproxy.proxy.layers.http._http1 import Http1Client, Http1Connection, Http1Server
+
+from proxy_addon.splice.sockets import link_of
 
 # Chromium's limit for a response's headers.
 LONGEST_HEAD = 256 << 10
@@ -25,6 +29,10 @@ class _ChunksWithoutTrailers(ChunkedReader):
 
 
 class _Tolerant(Http1Connection):
+    def __init__(self, context: Context, conn: Connection) -> None:
+        super().__init__(context, conn)
+        link_of(conn).unparsed = self.buf
+
     def read_body(self, event: events.Event) -> CommandGenerator[None]:
         if type(self.body_reader) is ChunkedReader:
             self.body_reader = _ChunksWithoutTrailers()
@@ -40,7 +48,7 @@ class _Tolerant(Http1Connection):
             yield commands.CloseConnection(self.conn)
 
 
-class Http1Origin(_Tolerant, Http1Client):
+class Http1Origin(Http1Client, _Tolerant):
     def send(self, event: HttpEvent) -> CommandGenerator[None]:
         if not isinstance(event, RequestTrailers):
             yield from super().send(event)
@@ -52,7 +60,7 @@ class Http1Origin(_Tolerant, Http1Client):
         yield from self._refuse_long_head()
 
 
-class Http1Browser(_Tolerant, Http1Server):
+class Http1Browser(Http1Server, _Tolerant):
     def send(self, event: HttpEvent) -> CommandGenerator[None]:
         if not isinstance(event, ResponseTrailers):
             yield from super().send(event)

@@ -1,6 +1,7 @@
 """Pausing a socket, measuring what waits to be sent on it, and timers that can ring early."""
 
 import asyncio
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -13,6 +14,8 @@ _CONNECTIONS_PER_ORIGIN = 32
 # How much of a stream may wait for an HTTP/2 window before its sender is paused.
 _BACKLOG = 1 << 20
 _MOST_CHUNKS = 256
+# What asyncio takes from a socket at once. mitmproxy would send it through its layers in four pieces.
+_READ_SIZE = 256 << 10
 
 _stock_handle_connection = ConnectionHandler.handle_connection
 _stock_wakeup = ConnectionHandler.wakeup
@@ -28,6 +31,8 @@ class Link:
         """HTTP/2 only: for each stream, the data that waits for the peer to grant a window."""
         self.h2_stream_ids: dict[int, int] | None = None
         """HTTP/2 origins only: this connection's number for each of the client's streams that it has opened."""
+        self.unparsed: Sized = b""
+        """HTTP/1 only: what has been received and not yet passed on."""
         self.open_streams: set[int] = set()
         """Clients only: the streams whose exchange has not ended."""
         self._resumed: asyncio.Event | None = None
@@ -35,7 +40,7 @@ class Link:
     async def read(self, size: int) -> bytes:
         while self._resumed:
             await self._resumed.wait()
-        return cast(bytes, await self.reader.read(size))
+        return cast(bytes, await self.reader.read(_READ_SIZE))
 
     def set_paused(self, paused: bool) -> None:
         if paused:
@@ -76,6 +81,8 @@ def link_of(connection: Connection) -> Link:
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
     transport, link = self.transports[connection], link_of(connection)
     link.reader, link.writer = transport.reader, transport.writer
+    if isinstance(link.reader, asyncio.StreamReader):  # It pauses its socket when it holds twice this.
+        vars(link.reader)["_limit"] = _READ_SIZE // 2
     transport.reader = cast(asyncio.StreamReader, link)
     self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
     try:

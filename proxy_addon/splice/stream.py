@@ -8,7 +8,7 @@ from mitmproxy.proxy import events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import TCPLayer
-from mitmproxy.proxy.layers.http import DropStream, HttpLayer, HTTPMode, SendHttp, _events
+from mitmproxy.proxy.layers.http import DropStream, HttpLayer, HTTPMode, HttpResponseHook, SendHttp, _events
 from mitmproxy.proxy.layers.http._events import (
     RequestData,
     RequestEndOfMessage,
@@ -25,6 +25,7 @@ from proxy_addon import pages
 from proxy_addon.budget import Budget
 from proxy_addon.exchange import Exchange
 from proxy_addon.replies import to_response
+from proxy_addon.splice import shortcuts
 from proxy_addon.splice.pacing import PacedStream
 from proxy_addon.splice.sockets import Alarm, TakeTurnHook, link_of
 
@@ -88,17 +89,38 @@ class FilteredStream(PacedStream):
                 self._exchange.delivery.size += len(event.data)
             self._origin_is_busy = isinstance(event, ResponseHeaders | ResponseData | ResponseTrailers)
         if not isinstance(event, events.Wakeup):
-            yield from super()._handle_event(event)
+            commands = super()._handle_event(event)
+            yield from commands if shortcuts.addon is None else self._with_direct_hooks(commands)
         elif event.command is self._hold_alarm and self._exchange:
             self._hold_alarm = None
             yield from self._decide(self._exchange, ended=False)
         elif (yield from self.on_poll(event)):
             yield from self._cut()
 
+    def _with_direct_hooks(self, commands: CommandGenerator[None]) -> CommandGenerator[None]:
+        reply = None
+        while True:
+            try:
+                command = commands.send(reply)
+            except StopIteration:
+                return
+            if type(command) not in shortcuts.HOOKS or (type(command) is HttpResponseHook and self._must_pause()):
+                reply = yield command
+            else:
+                reply = (yield rest) if (rest := shortcuts.call(command)) else None
+
+    def _must_pause(self) -> bool:
+        """Before the end of a response, mitmproxy relies on the hook's pause to put its parsers in order.
+
+        That matters only if the client has sent more already, or if the connection changes its protocol.
+        """
+        unparsed = link_of(self.context.client).unparsed
+        return bool(unparsed) or not self._exchange or self._exchange.delivery.origin_status == 101
+
     def shed(self) -> None:
         if self._hold_alarm:
             self._hold_alarm.ring()
-        elif self._exchange:
+        elif self._exchange and self._held is None:  # Otherwise the whole body is here, and is about to be judged.
             self._exchange.give_up("too many large pages are being read at once")
 
     def state_wait_for_request_headers(self, event: RequestHeaders) -> CommandGenerator[None]:
@@ -120,11 +142,20 @@ class FilteredStream(PacedStream):
         if exchange.reading or exchange.wants_whole or exchange.verdict.blocked:
             self._held = _HeldBody()
             self.server_state = self._state_hold
-            if exchange.can_hold_more:
+            if event.end_stream:
+                return
+            if not exchange.can_hold_more:
+                yield from self._decide(exchange, ended=False)
+            elif not self._has_whole_body(exchange):
                 self._hold_alarm = Alarm(exchange.hold_seconds)
                 yield self._hold_alarm
-            elif not event.end_stream:
-                yield from self._decide(exchange, ended=False)
+
+    def _has_whole_body(self, exchange: Exchange) -> bool:
+        """Whether the body came with its headers, as most do, and so needs no timer."""
+        header, unparsed = exchange.delivery.header, link_of(self.context.server).unparsed
+        return bool(
+            header and unparsed and header("content-length") == str(len(unparsed)) and not header("transfer-encoding")
+        )
 
     def _state_hold(self, event: events.Event) -> CommandGenerator[None]:
         exchange, held = self._exchange, self._held

@@ -106,11 +106,27 @@ class Proxy:
             except sqlite3.OperationalError:  # not made yet
                 return []
 
-    def report(self, url, blocked=None):
+    def report(self, url, blocked=None, connection=None):
         """Press "This is wrong" on a block page."""
         form = (blocked or self.get(url)).body.decode()
         action, sealed = re.search(r'action="(.*?)".*name="page" value="(.*?)"', form, re.DOTALL).groups()
-        return self.get(urljoin(url, action), method="POST", body=urlencode({"page": sealed}))
+        return self.get(urljoin(url, action), method="POST", body=urlencode({"page": sealed}), connection=connection)
+
+    @property
+    def metrics_port(self):
+        return urlsplit(self.said("Metrics")).port
+
+    def metrics(self):
+        lines = self._observe("/metrics").read().decode().splitlines()
+        return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines if line[0] != "#")}
+
+    def health(self):
+        return self._observe("/health").status
+
+    def _observe(self, path):
+        connection = http.client.HTTPConnection("127.0.0.1", self.metrics_port, timeout=30)
+        connection.request("GET", path, headers={"Connection": "close"})
+        return connection.getresponse()
 
     def logged(self, url):
         """The verdict that the proxy printed for an address."""

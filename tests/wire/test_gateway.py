@@ -67,15 +67,16 @@ def net(tmp_path_factory):
         for _ in range(2):
             gateway.run("nft", "-f", "-", input=rules, check=True)
 
-        def start():
-            options = "--upstream-ca", folder / "ca.pem"
+        def start(workers=1):
+            options = "--upstream-ca", folder / "ca.pem", "--workers", workers
             return Proxy(folder, *options, settings=SETTINGS, listen=None, prefix=gateway.prefix)
 
         yield SimpleNamespace(curl=curl, start=start, client=client, gateway=gateway, web=web, folder=folder)
 
 
-def test_pages_are_filtered_by_the_clients_group(net):
-    with net.start() as proxy:
+@pytest.mark.parametrize("workers", [1, 2])
+def test_pages_are_filtered_by_the_clients_group(net, workers):
+    with net.start(workers) as proxy:
         for pupil, teacher in (("10.8.1.2", "10.8.1.3"), ("fd08:1::2", "fd08:1::3")):
             for scheme in ("http", "https"):
                 assert b"This page is blocked" in net.curl(f"{scheme}://news.test/bad", source=pupil)

@@ -2,6 +2,7 @@ import csv
 import json
 import re
 import resource
+import socket
 import stat
 import subprocess
 import sys
@@ -70,6 +71,15 @@ def test_an_origins_text_is_no_formula_in_a_spreadsheet(tmp_path, origin):
         proxy.get(origin.serve(GOOD_PAGE, {"Content-Type": '=HYPERLINK("x","y")'}), VISIT)
     (row,) = csv.DictReader(log(proxy, "--format", "csv"))
     assert row["media_type"] == '\'=HYPERLINK("x","y")'
+
+
+def test_an_absurd_status_does_not_cost_the_journal_its_batch(tmp_path, origin):
+    with Proxy(tmp_path, settings='[journal]\nmode = "all"') as proxy:
+        with socket.create_connection((proxy.host, proxy.port)) as client:
+            client.sendall(f"GET {origin.serve(GOOD_PAGE, status=10**20)} HTTP/1.1\r\nHost: a\r\n\r\n".encode())
+            client.recv(1)
+        proxy.get(origin.serve(BAD_PAGE))
+    assert proxy.stored("SELECT status FROM verdicts ORDER BY id") == [(0,), (403,)]
 
 
 def test_entries_survive_a_kill_can_be_followed_and_expire(tmp_path, origin):

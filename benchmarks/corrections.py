@@ -1,0 +1,157 @@
+"""What retraining by example fixes and what it costs, and whether the review queue asks about the right pages."""
+
+import argparse
+import random
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+from matplotlib.figure import Figure
+from scipy.special import expit
+
+from benchmarks.accuracy import VIOLENCE
+from benchmarks.data import DEFAULT_DATA
+from model.category import CategoryModel, load_model
+from model.estimators.selection import Bools, Floats
+from model.files import write_atomically
+from model.scoring import FEWEST_WORDS, is_near
+from proxy_addon.review.queue import most_doubtful
+from training.corpora import read_corpora
+from training.examples import Example
+from training.fitting import Pages, Weights
+from training.hits import hits_of
+from training.memory import Recollection, checked_pages, recall, remember
+from training.pages import Library, Page, read_library
+from training.report import to_svg
+from training.revising import revise
+from training.study import Study, make_study
+from training.train import make_model, scores
+
+CORRECTIONS, DRAWS = 20, 10
+LABELS_A_ROUND, ROUNDS, SPLITS = 20, 6, 5
+UNLABELLED = 500
+NEW_SOURCE = "allsides_news"
+QUEUE, AT_RANDOM, WITH_UNLABELLED = "The queue's choice", "A random choice", "The queue's, with unlabelled pages"
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A model, and pages in their frames that neither it nor its memory has seen."""
+
+    model: CategoryModel
+    memory: Recollection
+    library: Library
+    pages: list[Page]
+
+    @classmethod
+    def of(cls, model: CategoryModel, memory: Recollection, study: Study, pages: list[Page]) -> "Scene":
+        framed = [replace(example.page, words=example.words) for example in study.framed(pages)]
+        long_enough = [page for page in framed if len(page.words) >= FEWEST_WORDS]
+        return cls(model, memory, replace(study.library, pages=[]), long_enough)
+
+    @property
+    def truth(self) -> Bools:
+        return np.array([page.labels["violence"] for page in self.pages])
+
+    def served(self, model: CategoryModel) -> Bools:
+        """What the proxy's own scorer blocks."""
+        examples = [Example(page, False, page.words, None) for page in self.pages]
+        return scores(model, self.library, examples) > model.thresholds["standard"]
+
+    def scores(self, model: CategoryModel) -> Floats:
+        hits = hits_of(model.attributes, self.library.numbers, [page.words for page in self.pages])
+        return np.asarray(expit(Pages(hits).linearise(Weights.of(model))[0]))
+
+
+def corrections(scene: Scene) -> None:
+    truth, before = scene.truth, scene.served(scene.model)
+    print(f"{truth.sum()} violent and {(~truth).sum()} harmless pages; mean and worst of {DRAWS} draws\n")
+    print(f"| {CORRECTIONS} corrections of | Fixed | Recall, points | Wrong blocks, points |\n|---|---|---|---|")
+    kinds = {"Any mistakes": before != truth, "Wrong blocks only": before & ~truth, "Misses only": ~before & truth}
+    for name, mistakes in kinds.items():
+        rows = []
+        for draw in range(DRAWS):
+            chosen = random.Random(draw).sample(np.flatnonzero(mistakes).tolist(), CORRECTIONS)
+            labelled = replace(scene.library, pages=[scene.pages[at] for at in chosen])
+            after = scene.served(revise(scene.model, scene.memory, labelled, "standard").candidate.model)
+            others = ~np.isin(np.arange(len(truth)), chosen)
+            gains = (100 * (after[side].mean() - before[side].mean()) for side in (others & truth, others & ~truth))
+            rows.append([(after == truth)[chosen].sum(), *gains])
+        fixed, caught, wrong = np.array(rows).T
+        print(
+            f"| {name} (of {mistakes.sum()}) | {fixed.mean():.1f} ({fixed.min():.0f}) | {caught.mean():+.1f} "
+            f"({caught.min():+.1f}) | {wrong.mean():+.2f} ({wrong.max():+.2f}) |",
+            flush=True,
+        )
+
+
+def learning_curve(scene: Scene, method: str, split: int) -> list[float]:
+    """Half the pages are traffic, to be labelled. Gives the errors in 1,000 of the other half after each round."""
+    chooser, truth, threshold = random.Random(split), scene.truth, scene.model.thresholds["standard"]
+    order = chooser.sample(range(len(truth)), len(truth))
+    traffic, measured = order[::2], order[1::2]
+    model, memory, labelled, errors = scene.model, scene.memory, list[int](), []
+    for number in range(ROUNDS + 1):
+        found = scene.scores(model)
+        errors.append(1000 * float(((found > threshold) != truth)[measured].mean()))
+        if number == ROUNDS:
+            break
+        waiting = [at for at in traffic if at not in labelled]
+        near = [at for at in waiting if is_near(found[at], threshold)]
+        rows = most_doubtful(
+            {"at": at, "site": scene.pages[at].site, "score": found[at], "threshold": threshold} for at in near
+        )
+        labelled += (waiting if method == AT_RANDOM else [row["at"] for row in rows])[:LABELS_A_ROUND]
+        pages = [scene.pages[at] for at in labelled]
+        if method == WITH_UNLABELLED:  # As the proxy samples them: allowed, and far from the threshold.
+            far = [at for at in waiting if found[at] < threshold and not is_near(found[at], threshold)]
+            pages += [replace(scene.pages[at], labels={}) for at in far[:UNLABELLED]]
+        candidate = revise(model, memory, replace(scene.library, pages=pages), "standard").candidate
+        model, memory = candidate.model, candidate.memory
+    return errors
+
+
+def without_a_source(library: Library) -> Scene:
+    limits = tuple(replace(limit, sources=limit.sources - {NEW_SOURCE}) for limit in VIOLENCE.limits)
+    rest = replace(library, pages=[page for page in library.pages if page.corpus != NEW_SOURCE])
+    study = make_study(rest, replace(VIOLENCE, limits=limits))
+    model = make_model(study)
+    return Scene.of(model, remember(model, study), study, [page for page in library.pages if page.corpus == NEW_SOURCE])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
+    parser.add_argument("--plot", type=Path, default=Path("corrections.svg"))
+    options = parser.parse_args()
+    corpora = [options.data / "pages", Path(__file__).parents[1] / "corpora"]
+    library = read_library(read_corpora(corpora, ["violence"], iter))
+    study, shipped = make_study(library, VIOLENCE), load_model("builtin:violence")
+    checked = set(map(id, checked_pages(study)))
+    usual = Scene.of(
+        shipped, recall(shipped, "builtin:violence"), study, [p for p in study.test if id(p) not in checked]
+    )
+    corrections(usual)
+
+    scenes = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(library)}
+    figure, labels = Figure(figsize=(9, 3.6), layout="constrained"), LABELS_A_ROUND * np.arange(ROUNDS + 1)
+    print(f"\nErrors in 1,000 pages after {', '.join(map(str, labels))} labels; mean of {SPLITS} splits")
+    for axes, (title, scene) in zip(figure.subplots(1, 2), scenes.items(), strict=True):
+        for method, style in ((QUEUE, "-o"), (AT_RANDOM, "-s"), (WITH_UNLABELLED, ":^")):
+            curves = np.array(
+                Parallel(-1, prefer="threads")(delayed(learning_curve)(scene, method, split) for split in range(SPLITS))
+            )
+            mean, spread = curves.mean(axis=0), (curves - curves[:, :1]).std(axis=0, ddof=1) / np.sqrt(SPLITS)
+            axes.plot(labels, mean, style, markersize=4, label=method)
+            axes.fill_between(labels, mean - spread, mean + spread, alpha=0.15)
+            print(f"{title}; {method}: {' '.join(f'{value:.1f}' for value in mean)} (± {spread[-1]:.1f})", flush=True)
+        axes.set(title=title, xlabel="Labels given", ylabel="Errors in 1,000 other pages")
+        axes.grid(alpha=0.3)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    write_atomically(options.plot, to_svg(figure))
+    print(f"Wrote {options.plot}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""Setting up the origin and the proxies that are compared. All listen on loopback only."""
+
+import grp
+import gzip
+import os
+import pwd
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.processes import free_port, lexgate_run, listening
+from proxy_addon.authority import CERTIFICATE_FILE, ensure_authority, issue_certificate
+
+_E2GUARDIAN = Path("/etc/e2guardian")
+_PHRASE_LISTS = "violence", "gore", "weapons", "chat", "forums", "personals"
+# Both categories, a large list, groups, site rules, a schedule, SafeSearch, and every page in the journal.
+_SCHOOL = """
+[journal]
+mode = "all"
+[categories.adult]
+lists = ["adult.txt"]
+always_block = true
+[[groups]]
+name = "staff"
+clients = ["10.0.2.0/24"]
+log_only = true
+[[groups]]
+name = "pupils"
+block = ["adult", "violence"]
+allow_sites = ["wikipedia.org"]
+block_sites = ["games.example"]
+[[groups.schedule]]
+block = ["social_networks"]
+when = ["mon-sun"]
+"""
+
+
+@dataclass(frozen=True)
+class Origin:
+    plain: int
+    tls: int
+    http2: int
+    ca: Path
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    pid: int
+    port: int
+    ca: Path | None = None
+
+
+def _program(name: str) -> str:
+    found = shutil.which(name, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin")
+    return found or sys.exit(f"{name} is not installed. On Debian: sudo apt install nginx-light e2guardian")
+
+
+@contextmanager
+def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
+    (folder / "site").mkdir(parents=True)
+    for path, body in files.items():
+        (folder / f"site{path}").write_bytes(body)
+        (folder / f"site{path}.gz").write_bytes(gzip.compress(body, 6))
+    origin = Origin(free_port(), free_port(), free_port(), ensure_authority(folder))
+    (folder / "server.pem").write_bytes(issue_certificate(folder, ["127.0.0.1"]))
+    scratch = " ".join(f"{name}_temp_path {folder};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}
+        http {{
+            types {{ text/html html; image/png png; }}
+            charset utf-8; access_log off; sendfile on; gzip_static on; keepalive_requests 1000000; {scratch}
+            server {{
+                listen 127.0.0.1:{origin.plain}; listen 127.0.0.1:{origin.tls} ssl;
+                listen 127.0.0.1:{origin.http2} ssl http2;
+                ssl_certificate server.pem; ssl_certificate_key server.pem; root {folder}/site;
+            }}
+        }}""")
+    with listening([_program("nginx"), "-c", folder / "nginx.conf"], origin.plain, folder / "log"):
+        yield origin
+
+
+@contextmanager
+def lexgate(folder: Path, origin: Origin, workers: int = 1) -> Iterator[Peer]:
+    folder.mkdir()
+    (folder / "lexgate.toml").write_text(_SCHOOL)
+    (folder / "adult.txt").write_text("".join(f"site{number}.example\n" for number in range(100_000)))
+    port, options = free_port(), ("--config", folder / "lexgate.toml", "--upstream-ca", origin.ca, "--workers", workers)
+    with listening(lexgate_run(port, folder, *options), port, folder / "log") as process:
+        name = "Lexgate" if workers == 1 else f"Lexgate, {workers} workers"
+        yield Peer(name, process.pid, port, folder / "ca" / CERTIFICATE_FILE)
+
+
+@contextmanager
+def mitmdump(folder: Path) -> Iterator[Peer]:
+    folder.mkdir()
+    port = free_port()
+    command = [_program("mitmdump"), "--quiet", "--listen-host", "127.0.0.1", "-p", port, "--set", f"confdir={folder}"]
+    with listening(command, port, folder / "log") as process:
+        yield Peer("mitmdump", process.pid, port)
+
+
+@contextmanager
+def e2guardian(folder: Path) -> Iterator[Peer]:
+    """Debian's settings, but with its fastest scan and only the phrase lists that match our two categories."""
+    program, port = _program("e2guardian"), free_port()
+    folder.mkdir()
+    lists = [
+        path for name in _PHRASE_LISTS for path in sorted((_E2GUARDIAN / "lists/phraselists" / name).glob("weighted*"))
+    ]
+    (folder / "weighted").write_text("".join(f".Include<{path}>\n" for path in lists))
+    (folder / "none").write_text("")
+    main = {"filterip": "127.0.0.1", "filterports": port, "transparenthttpsport": "", "phrasefiltermode": 1}
+    main |= {"loglocation": folder / "access.log", "pidfilename": folder / "pid", "filecachedir": folder}
+    main |= {"daemonuser": pwd.getpwuid(os.getuid()).pw_name, "daemongroup": grp.getgrgid(os.getgid()).gr_name}
+    group = {f"{kind}phraselist": folder / "none" for kind in ("banned", "exception")}
+    for name, changes in (("e2guardian", main), ("e2guardianf1", group | {"weightedphraselist": folder / "weighted"})):
+        text = re.sub(rf"(?m)^({'|'.join(changes)})\s*=.*$", "", (_E2GUARDIAN / f"{name}.conf").read_text("latin-1"))
+        lines = "".join(f"{key} = {value}\n" for key, value in changes.items() if value)
+        (folder / f"{name}.conf").write_text(f"{text}\n{lines}", "latin-1")
+    with listening([program, "-N", "-c", folder / "e2guardian.conf"], port, folder / "log") as process:
+        yield Peer("e2guardian", process.pid, port)
