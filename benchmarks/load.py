@@ -51,7 +51,7 @@ def drive(route: Route, paths: Sequence[str], connections: int = CONNECTIONS) ->
     waiting = list(paths)
 
     def client(_: int) -> list[Answer]:
-        answers = []
+        answers: list[Answer] = []
         with (_http2 if route.is_http2 else _http1)(route) as get:
             while True:
                 try:

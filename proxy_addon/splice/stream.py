@@ -8,7 +8,7 @@ from mitmproxy.proxy import events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers import TCPLayer
-from mitmproxy.proxy.layers.http import DropStream, HttpLayer, HTTPMode, HttpResponseHook, SendHttp, _events
+from mitmproxy.proxy.layers.http import DropStream, HttpLayer, HTTPMode, SendHttp, _events
 from mitmproxy.proxy.layers.http._events import (
     RequestData,
     RequestEndOfMessage,
@@ -20,6 +20,7 @@ from mitmproxy.proxy.layers.http._events import (
     ResponseProtocolError,
     ResponseTrailers,
 )
+from mitmproxy.proxy.layers.http._hooks import HttpResponseHook
 
 from proxy_addon import pages
 from proxy_addon.budget import Budget

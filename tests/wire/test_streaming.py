@@ -308,3 +308,15 @@ def test_when_the_budget_is_full_held_pages_are_judged_early(tmp_path, origin):
         assert proxy.get(origin.serve(BAD_PAGE)).verdict == VIOLENCE
         for client in clients:
             client.close()
+
+
+def test_pipelined_requests_are_answered_in_order(proxy, origin):
+    urls = [origin.serve(GOOD_PAGE), origin.serve(BAD_PAGE), origin.serve(b"GIF89a", {"Content-Type": "image/gif"})] * 5
+    urls += ["http://lexgate.test/blocked"] * 300
+    with socket.create_connection((proxy.host, proxy.port), timeout=30) as client, client.makefile("rb") as file:
+        client.sendall("".join(f"GET {url} HTTP/1.1\r\nHost: a\r\n\r\n" for url in urls).encode())
+        statuses = []
+        for _ in urls:
+            statuses.append(int(file.readline().split()[1]))
+            file.read(int(http.client.parse_headers(file)["content-length"]))
+    assert statuses == [200, 403, 200] * 5 + [403] * 300
