@@ -17,7 +17,7 @@ from proxy_addon.splice.sockets import link_of
 
 # Chromium's limit for a response's headers.
 LONGEST_HEAD = 256 << 10
-_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)[0-9][0-9]")
+_INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)[0-9][0-9]\s")
 
 
 class _ChunksWithoutTrailers(ChunkedReader):
