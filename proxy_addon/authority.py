@@ -37,6 +37,8 @@ def ensure_authority(state_dir: Path) -> Path:
             _create(folder)
         if key_file.stat().st_mode & 0o077:
             key_file.chmod(0o600)
+        if not (parameters := folder / "mitmproxy-dhparam.pem").exists():
+            CertStore.load_dhparam(parameters)  # Workers that start together would read each other's half of it.
         pem = key_file.read_bytes()
         serialization.load_pem_private_key(pem, None)
         certificate = x509.load_pem_x509_certificate(pem).public_bytes(serialization.Encoding.PEM)

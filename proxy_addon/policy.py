@@ -63,11 +63,11 @@ def find_group(rules: Rules, client: Address, user: str | None, *, can_sign_in: 
 
 def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
     """The categories that the group's schedule blocks now, each with the times that say so."""
+    if not group.settings.schedule:
+        return {}
     periods = ((period, times) for period in group.settings.schedule for times in period.when)
-    zone = rules.settings.timezone
-    return {
-        name: times.text for period, times in periods if times.covers(now.astimezone(zone)) for name in period.block
-    }
+    local = now.astimezone(rules.settings.timezone)
+    return {name: times.text for period, times in periods if times.covers(local) for name in period.block}
 
 
 def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> Ruling:

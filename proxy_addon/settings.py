@@ -115,7 +115,8 @@ def _password_hash(value: str) -> str:
 def _database(value: str) -> str:
     # The value is not quoted back, as it may hold a password.
     if not re.fullmatch(r"postgres(ql)?://([^@/]*@)?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(:[0-9]{1,5})?/[^/?]+(\?.*)?", value):
-        raise ValueError('this is not a PostgreSQL address. Write it as "postgresql://lexgate@db.example:5432/lexgate"')
+        example = '"postgresql://lexgate@db.example:5432/lexgate", with any "@" or "/" in a password as %40 or %2F'
+        raise ValueError(f"this is not a PostgreSQL address. Write it as {example}")
     return value
 
 

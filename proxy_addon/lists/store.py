@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import marisa_trie
@@ -39,10 +40,11 @@ class Sites:
 
     def find(self, host: str, path: str = "/") -> str | None:
         """The narrowest entry that covers a normal host name and a path, as a person would write it."""
+        exact, with_path = _keys(host, path)
         for mark in self._marks:
-            wanted = mark + path_key(host, path)
+            wanted = mark + with_path
             found = [
-                *self._prefixes(mark + key_of(host) + EXACT),
+                *self._prefixes(mark + exact),
                 # "/games" covers "/games/chess" and "/games?page=2", but not "/gamestop".
                 *(
                     key
@@ -58,6 +60,11 @@ class Sites:
 
     def _prefixes(self, key: str) -> list[str]:
         return [prefix.decode() for prefix in self._trie.prefixes(key.encode(errors="replace"))]
+
+
+@lru_cache(maxsize=8)  # One request is looked up in every list.
+def _keys(host: str, path: str) -> tuple[str, str]:
+    return key_of(host) + EXACT, path_key(host, path)
 
 
 @dataclass(frozen=True, slots=True)

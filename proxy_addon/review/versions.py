@@ -83,7 +83,7 @@ class Versions:
         """Make the proposed model live. `seen` is the version that the administrator was shown."""
         proposed = self.proposed()
         if proposed is None or seen not in (None, proposed.model.version):
-            raise UserError(f"that {self.category} model is not waiting to be installed. Retrain first.")
+            raise UserError(f"no such {self.category} model is waiting to be installed. Retrain first.")
         if proposed.revision.faults and not even_if_worse:
             raise WorseModelError(f"the new model is worse: {'; '.join(proposed.revision.faults)}.")
         with self._database.writing() as connection:
@@ -102,9 +102,7 @@ class Versions:
         with self._database.writing() as connection:
             top = connection.execute(self._summary().where(models.c.installed)).mappings().first()
             if top is None or seen not in (None, top["version"]):
-                raise UserError(
-                    f"that retrained {self.category} model is not in use, so there is nothing to roll back."
-                )
+                raise UserError(f"no such retrained {self.category} model is in use, so there is nothing to roll back.")
             connection.execute(models.delete().where(self._is_ours, ~models.c.installed))
             connection.execute(models.update().where(models.c.id == top["id"]).values(installed=False))
 
