@@ -93,7 +93,7 @@ class Worker:
         totals["cpu_seconds",] = int(time.process_time())
         levels: Figures = Counter({("model", model.category, model.version): 1 for model in live.rules.scorer.models})
         levels["workers",] = time.monotonic() < self._pulse + LATE_SECONDS and not self._draining
-        levels["connections",] = self._server.active_connections()
+        levels["connections",] = len(self._server.connections)
         levels["journal_failing",] = self._journal.is_failing
         levels["reload_failing",] = live.fault is not None
         return Status(totals, levels)

@@ -52,9 +52,10 @@ def test_from_a_terminal_labels_outlive_a_kill_and_a_retrained_model_outlives_a_
 
 def test_a_worse_model_is_not_installed_unasked(tmp_path, origin):
     with Proxy(tmp_path) as proxy:
-        strongest = sorted(load_model("builtin:violence").attributes, key=lambda attribute: -attribute.strength)[:160]
+        # If pages of nothing but the model's own words are harmless, little is left to catch the rest by.
+        terms = [item.terms[0] for item in load_model("builtin:violence").attributes if item.preferred]
         for start in range(8):
-            proxy.report(origin.serve("<p>".join(item.terms[0] for item in strongest[start::8] * 2).encode()))
+            proxy.report(origin.serve("<p>".join(terms[start::8]).encode()))
         proxy.command("review", input="n\n" * 8)
         assert "worse: it catches fewer pages" in proxy.command("review", "retrain", "violence")
         assert "--even-if-worse" in proxy.command("review", "install", "violence", status=2)
