@@ -46,7 +46,7 @@ class BodyReader(Generic[Words]):
         self._words = WordSplitter()
         self._head = bytearray()
         self._stages: tuple[codecs.IncrementalDecoder, VisibleText | JsonProse | _PlainText] | None = None
-        self._extractor: object = None
+        self._title = ""
         self.kind = media.kind
         """How the body is read. Sniffing may change it, to `OTHER` too."""
         self.fault: str | None = None
@@ -74,7 +74,7 @@ class BodyReader(Generic[Words]):
 
     @property
     def title(self) -> str:
-        return self._extractor.title if isinstance(self._extractor, VisibleText) else ""
+        return self._stages[1].title if self._stages and isinstance(self._stages[1], VisibleText) else self._title
 
     def feed(self, data: bytes) -> Iterator[Words]:
         """Yield the words of `data`, once for each small step of work."""
@@ -105,7 +105,7 @@ class BodyReader(Generic[Words]):
             except UnreadableError as error:
                 self.fault = str(error)
             text += extractor.close()
-            self._stages = None
+            self._title, self._stages = self.title, None
         return self._give(text + " ")
 
     def _give(self, text: str) -> Words:
@@ -143,7 +143,7 @@ class BodyReader(Generic[Words]):
             extractor = _PlainText()
         else:
             extractor = VisibleText(self._workload, xml=self.kind is Kind.XML)
-        self._stages, self._extractor = (decoder, extractor), extractor
+        self._stages = decoder, extractor
         return extractor.feed(start)
 
 

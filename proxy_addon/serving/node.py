@@ -68,7 +68,6 @@ def serve(live: LiveRules, options: Options, trainer: Trainer, ready: Callable[[
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
     plan = WorkerPlan(live, state_dir, settings.journal.database, options.mode, roots_file, own_ports)
     office = Office(plan, console, tls, metrics, trainer, roots)
-    gc.set_threshold(20_000)  # Few objects outlive their request, and few form cycles.
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     handle_signals_meanwhile(live)
     ready(

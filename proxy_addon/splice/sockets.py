@@ -22,7 +22,7 @@ _stock_wakeup = ConnectionHandler.wakeup
 
 
 class Link:
-    """Stands in for a connection's reader, so that reading can be paused."""
+    """What we keep of a connection. Reading goes through it, so that it can be paused."""
 
     def __init__(self) -> None:
         self.reader: Any = None
@@ -37,7 +37,7 @@ class Link:
         """Clients only: the streams whose exchange has not ended."""
         self._resumed: asyncio.Event | None = None
 
-    async def read(self, size: int) -> bytes:
+    async def read(self) -> bytes:
         while self._resumed:
             await self._resumed.wait()
         return cast(bytes, await self.reader.read(_READ_SIZE))
@@ -78,12 +78,28 @@ def link_of(connection: Connection) -> Link:
     return cast(Link, attributes["lexgate_link"])
 
 
+@dataclass
+class _Pump:
+    """Stands in for a reader, and does the work of mitmproxy's loop, which keeps an idle connection's last piece."""
+
+    handler: ConnectionHandler
+    connection: Connection
+    link: Link
+
+    async def read(self, size: int) -> bytes:
+        while data := await self.link.read():
+            await self.handler.server_event(events.DataReceived(self.connection, data))
+            del data
+            await self.handler.drain_writers()
+        return b""
+
+
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
     transport, link = self.transports[connection], link_of(connection)
     link.reader, link.writer = transport.reader, transport.writer
     if isinstance(link.reader, asyncio.StreamReader):  # It pauses its socket when it holds twice this.
         vars(link.reader)["_limit"] = _READ_SIZE // 2
-    transport.reader = cast(asyncio.StreamReader, link)
+    transport.reader = cast(asyncio.StreamReader, _Pump(self, connection, link))
     self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
     try:
         await _stock_handle_connection(self, connection)

@@ -197,6 +197,8 @@ class FilteredStream(PacedStream):
         elif ended and len(held.pieces) <= 1:
             self.flow.response.data.content = b"".join(held.pieces)
             yield from self.send_response()
+            if shortcuts.addon:  # Nobody else wants the body, and a stream's cycles would keep it until a collection.
+                self.flow.response.data.content = b""
         else:
             exchange.released = True
             yield from self.start_response_stream()
