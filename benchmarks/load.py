@@ -6,7 +6,7 @@ import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -41,9 +41,11 @@ class Route:
     """The proxy's, if the origin has TLS."""
     is_http2: bool = False
     is_gzip: bool = False
+    is_kept: bool = True
+    """Otherwise each request has a connection of its own."""
 
     def headers(self, path: str) -> dict[str, str]:
-        destination = "image" if path.endswith(".png") else "document"
+        destination = "document" if path.endswith(".html") else "image"
         return _HEADERS | {"sec-fetch-dest": destination, "accept-encoding": "gzip" if self.is_gzip else "identity"}
 
 
@@ -52,13 +54,16 @@ def drive(route: Route, paths: Sequence[str], connections: int = CONNECTIONS) ->
 
     def client(_: int) -> list[Answer]:
         answers: list[Answer] = []
-        with (_http2 if route.is_http2 else _http1)(route) as get:
-            while True:
-                try:
-                    path, start = waiting.pop(), time.perf_counter()
-                except IndexError:
-                    return answers
-                answers.append(Answer(path, *get(path), time.perf_counter() - start))
+        with suppress(IndexError):  # Nothing is left.
+            while waiting:
+                start = time.perf_counter()
+                with (_http2 if route.is_http2 else _http1)(route) as get:
+                    while path := waiting.pop():
+                        start = time.perf_counter() if route.is_kept else start
+                        answers.append(Answer(path, *get(path), time.perf_counter() - start))
+                        if not route.is_kept:
+                            break
+        return answers
 
     with ThreadPoolExecutor(connections) as pool:
         return [answer for answers in pool.map(client, range(connections)) for answer in answers]

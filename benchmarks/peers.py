@@ -72,7 +72,7 @@ def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
     (folder / "nginx.conf").write_text(f"""
         daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}
         http {{
-            types {{ text/html html; image/png png; }}
+            types {{ text/html html; image/png png; video/mp4 mp4; }}
             charset utf-8; access_log off; sendfile on; gzip_static on; keepalive_requests 1000000; {scratch}
             server {{
                 listen 127.0.0.1:{origin.plain}; listen 127.0.0.1:{origin.tls} ssl;

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmarks import peers, verdict
@@ -87,6 +87,8 @@ def plan(origin: Origin, ours: Peer, pair: Peer, others: list[Peer], pages: list
         Row(ours, "Pages, TLS and HTTP/2", Route(ours.port, origin.http2, ours.ca, is_http2=True), 2 * pages),
         Row(ours, "Pages, gzip, TLS and HTTP/2", secure, 2 * pages),
         Row(ours, "Images, TLS and HTTP/2", secure, images),
+        Row(ours, "Images, a new TLS connection each", replace(secure, is_kept=False), images[:200]),
+        Row(ours, "1 MB of video, TLS and HTTP/2", replace(secure, is_gzip=False), ["/video.mp4"] * 100),
     ]
 
 
@@ -122,6 +124,7 @@ def main() -> None:
     pages = {f"/{number}.html": body for number, body in enumerate(raw_pages(options.data))}
     image = b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(2000)
     files = pages | {"/image.png": image, "/violent.html": VIOLENT, "/harmless.html": HARMLESS}
+    files["/video.mp4"] = random.Random(0).randbytes(1_000_000)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         origin = stack.enter_context(peers.nginx(folder / "nginx", files))

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from lexgate.labelling import ask_about_each, give_answer, score_of, state_of
 from lexgate.terminal import (
     AsJson,
     Config,
     StateDir,
     UpstreamCa,
-    complain,
     print_table,
     settings_file,
     working,
@@ -25,7 +25,7 @@ from model.errors import UserError, printable
 from model.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
-    from proxy_addon.journal.database import Database, Row
+    from proxy_addon.journal.database import Database
     from proxy_addon.review.reviewer import Reviewer
     from proxy_addon.review.versions import Versions
     from proxy_addon.rules import Rules
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False)
 Number = Annotated[int, typer.Argument(metavar="ID", help="As `lexgate review list` shows it.")]
 Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
-_SHOWN_CHARACTERS = 1500
 _FIELDS = "id", "origin", "reports", "category", "address", "title", "reference", "score", "threshold", "label"
 
 
@@ -89,7 +88,7 @@ def review(
     given = {"config": config, "state_dir": state_dir, "upstream_ca": upstream_ca}
     context.default_map = {command: {name: value for name, value in given.items() if value} for command in _names()}
     if context.invoked_subcommand is None:
-        _ask_about_each(_Install(config, state_dir, upstream_ca).reviewer)
+        ask_about_each(_Install(config, state_dir, upstream_ca).reviewer)
 
 
 @app.command("list")
@@ -106,7 +105,7 @@ def list_pages(
         sys.stdout.writelines(json.dumps({name: row[name] for name in _FIELDS}) + "\n" for row in rows)
     elif rows:
         cells = (
-            [str(r["id"]), _state(r), r["category"] or "-", _score(r), r["address"], r["title"] or ""] for r in rows
+            [str(r["id"]), state_of(r), r["category"] or "-", score_of(r), r["address"], r["title"] or ""] for r in rows
         )
         print_table([["ID", "State", "Category", "Score", "Address", "Title"], *cells])
     else:
@@ -122,7 +121,7 @@ def label(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Label a page. Dismissing it erases its text and any label."""
-    _answer(_Install(config, state_dir, upstream_ca).reviewer, number, answer)
+    give_answer(_Install(config, state_dir, upstream_ca).reviewer, number, answer)
 
 
 @app.command()
@@ -136,7 +135,7 @@ def add(
 ) -> None:
     """Fetch a page that was missed, and label it."""
     row = _Install(config, state_dir, upstream_ca).reviewer.add(address, category, not negative)
-    print(printable(f"Page {row['id']}, {row['address']}, is {_state(row)}. Its score is {_score(row)}."))
+    print(printable(f"Page {row['id']}, {row['address']}, is {state_of(row)}. Its score is {score_of(row)}."))
 
 
 @app.command()
@@ -243,57 +242,3 @@ def allow(
 
 def _names() -> list[str]:
     return [command.name or command.callback.__name__ for command in app.registered_commands if command.callback]
-
-
-def _ask_about_each(reviewer: "Reviewer") -> None:
-    waiting = reviewer.waiting()
-    for place, summary in enumerate(waiting, 1):
-        row = reviewer.queue.get(summary["id"])
-        lines = [f"{place} of {len(waiting)}: page {row['id']}, {_state(row)}", row["address"], row["title"]]
-        lines.append(
-            f"{row['category']}: score {_score(row)}: {', '.join(row['evidence'])}"
-            if row["score"] is not None
-            else row["reason"]
-        )
-        lines.append(" ".join((row["text"] or "").split())[:_SHOWN_CHARACTERS])
-        print("", *map(printable, filter(None, lines)), sep="\n")
-        choices = ["yes", "no"] * reviewer.can_label(row) + ["dismiss", "skip", "quit"]
-        question = f"Is it {row['category']}? " * reviewer.can_label(row) + ", ".join(
-            f"({c[0]}){c[1:]}" for c in choices
-        )
-        answer = None
-        while answer is None:
-            print(f"{question}: ", end="", flush=True)
-            typed = (sys.stdin.readline() or "quit").strip().lower()
-            answer = next((choice for choice in choices if typed in (choice, choice[0])), None)
-        if answer == "quit":
-            return
-        if answer != "skip":
-            _answer(reviewer, row["id"], answer)
-    print(
-        "\nThat was the last. To apply the labels, run: lexgate review retrain CATEGORY"
-        if waiting
-        else "Nothing is waiting."
-    )
-
-
-def _answer(reviewer: "Reviewer", number: int, answer: str) -> None:
-    if answer == "dismiss":
-        reviewer.queue.dismiss(reviewer.queue.get(number)["id"])
-    elif warning := reviewer.label(number, answer == "yes"):
-        complain(f"warning: {warning}")
-    print(f"Page {number} is {_state(reviewer.queue.get(number))}.")
-
-
-def _state(row: "Row") -> str:
-    if row["state"] == "labelled":
-        return f"labelled {'not ' * (not row['label'])}{row['category']}"
-    return str(row["origin"] if row["state"] == "waiting" else row["state"])
-
-
-def _score(row: "Row") -> str:
-    return (
-        "-"
-        if row["score"] is None
-        else f"{row['score']:.3f} {'>' if row['score'] > row['threshold'] else '<'} {row['threshold']:.3f}"
-    )
