@@ -59,7 +59,7 @@ def check(
             if source == "-":
                 verdict = dry_run.judge_stream(asker, sys.stdin.buffer, {})
             elif "://" in source:
-                verdict = dry_run.judge_url(asker, source, roots)
+                verdict = dry_run.fetch(asker, source, roots).verdict
             else:
                 verdict = dry_run.judge_file(asker, Path(source))
         except UserError as error:

@@ -41,9 +41,14 @@ def log_odds(score: float) -> float:
     return math.log(score / (1 - score))
 
 
+def distance(score: float, threshold: float) -> float:
+    """In log-odds."""
+    return abs(log_odds(score) - log_odds(threshold))
+
+
 def is_near(score: float, threshold: float) -> bool:
     """Whether a verdict is doubtful."""
-    return abs(log_odds(score) - log_odds(threshold)) < NEAR
+    return distance(score, threshold) < NEAR
 
 
 def pattern_of(attributes: Sequence[Attribute], present: Collection[int]) -> int:

@@ -68,10 +68,6 @@ def judge_stream(asker: Asker, stream: BinaryIO, headers: dict[str, str]) -> Ver
     return _judge(asker.exchange(), 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
 
 
-def judge_url(asker: Asker, url: str, roots: str | None = None) -> Verdict:
-    return fetch(asker, url, roots).verdict
-
-
 def fetch(asker: Asker, url: str, roots: str | None = None, guard: web.Guard | None = None) -> Exchange:
     """Fetch an address if no rule decides first, following redirects. `roots` replaces the public ones."""
     asked = url
@@ -101,7 +97,7 @@ def fetch(asker: Asker, url: str, roots: str | None = None, guard: web.Guard | N
     raise UserError(f"{asked}: more than {_MOST_REDIRECTS} redirects. Give the address where they end.")
 
 
-def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> Verdict:
+def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> None:
     def pieces() -> Iterator[bytes]:
         deadline = time.monotonic() + _TIMEOUT
         try:
@@ -110,7 +106,7 @@ def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> V
         except (OSError, http.client.HTTPException):
             return  # As in the proxy, what came before a fault is judged.
 
-    return _judge(exchange, response.status, lambda name: response.getheader(name, ""), pieces())
+    _judge(exchange, response.status, lambda name: response.getheader(name, ""), pieces())
 
 
 def _judge(exchange: Exchange, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:

@@ -120,7 +120,8 @@ def _group(
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
         return own or settings.categories.get(name, CategorySettings()).strictness
 
-    thresholds = {model.category: model.thresholds[strictness(model.category)] for model in models}
+    levels = {model.category: strictness(model.category) for model in models}
+    thresholds = {model.category: model.thresholds[levels[model.category]] for model in models}
     categories = known if group.block is None else frozenset(group.block)
     ending: dict[float, list[str]] = {}
     for allowance in decisions.allowances:
@@ -133,7 +134,7 @@ def _group(
         _sites(group.allow_sites),
         _sites(group.block_sites),
         tuple((until, _sites(sites)) for until, sites in ending.items()),
-        {model.category: strictness(model.category) for model in models},
+        levels,
     )
 
 

@@ -1,7 +1,6 @@
 """What a view is given, and how it answers."""
 
 import logging
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -102,7 +101,7 @@ class Ask:
         except UserError:
             reported = 0
         shared = {"csrf": self.session.csrf, "path": self.path, "notices": notices, "reported": reported}
-        html = TEMPLATES.get_template(template).render(shared | values, local=self.local, now=time.time())
+        html = TEMPLATES.get_template(template).render(shared | values, local=self.local)
         return HTMLResponse(html, status)
 
     def _guard(self, address: str, port: int) -> None:

@@ -25,7 +25,7 @@ class Standing:
     live: Version
     strictness: Strictness
     labels: list[Judged]
-    has_proposal: bool
+    proposed: Version | None
 
     @property
     def disagreements(self) -> list[Judged]:
@@ -45,7 +45,8 @@ def summary(ask: Ask) -> Response:
 def show(ask: Ask) -> Response:
     versions = _versions(ask)
     is_retraining = versions.category in ask.console.retraining
-    standing, proposed = _standing(ask, versions), versions.proposed()
+    standing = _standing(ask, versions)
+    proposed = standing.proposed
     return ask.show(
         "model.html",
         standing=standing,
@@ -115,7 +116,7 @@ def _versions(ask: Ask, category: str | None = None) -> Versions:
 def _standing(ask: Ask, versions: Versions) -> Standing:
     live, strictness = versions.live(), retraining.strictnesses(ask.rules, versions.category)[0]
     labels = list(retraining.judge_labels(ask.reviewer.queue, [live.model], strictness))
-    return Standing(versions.category, live, strictness, labels, versions.proposed() is not None)
+    return Standing(versions.category, live, strictness, labels, versions.proposed())
 
 
 def _plot_path(versions: Versions) -> Path:

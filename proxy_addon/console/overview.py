@@ -72,7 +72,7 @@ def _chart(rows: list[Row], starts: dict[float, str]) -> Chart:
     sizes = Counter[str]()
     for row in rows:
         sizes[row["name"]] += row["blocks"]
-    series = sorted(name for name, _ in sizes.most_common() if name)
+    series = sorted(name for name in sizes if name)
     series = [name for name in series if len(series) <= _MOST_SERIES or name in dict(sizes.most_common(_MOST_SERIES))]
     series += [""] if len(series) < len(sizes) else []
     columns = {start: [0] * len(series) for start in starts}

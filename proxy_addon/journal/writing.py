@@ -145,9 +145,8 @@ def _entry(now: float, visit: Visit, verdict: Verdict, delivery: Delivery) -> di
         "evidence": finding.weights if finding else {},
         "model_version": finding and finding.model_version,
         "reference": verdict.reference or None,
-        "status": delivery.status
-        if 0 <= delivery.status <= 999
-        else 0,  # One that the database refuses would block a batch.
+        # One that the database refuses would block a batch.
+        "status": delivery.status if 0 <= delivery.status <= 999 else 0,
         "media_type": printable(delivery.media_type.partition(";")[0].strip()[:100]) or None,
         "size": delivery.size,
         "seconds": round(time.monotonic() - delivery.began, 3),

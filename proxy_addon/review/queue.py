@@ -14,7 +14,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from model.errors import UserError
-from model.scoring import log_odds
+from model.scoring import distance
 from model.sites import site_of
 from proxy_addon.journal.database import Database, Row
 from proxy_addon.journal.schema import pages, reports
@@ -62,14 +62,9 @@ def key_of(url: str) -> str:
     return hashlib.sha256(url.partition("#")[0].encode(errors="replace")).hexdigest()[:16]
 
 
-def doubt(row: Row) -> float:
-    """How far a page is from its threshold, in log-odds."""
-    return abs(log_odds(row["score"]) - log_odds(row["threshold"]))
-
-
 def most_doubtful(rows: Iterable[Row]) -> list[Row]:
     """Nearest the threshold first, and only a few from each site."""
-    return _few_per_site(sorted(rows, key=doubt))
+    return _few_per_site(sorted(rows, key=lambda row: distance(row["score"], row["threshold"])))
 
 
 def add_noticed(connection: sa.Connection, noticed: list[Page]) -> None:
@@ -126,8 +121,8 @@ class Queue:
     def waiting(self) -> list[Row]:
         """Without their text. Reported pages first, the most reported of them first."""
         rows = self._database.rows(sa.select(*_SUMMARY).where(_IS_WAITING).order_by(pages.c.reports.desc(), pages.c.id))
-        asked = [row for row in rows if row["origin"] in ("reported", "added")]
-        return asked + most_doubtful(row for row in rows if row["origin"] == "doubtful")
+        reported = [row for row in rows if row["origin"] == "reported"]
+        return reported + most_doubtful(row for row in rows if row["origin"] == "doubtful")
 
     def count_reported(self) -> int:
         return int(self._database.rows(_REPORTED)[0]["count"])

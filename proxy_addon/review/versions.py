@@ -72,12 +72,12 @@ class Versions:
         version = parse_model(document, "the retrained model").version
         about = {"category": self.category, "root": self._root, "version": version, "time": time.time()}
         with self._database.writing() as connection:
-            connection.execute(models.delete().where(self._is_ours, ~models.c.installed))
+            connection.execute(self._delete_proposal())
             connection.execute(models.insert().values(installed=False, card=card, document=document, **about))
 
     def discard(self) -> None:
         with self._database.writing() as connection:
-            connection.execute(models.delete().where(self._is_ours, ~models.c.installed))
+            connection.execute(self._delete_proposal())
 
     def install(self, seen: str | None, *, even_if_worse: bool) -> Version:
         """Make the proposed model live. `seen` is the version that the administrator was shown."""
@@ -103,7 +103,7 @@ class Versions:
             top = connection.execute(self._summary().where(models.c.installed)).mappings().first()
             if top is None or seen not in (None, top["version"]):
                 raise UserError(f"no such retrained {self.category} model is in use, so there is nothing to roll back.")
-            connection.execute(models.delete().where(self._is_ours, ~models.c.installed))
+            connection.execute(self._delete_proposal())
             connection.execute(models.update().where(models.c.id == top["id"]).values(installed=False))
 
     @property
@@ -113,6 +113,9 @@ class Versions:
     @property
     def _is_ours(self) -> sa.ColumnElement[bool]:
         return (models.c.category == self.category) & (models.c.root == self._root)
+
+    def _delete_proposal(self) -> sa.Delete:
+        return models.delete().where(self._is_ours, ~models.c.installed)
 
     def _summary(self) -> Any:
         return sa.select(*_SUMMARY).where(self._is_ours).order_by(models.c.id.desc())

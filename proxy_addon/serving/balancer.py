@@ -2,7 +2,7 @@
 
 import asyncio
 import struct
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 from proxyprotocol.detect import ProxyProtocolDetect
 from proxyprotocol.reader import ProxyProtocolReader
@@ -10,9 +10,7 @@ from proxyprotocol.reader import ProxyProtocolReader
 from proxy_addon.connection_hooks import warn_once
 from proxy_addon.guards import parse_address
 from proxy_addon.settings import Network
-
-Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
-"""Takes a connection, and the client's address if that is not the peer's."""
+from proxy_addon.splice import Serve
 
 _HEADER_SECONDS = 5
 _READER = ProxyProtocolReader(ProxyProtocolDetect())

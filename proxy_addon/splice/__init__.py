@@ -9,12 +9,13 @@ from mitmproxy.proxy import server
 from mitmproxy.proxy.layers import http as layers
 
 from proxy_addon.splice import http1, http2, shortcuts, sockets, stream
-from proxy_addon.splice.accepting import connection_handler, is_busy
+from proxy_addon.splice.accepting import Serve, connection_handler, is_busy
 from proxy_addon.splice.resolver import AddressInfo, pin_addresses
 from proxy_addon.splice.stream import attach, names_no_site
 
 __all__ = [
     "AddressInfo",
+    "Serve",
     "attach",
     "connection_handler",
     "install",

@@ -10,10 +10,11 @@ from mitmproxy.proxy.mode_servers import ServerInstance
 
 from proxy_addon.splice.sockets import link_of
 
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
+"""Takes a connection, and the client's address if that is not the peer's."""
 
-def connection_handler(
-    mode: str, server: Proxyserver
-) -> Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]:
+
+def connection_handler(mode: str, server: Proxyserver) -> Serve:
     instance: ServerInstance[Any] = ServerInstance.make(mode, server)
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, client: tuple[str, int] | None) -> None:

@@ -11,13 +11,9 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks.processes import free_port
 from tests.support.proxy import wait_for
 from tests.support.samples import ROOT, need
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 def is_open(port):
