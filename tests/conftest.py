@@ -1,7 +1,15 @@
+import os
+import tempfile
+
 import pytest
 from hypothesis import HealthCheck, settings
 
-from proxy_addon.rules import load_rules
+# The default state folder is worked out when Lexgate is imported, so this must come before any such import. The
+# developer's own may hold a retrained model or allowed sites.
+_STATE_HOME = tempfile.TemporaryDirectory(prefix="lexgate-tests-")
+os.environ["XDG_STATE_HOME"] = _STATE_HOME.name
+for _name in ("LEXGATE_STATE_DIR", "LEXGATE_CONFIG"):
+    os.environ.pop(_name, None)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -9,14 +17,20 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
-def rules(_state_dir):
-    return load_rules(state_dir=_state_dir)
+def pytest_unconfigure():
+    _STATE_HOME.cleanup()
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _state_dir(tmp_path_factory):
-    """Not the developer's own, where a retrained model may be in use."""
+def _empty_working_folder(tmp_path_factory):
+    """Commands read a lexgate.toml in the current folder, and the developer's checkout may have one."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_STATE_HOME", str(folder := tmp_path_factory.mktemp("state")))
-        yield folder / "lexgate"
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def rules():
+    from proxy_addon.rules import load_rules
+
+    return load_rules()
