@@ -5,7 +5,7 @@ import sys
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-SOURCES = ["model/text/_loops.pyx", "model/_tally.pyx", "training/_stretches.pyx"]
+SOURCES = ["model/text/_loops.pyx", "model/_tally.pyx", "training/fit/_windows.pyx"]
 # Fused multiply-adds would round differently from the Python twins.
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-ffp-contract=off"]
 

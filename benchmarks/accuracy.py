@@ -15,17 +15,17 @@ from sklearn.svm import LinearSVC
 from benchmarks.data import DEFAULT_DATA, records
 from model.category import Ranker, load_model
 from model.corpus import Record
-from model.estimators.selection import Bools
+from model.support.arrays import Bools
 from model.text.words import split_words
-from training import calibration
-from training.bags import word_counts
-from training.calibration import Limit
-from training.corpora import read_corpora
-from training.evaluation import interval
-from training.examples import Example, is_from
-from training.pages import Library, Page, read_library, text_of
-from training.study import Recipe, Study, make_study
-from training.train import make_model, scores
+from training.corpora.reader import read_corpora
+from training.dataset.augmentation import Example
+from training.dataset.config import Limit, Recipe
+from training.dataset.documents import Library, Page, is_from, read_library, text_of
+from training.dataset.split import Study, make_study
+from training.evaluation.metrics import interval
+from training.features.bag_of_words import word_counts
+from training.fit.thresholds import calibrate
+from training.pipeline.train import make_model, scores
 
 NEWS = frozenset({"allsides_news", "bbc_news", "pt_news", "rams"})
 WEB, SCHOOL, LOGINS = (frozenset({name}) for name in ("web_pages", "wikipedia_schools", "logins_and_forums"))
@@ -56,7 +56,7 @@ def make_filter(study: Study, method: str) -> Blocks:
         return np.asarray(0.5 + np.tanh(machine.decision_function(weighting.transform(counts(examples)))) / 2)
 
     harmless = [page for page in study.calibration if not page.labels[study.recipe.category]]
-    cuts = calibration.thresholds(harmless, score(study.framed(harmless)), study.recipe.limits, are_odds=False)
+    cuts = calibrate(harmless, score(study.framed(harmless)), study.recipe.limits, are_odds=False)
     return lambda examples: score(examples) > cuts["standard"]
 
 

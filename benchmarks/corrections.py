@@ -13,20 +13,20 @@ from scipy.special import expit
 from benchmarks.accuracy import VIOLENCE
 from benchmarks.data import DEFAULT_DATA
 from model.category import CategoryModel, load_model
-from model.estimators.selection import Bools, Floats
-from model.files import write_atomically
 from model.scoring import FEWEST_WORDS, is_near
+from model.support.arrays import Bools, Floats
+from model.support.files import write_atomically
 from proxy_addon.review.queue import most_doubtful
-from training.corpora import read_corpora
-from training.examples import Example
-from training.fitting import Pages, Weights
-from training.hits import hits_of
-from training.memory import Recollection, checked_pages, recall, remember
-from training.pages import Library, Page, read_library
-from training.report import to_svg
-from training.revising import revise
-from training.study import Study, make_study
-from training.train import make_model, scores
+from training.corpora.reader import read_corpora
+from training.dataset.augmentation import Example
+from training.dataset.documents import Library, Page, read_library
+from training.dataset.split import Study, make_study
+from training.features.occurrences import hits_of
+from training.fit.replay_set import Recollection, checked_pages, recall, remember
+from training.fit.weights import Pages, Weights
+from training.pipeline.fine_tune import revise
+from training.pipeline.train import make_model, scores
+from training.reports.html import to_svg
 
 CORRECTIONS, DRAWS = 20, 10
 LABELS_A_ROUND, ROUNDS, SPLITS = 20, 6, 5

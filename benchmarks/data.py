@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from model.category import BUILTIN, load_model
-from proxy_addon.rules import Rules, load_rules
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.rules.loader import load_rules
 
 DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from benchmarks.data import built_in_rules
 from model.text.codings import PIECE
 from model.text.media import parse_content_type
-from proxy_addon.inspection import Inspection
+from proxy_addon.filtering.content import Inspection
 
 HTML, JSON = "text/html; charset=utf-8", "application/json"
 

@@ -12,7 +12,7 @@ DOMAINS = 4_600_000
 # Random names share less than real ones, so they make a larger trie. Every page of it is touched before measuring.
 _START = """
 import pathlib, re, sys, time
-from proxy_addon.rules import load_rules
+from proxy_addon.rules.loader import load_rules
 start = time.perf_counter()
 rules = load_rules(pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]))
 loaded = time.perf_counter()

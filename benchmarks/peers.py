@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.processes import free_port, lexgate_run, listening
-from proxy_addon.authority import CERTIFICATE_FILE, ensure_authority, issue_certificate
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_authority, issue_certificate
 
 _E2GUARDIAN = Path("/etc/e2guardian")
 _PHRASE_LISTS = "violence", "gore", "weapons", "chat", "forums", "personals"

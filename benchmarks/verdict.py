@@ -13,8 +13,9 @@ from sklearn.svm import LinearSVC
 from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from model.text.media import Kind, MediaType
 from model.text.reader import MOST_BYTES, read_markup
-from proxy_addon.inspection import judge_body
-from proxy_addon.rules import Rules, load_rules
+from proxy_addon.filtering.content import judge_body
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.rules.loader import load_rules
 
 Judge = Callable[[bytes], object]
 HTML = MediaType(Kind.HTML, "utf-8")

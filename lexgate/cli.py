@@ -8,15 +8,32 @@ from typing import Annotated
 
 import typer
 
-from lexgate import ca, check, collect, evaluate, log, models, papers, review, run, train, upkeep
-from lexgate.terminal import complain
-from model.errors import UserError
+from lexgate.commands import (
+    ca,
+    check,
+    collect,
+    compare,
+    doctor,
+    evaluate,
+    firewall,
+    init,
+    lists,
+    log,
+    models,
+    password,
+    reproduce,
+    review,
+    run,
+    train,
+)
+from lexgate.output import complain
+from model.support.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Filtering": [run.run, check.check, log.log, ca.ca],
-    "Setting up": [upkeep.init, upkeep.lists, upkeep.password, upkeep.firewall, upkeep.doctor],
-    "Models": [models.models, train.train, evaluate.evaluate, collect.collect, papers.compare, papers.reproduce],
+    "Setting up": [init.init, lists.lists, password.password, firewall.firewall, doctor.doctor],
+    "Models": [models.models, train.train, evaluate.evaluate, collect.collect, compare.compare, reproduce.reproduce],
 }
 for panel, commands in PANELS.items():
     for command in commands:

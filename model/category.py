@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from model.errors import UserError
-from model.files import read_text, write_atomically
+from model.support.errors import UserError
+from model.support.files import read_text, write_atomically
 from model.text import RULES_VERSION
 
 FORMAT = "lexgate-model"
@@ -49,7 +49,7 @@ class Attribute(BaseModel):
 
 
 class Memory(BaseModel):
-    """What retraining needs in place of the corpus. `training/memory.py` packs it, and scoring does not use it."""
+    """The packed replay set (`training/fit/replay_set.py`), for retraining without the corpus. Scoring ignores it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -9,7 +9,7 @@ from typing import cast
 
 from model import tally
 from model.category import Attribute, CategoryModel
-from model.compiled import fastest
+from model.support.compiled import fastest
 from model.tally import Tally
 from model.text.words import WordSplitter
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from mitmproxy import ctx
 from mitmproxy.addonmanager import Loader
 
-from model.errors import UserError
-from model.files import DEFAULT_STATE_DIR
-from proxy_addon.hooks import OPTIONS, Filter
-from proxy_addon.reloading import LiveRules
+from model.support.errors import UserError
+from model.support.files import DEFAULT_STATE_DIR
+from proxy_addon.mitm.http_hooks import OPTIONS, Filter
+from proxy_addon.rules.watcher import LiveRules
 
 
 class Lexgate(Filter):

@@ -31,6 +31,6 @@ def _empty_working_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def rules():
-    from proxy_addon.rules import load_rules
+    from proxy_addon.rules.loader import load_rules
 
     return load_rules()

@@ -10,7 +10,7 @@ with atheris.instrument_imports(include=["model", "training"]):
     from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel
     from model.text import _loops, loops, markup
     from model.text.words import WordSplitter
-    from training import _stretches, stretches
+    from training.fit import _windows, windows
 
 # Words around the lengths at which the compiled tally changes its method.
 WORDS = ["a", "gun", "é", "語", *("k" * length for length in (7, 8, 9, 15, 16, 17, 64)), "k" * 16 + "é", "k" * 16 + "z"]
@@ -54,7 +54,7 @@ def results(text_loops, counting, training, models, data):
 def compare(data):
     source = atheris.FuzzedDataProvider(data)
     models, data = [model_of(source), model_of(source)], source.ConsumeBytes(source.remaining_bytes())
-    assert results(_loops, _tally, _stretches, models, data) == results(loops, tally, stretches, models, data)
+    assert results(_loops, _tally, _windows, models, data) == results(loops, tally, windows, models, data)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from model.files import DEFAULT_STATE_DIR
+from model.support.files import DEFAULT_STATE_DIR
 from tests.support.proxy import lexgate
 from tests.support.samples import ROOT
 

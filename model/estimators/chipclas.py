@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model.estimators.gabriel import check_rows, join, powered_distances
 from model.estimators.lmnn import LMNN
-from model.estimators.selection import Bools, Floats
+from model.support.arrays import Bools, Floats
 
 # Queries are scored in batches of about this many query-edge pairs.
 _BATCH_PAIRS = 1 << 19

@@ -6,7 +6,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_array
 
-from model.estimators.selection import Bools, Floats
+from model.support.arrays import Bools, Floats
 
 # Several n-by-n matrices of floats live at once. At this size they take about 2 GB.
 MOST_ROWS = 7000

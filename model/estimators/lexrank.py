@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from model.estimators.selection import Bools, Floats, Ints, lexicographic_keys, presence, rank_by_odds, select_by_gain
+from model.estimators.selection import lexicographic_keys, presence, rank_by_odds, select_by_gain
+from model.support.arrays import Bools, Floats, Ints
 
 
 class _LexicographicRanker(ClassifierMixin, BaseEstimator):

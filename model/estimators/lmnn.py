@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model.estimators.gabriel import join, powered_distances
-from model.estimators.selection import Bools, Floats, Ints
+from model.support.arrays import Bools, Floats, Ints
 
 
 class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
+from model.support.arrays import Bools, Floats, Ints
 
 # Candidates are tried this many at a time, doubling while none passes. The next keeper is usually near.
 _FIRST_BLOCK = 128

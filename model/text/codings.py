@@ -8,7 +8,7 @@ from typing import Protocol
 
 import brotlicffi
 
-from model.errors import UnreadableError
+from model.support.errors import UnreadableError
 from model.text.charset import is_known_label
 
 if sys.version_info >= (3, 14):

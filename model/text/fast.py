@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from model.compiled import fastest
+from model.support.compiled import fastest
 from model.text import loops
 
 if TYPE_CHECKING:

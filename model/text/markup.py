@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from turbohtml import Token, Tokenizer
 
-from model.errors import UnreadableError
+from model.support.errors import UnreadableError
 from model.text.fast import read_tokens
 from model.text.loops import BREAKS, HAS_ALT, IS_CODE, IS_FOREIGN, IS_META, OPENS, SHUTS
 from model.text.prose import JsonProse, Workload

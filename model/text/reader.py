@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
-from model.errors import UnreadableError
+from model.support.errors import UnreadableError
 from model.text.charset import DECLARATION_WINDOW, choose_decoder, is_known_label
 from model.text.codings import PIECE, Decompressor
 from model.text.fast import split_runs

@@ -12,52 +12,44 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from model.errors import UserError
-from model.sites import normal_host
-from proxy_addon.console import journal_views, model_views, overview, review_views, site_views
-from proxy_addon.console.access import SESSION_SECONDS, TooManyGuessesError, set_password
-from proxy_addon.console.asking import TEMPLATES, Ask, Console, View, go
-from proxy_addon.guards import parse_address
+from model.support.errors import UserError
+from proxy_addon.console.context import TEMPLATES, Ask, Console, View, go
+from proxy_addon.console.security import _HEADERS, _is_same, _own_path, _refusal
+from proxy_addon.console.sessions import SESSION_SECONDS, TooManyGuessesError, set_password
+from proxy_addon.console.views import journal, models, overview, review, sites
+from proxy_addon.net.addresses import parse_address
 
-_LARGEST_FORM = 16 << 10
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def make_app(console: Console, *, has_tls: bool) -> Starlette:
     pages: dict[str, View] = {
         "/": overview.show,
-        "/journal": journal_views.search,
-        "/journal/{id}": journal_views.explain,
-        "/review": review_views.show,
-        "/review/labels": review_views.labels,
-        "/review/labels.jsonl": review_views.export,
-        "/sites": site_views.show,
-        "/models": model_views.summary,
-        "/models/{category}": model_views.show,
-        "/models/{category}/roc.svg": model_views.plot,
+        "/journal": journal.search,
+        "/journal/{id}": journal.explain,
+        "/review": review.show,
+        "/review/labels": review.labels,
+        "/review/labels.jsonl": review.export,
+        "/sites": sites.show,
+        "/models": models.summary,
+        "/models/{category}": models.show,
+        "/models/{category}/roc.svg": models.plot,
         "/password": lambda ask: ask.show("password.html", is_fixed=bool(ask.rules.settings.console.password)),
         "/{anything:path}": lambda ask: ask.show("fault.html", 404, fault="There is no such page."),
     }
     actions: dict[str, View] = {
-        "/review/decide": review_views.decide,
-        "/review/add": review_views.add,
-        "/sites/allow": site_views.allow,
-        "/sites/end": site_views.end,
-        "/models/{category}/retrain": model_views.start_retraining,
-        "/models/{category}/install": model_views.install,
-        "/models/{category}/discard": model_views.discard,
-        "/models/{category}/roll-back": model_views.roll_back,
+        "/review/decide": review.decide,
+        "/review/add": review.add,
+        "/sites/allow": sites.allow,
+        "/sites/end": sites.end,
+        "/models/{category}/retrain": models.start_retraining,
+        "/models/{category}/install": models.install,
+        "/models/{category}/discard": models.discard,
+        "/models/{category}/roll-back": models.roll_back,
         "/password": _change_password,
         "/sign-out": _sign_out,
     }
@@ -74,26 +66,6 @@ def make_app(console: Console, *, has_tls: bool) -> Starlette:
         *(Route(path, _signed_in(console, view)) for path, view in pages.items()),
     ]
     return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)])
-
-
-def _refusal(request: Request, *, has_tls: bool) -> Response | None:
-    host = request.headers.get("host", "")
-    # Any site can point a name of its own at 127.0.0.1. With TLS, the certificate gives that away.
-    if not has_tls and not _is_loopback(normal_host(host)):
-        return PlainTextResponse("Open the console as localhost or 127.0.0.1.", 421)
-    if request.method == "POST":
-        if request.headers.get("origin", f"//{host}").partition("//")[2] != host:
-            return PlainTextResponse("This form came from another site.", 403)
-        length = request.headers.get("content-length", "0")
-        if len(length) > 9 or int(length) > _LARGEST_FORM or "transfer-encoding" in request.headers:
-            return PlainTextResponse(f"A form may take {_LARGEST_FORM >> 10} KiB.", 413)
-    return None
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return parse_address(host).is_loopback
-    return host == "localhost"
 
 
 def _signed_in(console: Console, view: View) -> Endpoint:
@@ -176,11 +148,3 @@ def _with_cookie(request: Request, response: Response, name: str, value: str) ->
     is_secure = request.scope["scheme"] == "https"
     response.set_cookie(name, value, SESSION_SECONDS, secure=is_secure, httponly=True, samesite="strict")
     return response
-
-
-def _is_same(given: str, token: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), token.encode(errors="replace"))
-
-
-def _own_path(target: str) -> str:
-    return target if re.fullmatch(r"/[a-z][!-\[\]-~]*", target) else "/"

@@ -13,14 +13,14 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from model.errors import UserError
 from model.scoring import distance
 from model.sites import site_of
-from proxy_addon.journal.database import Database, Row
-from proxy_addon.journal.schema import pages, reports
-from proxy_addon.privacy import without_secrets
-from proxy_addon.settings import ReviewSettings
-from proxy_addon.verdict import Finding
+from model.support.errors import UserError
+from proxy_addon.config.schema import ReviewSettings
+from proxy_addon.filtering.verdict import Finding
+from proxy_addon.net.redaction import without_secrets
+from proxy_addon.storage.database import Database, Row
+from proxy_addon.storage.schema import pages, reports
 
 Origin = Literal["reported", "added", "doubtful", "sampled"]
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from model.category import CategoryModel, Strictness, card_of, save_model
-from model.errors import UserError, file_error
 from model.scoring import Scorer
-from proxy_addon.journal.database import Row
-from proxy_addon.journal.schema import pages
+from model.support.errors import UserError, file_error
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.review.labelling import Reviewer
+from proxy_addon.review.model_versions import Version, Versions
 from proxy_addon.review.queue import Queue
-from proxy_addon.review.reviewer import Reviewer
-from proxy_addon.review.versions import Version, Versions
-from proxy_addon.rules import Rules
+from proxy_addon.storage.database import Row
+from proxy_addon.storage.schema import pages
 
 
 @dataclass(frozen=True)

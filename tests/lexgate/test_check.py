@@ -62,6 +62,6 @@ def test_bad_input_is_one_line_and_status_2(tmp_path, arguments, message):
 def test_a_proxy_worker_loads_no_training_library():
     heavy = {"sklearn", "scipy", "matplotlib", "bs4"}
     script = (
-        f"import sys, lexgate.cli, proxy_addon.serving.node, proxy_addon.console.app; print({heavy} & set(sys.modules))"
+        f"import sys, lexgate.cli, proxy_addon.server.main, proxy_addon.console.app; print({heavy} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

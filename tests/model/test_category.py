@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model.category import BUILTIN_FOLDER, load_model, save_model
-from model.errors import UserError
+from model.support.errors import UserError
 
 SHIPPED = (BUILTIN_FOLDER / "violence.json").read_text(encoding="utf-8")
 

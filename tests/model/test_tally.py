@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from model import tally
 from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel, load_model
-from model.compiled import fastest
 from model.scoring import Scorer
+from model.support.compiled import fastest
 from model.text.markup import visible_text
 from model.text.words import WordSplitter
 from tests.support.samples import need, shared_records

@@ -68,11 +68,11 @@ def freeze_state(folder, scratch):
     """Browse, report a block, label it, retrain, install, and allow two sites."""
     settings = SETTINGS.format(user=run("password", "amy", input="open sesame\n"))
     texts = {path.stem: path.read_bytes() for path in (folder / "texts").iterdir()}
-    with closing(Origin(listener=socket.create_server(("127.0.0.1", 18000)))) as origin:
-        with Proxy(scratch, settings=settings) as proxy:
-            proxy.get(origin.serve(BAD_PAGE, path="/news"))
-            proxy.get(origin.serve(texts["other"], path="/other"))
-            proxy.report(origin.serve(texts["games"], path="/games"))
+    listener = socket.create_server(("127.0.0.1", 18000))
+    with closing(Origin(listener=listener)) as origin, Proxy(scratch, settings=settings) as proxy:
+        proxy.get(origin.serve(BAD_PAGE, path="/news"))
+        proxy.get(origin.serve(texts["other"], path="/other"))
+        proxy.report(origin.serve(texts["games"], path="/games"))
     proxy.command("review", "label", 1, "no")
     proxy.command("review", "retrain", "games")
     proxy.command("review", "install", "games", "--even-if-worse")

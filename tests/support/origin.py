@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.x509 import DNSName, IPAddress
 from mitmproxy import certs
 
-from proxy_addon.guards import parse_address
+from proxy_addon.net.addresses import parse_address
 
 HTML = {"Content-Type": "text/html; charset=utf-8"}
 _paths = (f"/page{number}" for number in itertools.count())

@@ -13,8 +13,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from proxy_addon.journal import schema
-from proxy_addon.journal.database import Database
+from proxy_addon.storage import schema
+from proxy_addon.storage.database import Database
 from tests.support.proxy import LEXGATE, Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 

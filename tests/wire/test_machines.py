@@ -15,10 +15,10 @@ import yaml
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from proxy_addon.authority import ensure_authority
-from proxy_addon.journal import schema
-from proxy_addon.journal.database import Database
-from proxy_addon.settings import Settings
+from proxy_addon.config.schema import Settings
+from proxy_addon.net.ca import ensure_authority
+from proxy_addon.storage import schema
+from proxy_addon.storage.database import Database
 from tests.support.console import Console
 from tests.support.proxy import Proxy, wait_for
 from tests.support.samples import BAD_PAGE, DOUBTFUL_PAGE, GOOD_PAGE, PLAY_PAGE, ROOT

@@ -291,11 +291,11 @@ def test_what_came_before_a_fault_is_judged_even_if_faults_are_allowed(lenient_p
 
 
 @pytest.mark.parametrize(
-    "broken", ["policy.decide", "exchange.parse_content_type", "inspection._Text.add", "inspection.Finding"]
+    "broken", ["policy.decide", "response.parse_content_type", "content._Text.add", "content.Finding"]
 )
 def test_a_fault_of_our_own_blocks(tmp_path, origin, broken):
     module = broken.partition(".")[0]
-    script = f"from proxy_addon import {module}; {broken} = None; from lexgate.cli import main; main()"
+    script = f"from proxy_addon.filtering import {module}; {broken} = None; from lexgate.cli import main; main()"
     with Proxy(tmp_path, program=[sys.executable, "-c", script]) as proxy:
         url = origin.serve(GOOD_PAGE)
         assert proxy.get(url).verdict == "block; reason=unreadable"

@@ -283,7 +283,8 @@ def test_a_costly_page_lets_others_through_meanwhile(proxy, origin):
 
 @linux_only
 def test_when_the_budget_is_full_held_pages_are_judged_early(tmp_path, origin):
-    script = "from proxy_addon import exchange; exchange.HOLD_SECONDS = 600; from lexgate.cli import main; main()"
+    script = "from proxy_addon.filtering import response; response.HOLD_SECONDS = 600"
+    script += "; from lexgate.cli import main; main()"
     urls = [in_steps(origin, start.ljust(4_000_000))[0] for start in (BAD_PAGE, GOOD_PAGE)] * 40
     with Proxy(tmp_path, program=[sys.executable, "-c", script]) as proxy:
         before = proxy.peak_memory(reset=True)

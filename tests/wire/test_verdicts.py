@@ -6,7 +6,7 @@ import pytest
 
 from model.category import BUILTIN, load_model
 from tests.support.samples import BAD, BAD_PT, GOOD, page
-from training.vocabulary import is_sensitive
+from training.features.vocabulary import is_sensitive
 
 LOGIN = (
     "<title>Sign in</title><form><input placeholder=Email><input placeholder=Password><button>Log in</button></form>"

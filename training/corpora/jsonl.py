@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from model.corpus import Record
-from model.errors import UserError
-from training.corpora.fields import Labeller, field_names
-from training.corpora.opening import LONGEST_RECORD, read_lines
+from model.support.errors import UserError
+from training.corpora.files import LONGEST_RECORD, read_lines
+from training.corpora.records import Labeller, field_names
 
 _BETWEEN = re.compile(r"[\s,\[\]\x1a\x1e]*")
 _DECODER = json.JSONDecoder(strict=False)

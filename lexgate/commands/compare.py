@@ -1,0 +1,37 @@
+"""`lexgate compare`"""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_records
+from lexgate.options import Report
+from lexgate.output import _show, working
+
+if TYPE_CHECKING:
+    pass
+
+
+def compare(
+    corpora: Corpora,
+    category: Annotated[str, typer.Option(metavar="NAME", help="The label to learn.")],
+    report: Report,
+    folds: Annotated[int, typer.Option(min=2, max=20, help="How many folds, each of whole sites.")] = 3,
+    seed: Annotated[int, typer.Option(min=0, help="Decides the folds and the samples.")] = 0,
+    allow_private: AllowPrivate = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Compare FlexRank with AM-CHIP-CLAS and the usual baselines on your pages."""
+    from model.category import category_name
+    from model.support.files import check_writable
+    from training.dataset.documents import read_library
+    from training.experiments import comparison
+    from training.pipeline.dask_cluster import on_cluster
+
+    check_writable(report, not_one_of=corpora)
+    name = category_name(category)
+    with on_cluster(scheduler):
+        library = read_library(read_records(corpora, [name], allow_private))
+        with working("Folds done") as step:
+            sections = comparison.compare(library, name, folds, seed, step)
+    _show(report, "Lexgate: methods compared", sections)

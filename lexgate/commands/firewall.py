@@ -1,0 +1,17 @@
+"""`lexgate firewall`"""
+
+import sys
+
+from lexgate.options import Config, settings_file
+from lexgate.output import complain
+
+
+def firewall(config: Config = None) -> None:
+    """Print the nftables rules for a transparent gateway."""
+    from proxy_addon.config.file import load_settings
+    from proxy_addon.setup.nftables import nftables_rules
+
+    settings = load_settings(settings_file(config))
+    sys.stdout.write(nftables_rules(settings))
+    if settings.proxy.mode != "transparent" or settings.proxy.listen[0].host in ("127.0.0.1", "::1", "localhost"):
+        complain('warning: these rules need mode = "transparent" under [proxy], and a listen address on the network.')

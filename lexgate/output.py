@@ -1,0 +1,75 @@
+"""Options that several commands share, and how they all show errors, tables and progress."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from model.support.errors import printable
+
+if TYPE_CHECKING:
+    from model.revision import Revision
+import textwrap
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from training.reports.html import Section
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
+
+
+def complain(error: object) -> None:
+    print(f"lexgate: {printable(str(error))}", file=sys.stderr)
+
+
+def print_table(rows: list[list[str]]) -> None:
+    """Columns padded with spaces and never wrapped, so that the output can be searched and pasted."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def working(what: str) -> Iterator[Callable[[], None]]:
+    """Show on a terminal that work goes on. Gives a function that counts a step."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description} {task.fields[steps]}", markup=False), TimeElapsedColumn()
+    quiet = not sys.stderr.isatty()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, disable=quiet, redirect_stdout=False
+    ) as progress:
+        task, steps = progress.add_task(what, total=None, steps=""), itertools.count(1)
+        yield lambda: progress.update(task, steps=next(steps))
+
+
+def _show(path: Path, title: str, sections: list["Section"]) -> None:
+    from training.reports.html import write_report
+
+    write_report(path, title, sections)
+    for section in sections:
+        if section.rows or not section.figure:
+            print(section.title, *textwrap.wrap(section.text, 110), sep="\n")
+            print_table(section.rows or [])
+            print()
+    print(f"Wrote {path}, with the plots.")
+
+
+def print_comparison(revision: "Revision", changed: list[tuple[str, bool, bool]]) -> None:
+    """`changed` has each page's name, its label, and whether it is now blocked."""
+    print_table(revision.table())
+    print("\nLabelled pages whose verdict changes:" if changed else "\nNo labelled page changes its verdict.")
+    for name, label, blocked in changed:
+        agreement = "as labelled" if label == blocked else "AGAINST its label"
+        print(printable(f"  now {'blocked' if blocked else 'allowed'}, {agreement}: {name}"))
+    if revision.new_words:
+        print(f"New words, which the check pages cannot test: {', '.join(revision.new_words)}")
+    if revision.faults:
+        complain(f"warning: the new model is worse: {'; '.join(revision.faults)}.")

@@ -1,0 +1,1 @@
+"""`lexgate.toml`: its schema, reading it, and wording its errors."""

@@ -1,0 +1,246 @@
+"""`lexgate.toml`: its keys, and errors that name the key and the fix."""
+
+import difflib
+import ipaddress
+import re
+import zoneinfo
+from collections.abc import Collection, Iterable
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+from model.category import BUILTIN, CATEGORY_NAME, Strictness
+from proxy_addon.config.errors import suggest
+from proxy_addon.config.schedule import Times, parse_times
+from proxy_addon.net.addresses import Endpoint, Network, parse_endpoint
+from proxy_addon.net.site_patterns import parse_site
+
+_MOST_WORKERS = 256
+PRIVATE_NETWORKS = tuple(
+    ipaddress.ip_network(network)
+    for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "fc00::/7", "fe80::/10")
+)
+
+
+def parse_workers(value: object) -> int | Literal["auto"]:
+    text = str(value).strip().lower()
+    if text == "auto":
+        return "auto"
+    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= _MOST_WORKERS:
+        raise ValueError(f'{value!r} is not a number of workers. Use 1 to {_MOST_WORKERS}, or "auto"')
+    return int(text)
+
+
+def _network(value: object) -> Network:
+    try:
+        return ipaddress.ip_network(str(value).strip(), strict=False)
+    except ValueError:
+        raise ValueError(f'{value!r} is not an address or a network. Write it as "10.0.1.0/24"') from None
+
+
+def _category_name(value: str) -> str:
+    if not re.match(CATEGORY_NAME, value):
+        raise ValueError(f'{value!r} cannot name a category. Use lower-case letters, digits and "_"')
+    return value
+
+
+def _beside_the_file(value: str, info: ValidationInfo) -> str:
+    if value.startswith(("builtin:", "http://", "https://")) or not info.context:
+        return value
+    return str(info.context["folder"] / Path(value).expanduser())
+
+
+def _one_or_many(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _site(value: str) -> str:
+    if parse_site(value) is None:
+        raise ValueError(f'{value!r} is not a site. Write it as "example.org" or "example.org/games"')
+    return value
+
+
+def _strictness(value: object) -> object:
+    for one in value.values() if isinstance(value, dict) else [value]:
+        if one not in get_args(Strictness):
+            raise ValueError(f"{one!r} is not a strictness. {suggest(str(one), get_args(Strictness))}")
+    return value
+
+
+def _time_zone(value: object) -> tzinfo:
+    try:
+        return zoneinfo.ZoneInfo(str(value))
+    except (KeyError, ValueError, OSError):
+        nearest = difflib.get_close_matches(str(value), zoneinfo.available_timezones(), n=1, cutoff=0.4)
+        raise ValueError(f'{value!r} is not a time zone. Write it as "{[*nearest, "Europe/London"][0]}"') from None
+
+
+def _password_hash(value: str) -> str:
+    if not value.startswith("$argon2"):
+        raise ValueError("this is not a hashed password. Make one with `lexgate password NAME`")
+    return value
+
+
+def _database(value: str) -> str:
+    # The value is not quoted back, as it may hold a password.
+    if not re.fullmatch(r"postgres(ql)?://([^@/]*@)?(\[[0-9a-fA-F:.]+\]|[\w.-]*)(:[0-9]{1,5})?/[^/?]+(\?.*)?", value):
+        example = '"postgresql://lexgate@db.example:5432/lexgate", with any "@" or "/" in a password as %40 or %2F'
+        raise ValueError(f"this is not a PostgreSQL address. Write it as {example}")
+    return value
+
+
+def _interface(value: str) -> str:
+    if not re.fullmatch(r"[\w.@-]{1,15}\*?", value, re.ASCII):
+        raise ValueError(f'{value!r} is not the name of an interface. Write it as "eth1"')
+    return value
+
+
+Networks = tuple[Annotated[Network, PlainValidator(_network)], ...]
+SiteNames = tuple[Annotated[str, AfterValidator(_site)], ...]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class ProxySettings(_Section):
+    listen: Annotated[
+        tuple[Annotated[Endpoint, PlainValidator(parse_endpoint)], ...],
+        BeforeValidator(_one_or_many),
+        Field(min_length=1),
+    ] = (Endpoint("127.0.0.1", 8080),)
+    mode: Literal["regular", "transparent"] = "regular"
+    workers: Annotated[int | Literal["auto"], PlainValidator(parse_workers)] = 1
+    balancers: Networks = ()
+    on_unreadable: Literal["block", "allow"] = "block"
+    no_inspect: SiteNames = ()
+    allow_clients: Networks = PRIVATE_NETWORKS
+    connect_ports: frozenset[Annotated[int, Field(ge=1, le=65535)]] | None = None
+
+
+class GatewaySettings(_Section):
+    interfaces: tuple[Annotated[str, AfterValidator(_interface)], ...] = ()
+
+
+class JournalSettings(_Section):
+    mode: Literal["all", "blocks", "none"] = "blocks"
+    keep_days: Annotated[int, Field(ge=1, le=36500)] = 30
+    database: Annotated[str, AfterValidator(_database)] | None = None
+
+
+class ReviewSettings(_Section):
+    keep_text: bool = True
+    learn_from_traffic: bool = False
+
+
+class ConsoleSettings(_Section):
+    enabled: bool = True
+    listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
+    certificate: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    key: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    password: Annotated[str, AfterValidator(_password_hash)] | None = None
+
+
+class MetricsSettings(_Section):
+    listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
+
+
+class ListSettings(_Section):
+    source: Annotated[str, AfterValidator(_beside_the_file)]
+    folder: str | None = None
+    """Which category of a UT1 archive or folder. By default, the one named as ours is."""
+    subdomains: bool = True
+    """Whether a bare name covers its subdomains, as in UT1, or only itself, as in AdGuard."""
+
+    @property
+    def is_remote(self) -> bool:
+        return self.source.startswith(("http://", "https://"))
+
+
+class CategorySettings(_Section):
+    strictness: Strictness = "standard"
+    model: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    lists: tuple[
+        Annotated[ListSettings, BeforeValidator(lambda v: {"source": v} if isinstance(v, str) else v)], ...
+    ] = ()
+    always_block: bool = False
+
+
+class PeriodSettings(_Section):
+    block: tuple[str, ...]
+    when: Annotated[tuple[Annotated[Times, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+
+
+class GroupSettings(_Section):
+    name: str
+    clients: Networks | None = None
+    users: tuple[str, ...] | None = None
+    block: tuple[str, ...] | None = None
+    strictness: Annotated[Strictness | dict[str, Strictness] | None, PlainValidator(_strictness)] = None
+    allow_sites: SiteNames = ()
+    block_sites: SiteNames = ()
+    allow_only: bool = False
+    log_only: bool = False
+    safe_search: bool = True
+    youtube: Literal["strict", "moderate", "off"] | None = None
+    schedule: tuple[PeriodSettings, ...] = ()
+
+
+class Settings(_Section):
+    format_version: Literal[1] = 1
+    timezone: Annotated[tzinfo | None, PlainValidator(_time_zone)] = None
+    proxy: ProxySettings = ProxySettings()
+    gateway: GatewaySettings = GatewaySettings()
+    journal: JournalSettings = JournalSettings()
+    review: ReviewSettings = ReviewSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    metrics: MetricsSettings = MetricsSettings()
+    categories: dict[Annotated[str, AfterValidator(_category_name)], CategorySettings] = Field(default_factory=dict)
+    users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
+    groups: tuple[GroupSettings, ...] = ()
+
+    @property
+    def category_names(self) -> frozenset[str]:
+        return frozenset({*BUILTIN, *self.categories})
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        for name, category in self.categories.items():
+            if not (name in BUILTIN or category.model or category.lists):
+                raise ValueError(
+                    f'categories.{name}: this category has no model and no lists. Add model = "{name}.json"'
+                )
+        for number, group in enumerate(self.groups):
+            place, earlier = f"groups[{number}]", self.groups[:number]
+            if any(other.name == group.name for other in earlier):
+                raise ValueError(f"{place}.name: two groups are named {group.name!r}. Rename one")
+            if catch_all := next((g.name for g in earlier if g.clients is None and g.users is None), None):
+                raise ValueError(
+                    f"{place}: no client can reach it, as {catch_all!r} matches everyone. Put that one last"
+                )
+            if group.schedule and group.block is None:
+                raise ValueError(
+                    f"{place}.block: a group with a schedule must say what it always blocks. Add block = []"
+                )
+            named = {"block": group.block, "strictness": group.strictness if isinstance(group.strictness, dict) else ()}
+            for key, names in (named | {f"schedule[{n}].block": p.block for n, p in enumerate(group.schedule)}).items():
+                _must_be_known(f"{place}.{key}", names or (), self.category_names, "category")
+            _must_be_known(f"{place}.users", group.users or (), self.users, "user")
+        return self
+
+
+def _must_be_known(place: str, names: Iterable[str], known: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{place}: there is no {kind} {name!r}. {suggest(name, known)}")

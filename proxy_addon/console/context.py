@@ -1,0 +1,118 @@
+"""What a view is given, and how it answers."""
+
+import logging
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from model.support.errors import UserError, printable
+from proxy_addon.console.labels import REASONS, named
+from proxy_addon.console.sessions import Door, Session
+from proxy_addon.filtering import access
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.net.addresses import Address, parse_address
+from proxy_addon.review.labelling import Reviewer
+from proxy_addon.review.overrides_sync import mirror
+from proxy_addon.review.queue import Queue
+from proxy_addon.review.retraining import Trainer
+from proxy_addon.rules.watcher import LiveRules
+from proxy_addon.storage.database import Database
+
+logger = logging.getLogger("lexgate")
+
+
+def _link(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.globals |= {"link": _link, "REASONS": REASONS}
+TEMPLATES.filters |= {"count": "{:,}".format, "named": named}
+
+
+@dataclass
+class Console:
+    live: LiveRules
+    database: Database
+    state_dir: Path
+    door: Door
+    trainer: Trainer
+    roots: str | None
+    own_ports: frozenset[int]
+    retraining: set[str] = field(default_factory=set)
+    """The categories that are being retrained now."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    console: Console
+    session: Session
+    client: Address
+    path: str
+    values: Mapping[str, str]
+    """From the path, and the query or the form."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.values.get(name, "").replace("\0", "").strip()
+
+    @property
+    def rules(self) -> Rules:
+        return self.console.live.rules
+
+    @property
+    def reviewer(self) -> Reviewer:
+        return Reviewer(Queue(self.console.database), self.rules, self.console.roots, self._guard)
+
+    def number(self, name: str) -> int:
+        """0 if there is none."""
+        return int(self[name]) if self[name].isascii() and self[name].isdigit() and len(self[name]) < 19 else 0
+
+    def local(self, moment: float) -> datetime:
+        return datetime.fromtimestamp(moment).astimezone(self.rules.settings.timezone)
+
+    def tell(self, notice: str, tone: str = "done") -> None:
+        self.session.notices.append((tone, notice))
+
+    def apply(self, decision: str) -> None:
+        """Put in force what the database now says, and tell the user and the log."""
+        logger.info("%s", printable(f"Console, from {self.client}: {decision}"))
+        mirror(self.console.database, self.console.state_dir)
+        self.console.live.reload(is_quiet=True)
+        if fault := self.console.live.fault:
+            self.tell(f"That is saved, but is not in force until this is put right: {fault}", "fault")
+        else:
+            self.tell(decision)
+
+    def show(self, template: str, status: int = 200, **values: object) -> Response:
+        notices, self.session.notices = self.session.notices, []
+        try:
+            reported = Queue(self.console.database).count_reported()
+        except UserError:
+            reported = 0
+        shared = {"csrf": self.session.csrf, "path": self.path, "notices": notices, "reported": reported}
+        html = TEMPLATES.get_template(template).render(shared | values, local=self.local)
+        return HTMLResponse(html, status)
+
+    def _guard(self, address: str, port: int) -> None:
+        """The console fetches for its user only what the proxy would."""
+        if not access.may_reach(self.client, parse_address(address), port, self.console.own_ports):
+            raise UserError(f"{address}: {access.OUT_OF_BOUNDS}. Give a page on another computer.")
+
+
+View = Callable[[Ask], Response]
+
+
+def go(path: str, **query: object) -> Response:
+    return RedirectResponse(_link(path, **query), 303)

@@ -1,0 +1,1 @@
+"""The console's pages and forms, a module for each section."""

@@ -1,0 +1,53 @@
+"""Who may use the proxy, and where they may go through it."""
+
+import ipaddress
+import socket
+
+from proxy_addon.config.schema import ProxySettings
+from proxy_addon.net.addresses import Address, parse_address
+
+# Browsers tunnel ws:// to port 80.
+DEFAULT_PORTS = frozenset({80, 443, 8443})
+OUT_OF_BOUNDS = "Lexgate does not connect to this address"
+_FIRST_UNPRIVILEGED_PORT = 1024
+_THIS_NETWORK = ipaddress.ip_network("0.0.0.0/8")
+
+
+def admits(settings: ProxySettings, client: Address) -> bool:
+    return client.is_loopback or any(client in network for network in settings.allow_clients)
+
+
+def port_is_open(settings: ProxySettings, client: Address, host: str, port: int, *, tunnel: bool) -> bool:
+    """Whether a CONNECT (`tunnel`) or a plain request may go to this port."""
+    if not tunnel and (port == 80 or port >= _FIRST_UNPRIVILEGED_PORT):
+        return True
+    if settings.connect_ports is not None:
+        return port in settings.connect_ports
+    # A program on this computer gains nothing by reaching this computer's own test servers through the proxy.
+    return port in DEFAULT_PORTS or (client.is_loopback and port >= _FIRST_UNPRIVILEGED_PORT and _is_loopback(host))
+
+
+def may_reach(client: Address, target: Address, port: int, own_ports: frozenset[int]) -> bool:
+    """Whether `client` may connect to a resolved address."""
+    if port in own_ports and _is_own(target):
+        return False  # It would loop, or come back in under this host's address.
+    # Connecting to 0.0.0.0 or :: reaches this host.
+    is_local = target.is_loopback or target.is_link_local or target.is_unspecified or target in _THIS_NETWORK
+    return client.is_loopback or not is_local
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return parse_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def _is_own(address: Address) -> bool:
+    """Only an address of this host can be bound."""
+    try:
+        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM) as probe:
+            probe.bind((str(address), 0))
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,149 @@
+"""Who is asking and where they are going: everything that is decided before a page is fetched."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from proxy_addon.filtering import circumvention
+from proxy_addon.filtering.rules import Group, Rules
+from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
+from proxy_addon.net.addresses import Address
+
+
+@dataclass(frozen=True, slots=True)
+class Destination:
+    names: frozenset[str]
+    """The normal host names that a request goes by: where it connects, its Host header and its TLS name.
+
+    The client chooses them, so one is enough to block, and all are needed to allow.
+    """
+    path: str = "/"
+    media_types: str = ""
+    """Content-Type and Accept."""
+    names_are_proven: bool = True
+    """Whether the connection will really go to one of `names`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    group: Group
+    verdict: Verdict | None
+    """What the address decided, if anything."""
+    thresholds: dict[str, float]
+    """The categories to read the page for."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    rules: Rules
+    group: Group
+    destination: Destination
+    places: list[tuple[str, str]]
+    """Each host and path that it could reach, those behind a translation proxy included."""
+    categories: frozenset[str]
+    now: datetime
+
+    def allowance(self, host: str, path: str) -> str:
+        """The narrowest site allowed in the console that covers an address now, or an empty string."""
+        found = (sites.find(host, path) or "" for until, sites in self.group.allowances if self.now.timestamp() < until)
+        return max(found, key=len, default="")
+
+
+def find_group(rules: Rules, client: Address, user: str | None, *, can_sign_in: bool = True) -> Group | None:
+    """The first group that matches, or None if the client must sign in before that can be known."""
+    for group in rules.groups:
+        settings = group.settings
+        if settings.clients is None or any(client in network for network in settings.clients):
+            if settings.users is None or user in settings.users:
+                return group
+            if user is None and can_sign_in:
+                return None
+    return rules.everyone_else
+
+
+def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
+    """The categories that the group's schedule blocks now, each with the times that say so."""
+    if not group.settings.schedule:
+        return {}
+    periods = ((period, times) for period in group.settings.schedule for times in period.when)
+    local = now.astimezone(rules.settings.timezone)
+    return {name: times.text for period, times in periods if times.covers(local) for name in period.block}
+
+
+def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> Ruling:
+    categories = group.categories | rules.always | scheduled(rules, group, now).keys()
+    places = [(name, destination.path) for name in sorted(destination.names)]
+    places += [inner for place in places for inner in circumvention.unwrap(*place)]
+    request = _Request(rules, group, destination, places, frozenset(categories), now)
+    verdict = next(filter(None, (check(request) for check in CHECKS)), None)
+    read_for = rules.always if verdict else categories
+    return Ruling(group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for})
+
+
+def _lists_of_always_blocked_categories(request: _Request) -> Verdict | None:
+    return _listed(request, request.rules.always)
+
+
+def _dns_over_https(request: _Request) -> Verdict | None:
+    destination = request.destination
+    is_resolver = any(request.rules.resolvers.find(name) for name in destination.names)
+    return (
+        block(Reason.DNS_OVER_HTTPS)
+        if is_resolver or circumvention.is_dns(destination.media_types, destination.path)
+        else None
+    )
+
+
+def _blocked_sites(request: _Request) -> Verdict | None:
+    for place in request.places if request.group.settings.block_sites else ():
+        # Of an allowed and a blocked site that both cover an address, the narrower wins. The console wins a tie.
+        entry = request.group.block_sites.find(*place)
+        if (
+            entry
+            and len(entry) >= len(request.group.allow_sites.find(*place) or "")
+            and len(entry) > len(request.allowance(*place))
+        ):
+            return block(Reason.BLOCKED_SITE, detail=f"block_sites has {entry}")
+    return None
+
+
+def _allowed_sites(request: _Request) -> Verdict | None:
+    group = request.group
+    if not ((group.settings.allow_sites or group.allowances) and request.destination.names_are_proven):
+        return None
+    entries = [group.allow_sites.find(*place) or request.allowance(*place) for place in request.places]
+    if not (entries and all(entries)):
+        return None
+    rule = "allow_sites has" if group.allow_sites.find(*request.places[0]) else "the console allows"
+    return allow(Reason.ALLOWED_SITE, detail=f"{rule} {entries[0]}")
+
+
+def _allow_list_only(request: _Request) -> Verdict | None:
+    return (
+        block(Reason.NOT_ALLOWED, detail="not in allow_sites")
+        if request.group.settings.allow_only and request.places
+        else None
+    )
+
+
+def _lists_of_blocked_categories(request: _Request) -> Verdict | None:
+    return _listed(request, request.categories - request.rules.always)
+
+
+# The order of checks. The first to give a verdict decides, and if none does, the page is judged by what it says.
+CHECKS: tuple[Callable[[_Request], Verdict | None], ...] = (
+    _lists_of_always_blocked_categories,
+    _dns_over_https,
+    _blocked_sites,
+    _allowed_sites,
+    _allow_list_only,
+    _lists_of_blocked_categories,
+)
+
+
+def _listed(request: _Request, categories: frozenset[str]) -> Verdict | None:
+    for category, source, sites in request.rules.lists:
+        for place in request.places if category in categories else ():
+            if entry := sites.find(*place):
+                return block(Reason.LISTED, category, detail=f"{source} has {entry}")
+    return None

@@ -1,0 +1,47 @@
+"""Settings, lists and models, loaded whole into one immutable object that requests only consult."""
+
+from dataclasses import dataclass
+
+from model.category import Strictness
+from model.scoring import Scorer
+from proxy_addon.config.schema import GroupSettings, Settings
+from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
+from proxy_addon.lists.site_set import SiteList, Sites
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    settings: GroupSettings
+    categories: frozenset[str]
+    """Blocked at all times."""
+    thresholds: dict[str, float]
+    """For every category that has a model."""
+    allow_sites: Sites
+    block_sites: Sites
+    allowances: tuple[tuple[float, Sites], ...]
+    """Sites allowed in the console, each lot with the time at which that ends."""
+    strictness: dict[str, Strictness]
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    settings: Settings
+    scorer: Scorer
+    groups: tuple[Group, ...]
+    everyone_else: Group
+    always: frozenset[str]
+    """The categories that nothing overrides."""
+    lists: tuple[tuple[str, str, Sites], ...]
+    """Each list's category, source and sites."""
+    loaded_lists: tuple[tuple[str, SiteList], ...]
+    no_inspect: Sites
+    resolvers: Sites
+    warnings: tuple[str, ...]
+    explains_all: bool = False
+    """Give the evidence for every page, however low its score."""
+
+    def unreadable(self, why: str) -> Verdict:
+        """Apply the failure policy."""
+        if self.settings.proxy.on_unreadable == "allow":
+            return allow(Reason.UNREADABLE, detail=why)
+        return block(Reason.UNREADABLE, detail=why)

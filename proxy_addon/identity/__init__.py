@@ -1,0 +1,1 @@
+"""Who is asking: passwords, and checking a proxy user's credentials."""

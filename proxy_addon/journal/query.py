@@ -1,0 +1,92 @@
+"""Searching the journal, and summing it up."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from proxy_addon.storage import schema
+from proxy_addon.storage.database import Database, Row
+
+_PAGE = 1000
+_FOLLOW_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Search:
+    equal: Mapping[str, object] = field(default_factory=dict)
+    """Columns and the values that they must have."""
+    address: str = ""
+    """Part of the address, in any case."""
+    since: float = 0.0
+
+
+def parse_period(text: str) -> int | None:
+    """The seconds in "30m", "12h" or "7d"."""
+    match = re.fullmatch(r"([0-9]{1,5}) ?([mhd])", text.strip().lower())
+    return int(match[1]) * {"m": 60, "h": 3600, "d": 86400}[match[2]] if match else None
+
+
+def parse_since(text: str, now: float) -> float:
+    """From a period ago, or from a local date and time."""
+    seconds = parse_period(text)
+    return datetime.fromisoformat(text.strip()).timestamp() if seconds is None else now - seconds
+
+
+class Reader:
+    def __init__(self, database: Database) -> None:
+        self._rows = database.rows
+
+    def entries(self, search: Search, *, follow: bool = False) -> Iterator[Row]:
+        """Oldest first, a page at a time, so that a slow reader never holds the writer up."""
+        number, last = schema.verdicts.c.id, 0
+        query = _matching(search).order_by(number).limit(_PAGE)
+        while (rows := self._rows(query.where(number > last))) or follow:
+            yield from rows
+            if rows:
+                last = rows[-1]["id"]
+            else:
+                time.sleep(_FOLLOW_SECONDS)
+
+    def newest(self, search: Search, count: int, before: int | None = None) -> list[Row]:
+        """Newest first. `before` is an entry's id."""
+        number, query = schema.verdicts.c.id, _matching(search)
+        return self._rows((query.where(number < before) if before else query).order_by(number.desc()).limit(count))
+
+    def blocks_by_hour(self, since: float, kind: str, column: str) -> list[Row]:
+        """`hour`, `name` and `blocks`, for each value of a column of the counts."""
+        table = schema.counts
+        query = sa.select(table.c.hour, table.c[column].label("name"), _sum(table.c["count"]).label("blocks"))
+        query = query.where(table.c.hour > since - 3600, table.c.kind == kind, table.c.action == "block")
+        return self._rows(query.group_by(table.c.hour, table.c[column]))
+
+    def totals(self, search: Search) -> list[Row]:
+        """Visits and embeds for each action, reason, category and group, to the hour."""
+        table = schema.counts
+        keys = [table.c[name] for name in ("action", "reason", "category", "group")]
+        sums = [
+            _sum(sa.case((table.c.kind == k, table.c["count"]), else_=0)).label(f"{k}s") for k in ("visit", "embed")
+        ]
+        conditions = (table.c[name] == value for name, value in search.equal.items())
+        query = sa.select(*keys, *sums).where(table.c.hour > search.since - 3600, *conditions)
+        return self._rows(query.group_by(*keys).order_by(table.c.action.desc(), sums[0].desc()))
+
+    def failed_handshakes(self, since: float) -> list[Row]:
+        table = schema.failed_handshakes
+        failures = _sum(table.c["count"]).label("failures")
+        query = sa.select(table.c.client, table.c.host, failures).where(table.c.hour > since - 3600)
+        return self._rows(query.group_by(table.c.client, table.c.host).order_by(failures.desc()))
+
+
+def _matching(search: Search) -> Any:
+    table = schema.verdicts
+    query = sa.select(table).where(table.c.time >= search.since, *(table.c[k] == v for k, v in search.equal.items()))
+    return query.where(table.c.address.icontains(search.address, autoescape=True))
+
+
+def _sum(column: Any) -> sa.Cast[int]:
+    return sa.cast(sa.func.sum(column), sa.BigInteger)  # PostgreSQL would give a decimal.

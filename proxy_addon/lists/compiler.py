@@ -1,0 +1,115 @@
+"""A list's files to a trie on disk. Run as a program for a large list, so that a worker spends no memory on it."""
+
+import gzip
+import io
+import json
+import re
+import sys
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+import marisa_trie
+
+from model.support.errors import UserError, file_error
+from model.support.files import guess_encoding, write_atomically
+from proxy_addon.net.site_patterns import CANCELLED, parse_line
+
+MOST_LINES = 30_000_000
+_LONGEST_LINE = 1 << 16
+_UT1_FILE = re.compile(r"domains(\.[0-9]+)?(\.gz)?|urls(\.gz)?|usage")
+
+
+def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path) -> None:
+    """Write the trie to `out`, then its summary beside it. `name` is for errors, and `folder` picks a UT1 category."""
+    keys, cancelled, skipped, examples, lines = [], set(), 0, list[str](), 0
+    try:
+        for file_name, stream in _files(path, name, folder):
+            for number, line in enumerate(_lines(stream, name), 1):
+                if file_name == "usage":
+                    if line.strip() == "white":
+                        raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
+                    continue
+                if (lines := lines + 1) > MOST_LINES:
+                    raise UserError(f"{name}: more than {MOST_LINES:,} lines. Split it, or check that it is a list.")
+                found = parse_line(line, subdomains=subdomains)
+                if found is None:
+                    skipped += 1
+                    examples += [f"line {number}: {line.strip()[:80]}"] * (len(examples) < 3)
+                for key in found or ():
+                    cancelled.add(key[1:].encode()) if key[0] == CANCELLED else keys.append(key.encode())
+    except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{name}: the archive is damaged or cut short. Download it again.") from error
+    except OSError as error:
+        raise file_error(name, error) from error
+    if skipped and not keys and skipped > 20:
+        raise UserError(f"{name}: {examples[0]!r} is not a site, and nor is any other. Put one name on each line.")
+    trie = marisa_trie.BinaryTrie(key for key in keys if key not in cancelled)
+    write_atomically(out, trie.tobytes())
+    summary = {"entries": len(trie), "skipped": skipped, "examples": examples}
+    write_atomically(out.with_suffix(".json"), json.dumps(summary).encode())
+
+
+def files_of(path: Path, folder: str) -> list[Path]:
+    """The files on disk that a list is made from."""
+    if not path.is_dir():
+        return [path]
+    for place in (path, path / folder, path / "blacklists" / folder):
+        if files := sorted(file for file in place.glob("*") if _UT1_FILE.fullmatch(file.name)):
+            return files
+    return []
+
+
+def _files(path: Path, name: str, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
+    if path.is_dir():
+        if not files_of(path, folder):
+            raise UserError(f"{name}: no `domains` file here, and no folder {folder!r}. Name one category's folder.")
+        for file in files_of(path, folder):
+            with file.open("rb") as stream:
+                yield file.name, stream
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            yield from ((PurePosixPath(m).name, archive.open(m)) for m in _members(archive.namelist(), name, folder))
+    elif path.stat().st_size >= 64 and tarfile.is_tarfile(path):
+        with tarfile.open(path) as tar:  # Read in place. Nothing is extracted, so no name in it can do harm.
+            links = {PurePosixPath(m.name).name: PurePosixPath(m.linkname).name for m in tar if m.issym()}
+            for member in _members([m.name for m in tar if m.isfile()], name, links.get(folder, folder)):
+                yield PurePosixPath(member).name, cast(IO[bytes], tar.extractfile(member))
+    else:
+        with path.open("rb") as stream:
+            yield "", stream
+
+
+def _members(names: list[str], name: str, folder: str) -> list[str]:
+    by_folder: dict[str, list[str]] = {}
+    for member in names:
+        if _UT1_FILE.fullmatch(PurePosixPath(member).name):
+            by_folder.setdefault(PurePosixPath(member).parent.name, []).append(member)
+    if len(by_folder) == 1 or folder in by_folder:
+        return by_folder.get(folder) or next(iter(by_folder.values()))
+    known = ", ".join(sorted(by_folder)[:12]) or "none"
+    raise UserError(
+        f'{name}: no category {folder!r} in it (it has: {known}). Write {{ source = "...", folder = "..." }}.'
+    )
+
+
+def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
+    buffered = io.BufferedReader(cast(io.RawIOBase, stream), 1 << 16)
+    if buffered.peek(2).startswith(b"\x1f\x8b"):
+        buffered = io.BufferedReader(cast(io.RawIOBase, gzip.open(buffered)), 1 << 16)  # noqa: SIM115
+    head = buffered.peek(4096)[:4096]
+    start = head.decode(guess_encoding(head), "replace").lstrip()
+    if start.startswith("<") or "\0" in start:
+        raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address.")
+    text = io.TextIOWrapper(buffered, guess_encoding(head), "replace")
+    return iter(lambda: text.readline(_LONGEST_LINE), "")
+
+
+if __name__ == "__main__":
+    try:
+        compile_list(Path(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4] == "True", Path(sys.argv[5]))
+    except UserError as error:
+        sys.exit(str(error))

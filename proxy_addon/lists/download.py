@@ -1,0 +1,66 @@
+"""Downloading a list. The old copy stays unless the new one is whole and makes sense."""
+
+import http.client
+import os
+import secrets
+import time
+import urllib.error
+import urllib.request
+from contextlib import suppress
+from email.utils import formatdate, parsedate_to_datetime
+from pathlib import Path
+
+from model.support.errors import UserError
+from proxy_addon.config.schema import ListSettings
+from proxy_addon.lists.store import load_list, local_path
+
+LARGEST_DOWNLOAD = 512 << 20
+_TIMEOUT, _LONGEST_DOWNLOAD = 60, 1800
+# A list that loses nine entries in ten overnight is broken, not improved.
+_LEAST_SHARE = 0.1
+
+
+def update(settings: ListSettings, category: str, state_dir: Path) -> None:
+    path = local_path(settings, state_dir)
+    draft, old_entries = path.with_name(f".{secrets.token_hex(4)}.tmp"), 0
+    with suppress(UserError):
+        old_entries = load_list(settings, category, state_dir).entries
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if _download(settings.source, draft, path.stat().st_mtime if old_entries else None):
+            entries = load_list(settings, category, state_dir, draft).entries
+            if entries <= _LEAST_SHARE * old_entries:
+                raise UserError(f"{settings.source}: {entries:,} entries, where there were {old_entries:,}. Check it.")
+            draft.replace(path)
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise UserError(
+            f"{settings.source}: cannot download it ({error}). Check the address and the network."
+        ) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _download(url: str, draft: Path, since: float | None) -> bool:
+    """Returns False if the list has not changed."""
+    headers = {"User-Agent": "Lexgate"} | ({"If-Modified-Since": formatdate(since, usegmt=True)} if since else {})
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # The system's proxy may well be Lexgate.
+    deadline = time.monotonic() + _LONGEST_DOWNLOAD
+    try:
+        with (
+            opener.open(urllib.request.Request(url, headers=headers), timeout=_TIMEOUT) as response,
+            draft.open("wb") as file,
+        ):
+            while piece := response.read1(1 << 20):
+                if file.write(piece) and (file.tell() > LARGEST_DOWNLOAD or time.monotonic() > deadline):
+                    raise ValueError(f"over {LARGEST_DOWNLOAD >> 20} MiB, or too slow")
+            if response.length:
+                raise ValueError("it was cut short")
+    except urllib.error.HTTPError as error:
+        if error.code == 304:
+            return False
+        raise
+    # A list's age is its publisher's. A dead project's list downloads without fault for years.
+    with suppress(ValueError, TypeError):
+        changed = min(parsedate_to_datetime(response.headers["last-modified"]).timestamp(), time.time())
+        os.utime(draft, (changed, changed))
+    return True

@@ -1,0 +1,12 @@
+"""Our own pages as mitmproxy responses."""
+
+from mitmproxy import http
+
+from proxy_addon.pages.render import Reply
+
+
+def to_response(reply: Reply, request: http.Request) -> http.Response:
+    response = http.Response.make(reply.status, reply.body, reply.headers)
+    if request.method == "HEAD":
+        response.data.content = b""
+    return response

@@ -1,0 +1,38 @@
+"""Handing mitmproxy connections that we accepted, and seeing whether any is still at work."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mitmproxy.addons.proxyserver import Proxyserver
+from mitmproxy.proxy.mode_servers import ServerInstance
+
+from proxy_addon.mitm.patches.transport import link_of
+
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
+"""Takes a connection, and the client's address if that is not the peer's."""
+
+
+def connection_handler(mode: str, server: Proxyserver) -> Serve:
+    instance: ServerInstance[Any] = ServerInstance.make(mode, server)
+
+    async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, client: tuple[str, int] | None) -> None:
+        if client:
+            stock = writer.get_extra_info
+            vars(writer)["get_extra_info"] = lambda name, default=None: (
+                client if name == "peername" else stock(name, default)
+            )
+        await instance.handle_stream(reader, writer)
+
+    return serve
+
+
+def is_busy(server: Proxyserver, quiet_seconds: float) -> bool:
+    """A WebSocket or an uninspected tunnel has no end to wait for, so it counts only while data flows."""
+    return any(
+        time.time() - handler.timeout_watchdog.last_activity < quiet_seconds
+        or link_of(handler.client).unsent()
+        or link_of(handler.client).open_streams
+        for handler in server.connections.values()
+    )

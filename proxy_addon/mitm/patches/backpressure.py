@@ -1,0 +1,102 @@
+"""A stream that takes data no faster than the other side takes it away."""
+
+import time
+from dataclasses import dataclass
+
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import events
+from mitmproxy.proxy.context import Context
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers.http import HttpStream, SendHttp
+from mitmproxy.proxy.layers.http._events import RequestData, RequestEndOfMessage, ResponseData
+
+from proxy_addon.mitm.patches.http2_flow_control import Throttle
+from proxy_addon.mitm.patches.transport import Alarm, link_of
+
+# A paused transfer is looked at after the first delay, then ever more rarely up to the second.
+_FIRST_POLL, _LONGEST_POLL = 0.005, 0.25
+# mitmproxy's limit for an idle connection, which our own polling would keep from applying.
+_LONGEST_STALL = 600.0
+
+
+@dataclass
+class _Stall:
+    is_upload: bool
+    since: float
+
+
+class PacedStream(HttpStream):
+    def __init__(self, context: Context, stream_id: int) -> None:
+        super().__init__(context, stream_id)
+        self.origin_stream_id = stream_id
+        self._stalls: dict[Alarm, _Stall] = {}
+        self._paused_senders: set[bool] = set()
+
+    def pause_sender(self, paused: bool, *, is_upload: bool) -> CommandGenerator[None]:
+        if paused == (is_upload in self._paused_senders):
+            return
+        if not (paused or is_upload) and any(isinstance(event, ResponseData) for event in self._paused_event_queue):
+            return  # What has come already is dealt with first, and resumes the sender in its turn.
+        yield from self._set_paused(paused, is_upload=is_upload)
+
+    def _set_paused(self, paused: bool, *, is_upload: bool) -> CommandGenerator[None]:
+        self._paused_senders ^= {is_upload}
+        sender, stream_id = self._end(is_client=is_upload)
+        if sender.alpn == b"h2":
+            yield SendHttp(Throttle(stream_id, paused), sender)
+        else:
+            link_of(sender).set_paused(paused)
+
+    def resume_senders(self) -> CommandGenerator[None]:
+        """The connections outlive this stream, so none may be left paused."""
+        for alarm in self._stalls:
+            alarm.ring()
+        self._stalls.clear()
+        for is_upload in tuple(self._paused_senders):
+            yield from self._set_paused(False, is_upload=is_upload)
+
+    def pace(self, *, is_upload: bool) -> CommandGenerator[None]:
+        """After forwarding data: pause its sender if the receiver has fallen behind."""
+        if not any(stall.is_upload == is_upload for stall in self._stalls.values()):
+            yield from self._poll(_Stall(is_upload, time.monotonic()), _FIRST_POLL)
+
+    def on_poll(self, event: events.Wakeup) -> CommandGenerator[bool]:
+        """Look at a paused transfer again. Returns whether it has stalled for too long."""
+        if not isinstance(event.command, Alarm) or not (stall := self._stalls.pop(event.command, None)):
+            return False
+        if time.monotonic() - stall.since > _LONGEST_STALL:
+            return True
+        yield from self._poll(stall, min(2 * event.command.delay, _LONGEST_POLL))
+        return False
+
+    def _poll(self, stall: _Stall, delay: float) -> CommandGenerator[None]:
+        receiver, stream_id = self._end(is_client=not stall.is_upload)
+        backed_up = receiver.alpn == b"h2" and link_of(receiver).is_backed_up(stream_id)
+        yield from self.pause_sender(backed_up, is_upload=stall.is_upload)
+        if backed_up:
+            alarm = Alarm(delay)
+            self._stalls[alarm] = stall
+            yield alarm
+
+    def _end(self, *, is_client: bool) -> tuple[Connection, int]:
+        return (self.context.client, self.stream_id) if is_client else (self.context.server, self.origin_stream_id)
+
+    def start_request_stream(self) -> CommandGenerator[None]:
+        # While the origin is being connected to, mitmproxy queues all that the client sends.
+        yield from self.pause_sender(True, is_upload=True)
+        yield from super().start_request_stream()
+        yield from self.pause_sender(False, is_upload=True)
+
+    def state_stream_request_body(self, event: RequestData | RequestEndOfMessage) -> CommandGenerator[None]:
+        yield from super().state_stream_request_body(event)
+        if isinstance(event, RequestData):
+            yield from self.pace(is_upload=True)
+
+    def make_server_connection(self) -> CommandGenerator[bool]:
+        connected = yield from super().make_server_connection()
+        request = self.flow.request
+        # An HTTP/2 upload needs no length, and an HTTP/1 origin would take it for an empty one.
+        unframed = request.is_http2 and request.raw_content != b"" and "content-length" not in request.headers
+        if connected and unframed and self.context.server.alpn != b"h2":
+            request.headers["transfer-encoding"] = "chunked"
+        return connected

@@ -1,0 +1,47 @@
+"""Opening listening sockets, with errors that say what to do."""
+
+import errno
+import socket
+import sys
+from collections.abc import Sequence
+
+from model.support.errors import UserError
+from proxy_addon.net.addresses import Endpoint
+
+BACKLOG = 1024
+
+
+def open_port(endpoint: Endpoint, instead: str, *, is_shared: bool = False) -> socket.socket:
+    """`instead` ends the sentence "Choose ..."."""
+    family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
+    try:
+        listener = socket.create_server(endpoint, family=family, backlog=BACKLOG, reuse_port=is_shared)
+    except OSError as error:
+        problem = {
+            errno.EADDRINUSE: "the port is in use. Stop the program that has it, or choose",
+            errno.EACCES: "ports below 1024 need privileges. Choose",
+        }.get(error.errno or 0, "this is not an address of this computer. Choose")
+        raise UserError(f"{endpoint}: {problem} {instead}.") from error
+    # asyncio switches Nagle's algorithm off only for a socket that names its protocol.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+
+
+def open_proxy_ports(listen: Sequence[Endpoint], workers: int) -> list[list[socket.socket]]:
+    """A socket for each worker and address. The kernel spreads connections evenly over those of one address."""
+    if workers > 1 and sys.platform != "linux":
+        raise UserError("--workers: only Linux spreads one port over several processes. Use 1.")
+    # The presets listen on both families, and a machine may have IPv6 switched off.
+    listen = [one for one in listen if one.host != "::" or len(listen) == 1 or socket.has_dualstack_ipv6()]
+    instead = "another with --listen HOST:PORT"
+    # Opening them unshared first finds another Lexgate on the port, which sharing would silently join.
+    alone = [open_port(endpoint, instead) for endpoint in listen]
+    if workers == 1:
+        return [alone]
+    bound = [endpoint_of(listener) for listener in alone]
+    for listener in alone:
+        listener.close()
+    return [[open_port(endpoint, instead, is_shared=True) for endpoint in bound] for _ in range(workers)]
+
+
+def endpoint_of(listener: socket.socket) -> Endpoint:
+    return Endpoint(*listener.getsockname()[:2])

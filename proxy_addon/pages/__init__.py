@@ -1,0 +1,1 @@
+"""The pages that Lexgate serves through the proxy, such as the block page."""

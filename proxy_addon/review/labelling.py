@@ -1,0 +1,130 @@
+"""What an administrator does with pages, for the console and for `lexgate review` alike."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from model.scoring import FEWEST_WORDS
+from model.support.errors import UserError
+from model.support.web import Guard
+from model.text.words import split_words
+from proxy_addon.config.errors import suggest
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.verdict import Finding, Reason
+from proxy_addon.offline import check
+from proxy_addon.review.queue import Page, Queue, key_of
+from proxy_addon.storage.database import Row
+from proxy_addon.storage.schema import pages
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    queue: Queue
+    rules: Rules
+    roots: str | None = None
+    guard: Guard | None = None
+
+    @property
+    def categories(self) -> list[str]:
+        return [model.category for model in self.rules.scorer.models]
+
+    def waiting(self) -> list[Row]:
+        """The queue, with its scores brought up to date with the live models."""
+        scorer = self.rules.scorer
+        for number, model in enumerate(scorer.models):
+            is_stale = (pages.c.category == model.category) & (pages.c.model_version != model.version)
+            for row in self.queue.with_text(is_stale, pages.c.state == "waiting", pages.c.text.is_not(None)):
+                tally = scorer.tally(row["text"])
+                score, evidence = scorer.score(tally, number), scorer.evidence(tally, number)
+                weights = Finding(model.category, score, row["threshold"], False, evidence, model.version).weights
+                self.queue.change(row["id"], score=score, evidence=weights, model_version=model.version)
+        return self.queue.waiting()
+
+    def can_label(self, row: Row) -> bool:
+        """A page that a list or a rule blocked has nothing to teach a model."""
+        return row["reason"] == Reason.CONTENT and row["category"] in self.categories
+
+    def label(self, number: int, label: bool) -> str | None:
+        """Gives a warning if the label is saved but has no text to teach with."""
+        row = self.queue.get(number)
+        if not self.can_label(row):
+            raise UserError(f"page {number} was not blocked for its words. Allow its site, or dismiss it.")
+        self.queue.label(number, label)
+        if row["text"] is None and self.rules.settings.review.keep_text:
+            try:
+                self.fetch_text(number)
+            except UserError as error:
+                return f"The label is saved without the page's text. {error}"
+        return None
+
+    def fetch_text(self, number: int) -> None:
+        row = self.queue.get(number)
+        if not (self.can_label(row) and self.rules.settings.review.keep_text):
+            raise UserError(f"no text is kept for page {number}. Open its address instead.")
+        page = self._fetch_again(row)
+        scored = {name: getattr(page, name) for name in ("title", "text", "score", "evidence", "model_version")}
+        self.queue.change(number, **scored)
+
+    def add(self, address: str, category: str, label: bool) -> Row:
+        if category not in self.categories:
+            raise UserError(f"there is no model for {category!r}. {suggest(category, self.categories)}")
+        address = address.strip()
+        url = address if "://" in address else f"https://{address}"
+        page = self._fetch(url if url.count("/") > 2 else f"{url}/", category)
+        page = page if self.rules.settings.review.keep_text else replace(page, title=None, text=None)
+        return self.queue.get(self.queue.add(page, label))
+
+    def corpus(self) -> Iterator[str]:
+        """The labels as lines of JSON Lines. A page without text has only its address, for the trainer to fetch."""
+        rows = self.queue.with_text(pages.c.state == "labelled")
+        return (_record(row) for row in rows if row["text"] or _has_whole_address(row))
+
+    def lessons(self, category: str) -> Iterator[str]:
+        """The corpus to retrain with. Where no text is kept, each page is fetched for the occasion if it can be."""
+        for row in self.queue.with_text(pages.c.state == "labelled", pages.c.category == category):
+            with suppress(UserError):
+                yield _record(row if row["text"] else {**row, "text": self._fetch_again(row).text})
+        if self.rules.settings.review.learn_from_traffic:
+            yield from map(_record, self.queue.with_text(pages.c.origin == "sampled"))
+
+    def _fetch_again(self, row: Row) -> Page:
+        if not _has_whole_address(row):
+            raise UserError(f"{row['address']}: the page's query was not kept. Add it by its whole address.")
+        page = self._fetch(row["address"], row["category"])
+        # Without the visitor's cookies it may be a sign-in page, which must not get the label.
+        words = f" {' '.join(split_words(page.text or ''))} "
+        if 2 * sum(f" {term} " in words for term in row["evidence"]) < len(row["evidence"]):
+            raise UserError(
+                f"{row['address']}: it no longer says what it did. Add it by its address to label it as it is."
+            )
+        return page
+
+    def _fetch(self, url: str, category: str) -> Page:
+        # It is read for every category, whatever the lists say of its site.
+        review = self.rules.settings.review.model_copy(update={"keep_text": True})
+        rules = replace(
+            self.rules, settings=self.rules.settings.model_copy(update={"review": review}), explains_all=True
+        )
+        asker = check.Asker(rules, rules.everyone_else, datetime.now(UTC), by_content_alone=True)
+        exchange = check.fetch(asker, url, self.roots, self.guard)
+        verdict, delivery = exchange.verdict, exchange.delivery
+        finding = next((finding for finding in verdict.findings if finding.category == category), None)
+        if delivery.status != 200:
+            raise UserError(f"{url}: the site answers with status {delivery.status}. Check the address.")
+        if finding is None or delivery.page is None or verdict.reason is Reason.TOO_LITTLE_TEXT:
+            raise UserError(
+                f"{url}: there are not {FEWEST_WORDS} words to read there. Use block_sites for such a page."
+            )
+        return Page.at(url, "added", finding, title=delivery.page.title, text=delivery.page.text)
+
+
+def _has_whole_address(row: Row) -> bool:
+    return bool(key_of(row["address"]) == row["key"])
+
+
+def _record(row: Row) -> str:
+    labels = {} if row["label"] is None else {row["category"]: row["label"]}
+    record = {"url": row["address"], "site": row["site"], "source": "review", "labels": labels}
+    return json.dumps(record | {name: row[name] for name in ("title", "text") if row[name]}) + "\n"

@@ -1,0 +1,126 @@
+"""A category's retrained models: a stack of installed ones whose top is live, and at most one that is proposed.
+
+Under the stack lies the model that the settings name, which is its `root`.
+"""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from model.category import CategoryModel, card_of, load_model, locate, parse_model
+from model.revision import Revision
+from model.support.errors import UserError
+from model.support.files import read_text
+from proxy_addon.config.errors import suggest
+from proxy_addon.config.schema import Settings
+from proxy_addon.rules.loader import model_sources
+from proxy_addon.rules.overrides import root_of
+from proxy_addon.storage.database import Database, Row
+from proxy_addon.storage.schema import models
+
+_DEEPEST_STACK = 20
+_LARGEST_CARD = 1 << 20
+_SUMMARY = models.c.id, models.c.version, models.c.time, models.c.installed
+
+
+class WorseModelError(UserError):
+    """Whoever catches this adds how to install the model all the same."""
+
+
+@dataclass(frozen=True)
+class Version:
+    model: CategoryModel
+    card: str
+    time: float | None = None
+    """When it was retrained, if it was."""
+
+    @property
+    def revision(self) -> Revision:
+        return Revision.model_validate(self.model.training["revision"])
+
+
+class Versions:
+    def __init__(self, database: Database, settings: Settings, category: str) -> None:
+        sources = model_sources(settings)
+        if category not in sources:
+            raise UserError(f"there is no model for {category!r}. {suggest(category, sources)}")
+        self._database = database
+        self.category = category
+        self.source = sources[category]
+
+    @cached_property
+    def named(self) -> Version:
+        """The model that the settings name."""
+        card = card_of(locate(self.source))
+        model = load_model(self.source).changed(category=self.category)
+        return Version(model, read_text(card, _LARGEST_CARD) if card.is_file() else "")
+
+    def installed(self) -> list[Row]:
+        """The newest first."""
+        return [row for row in self._database.rows(self._summary()) if row["installed"]]
+
+    def live(self) -> Version:
+        return self._load(installed[0]) if (installed := self.installed()) else self.named
+
+    def proposed(self) -> Version | None:
+        return next((self._load(row) for row in self._database.rows(self._summary()) if not row["installed"]), None)
+
+    def propose(self, document: str, card: str) -> None:
+        version = parse_model(document, "the retrained model").version
+        about = {"category": self.category, "root": self._root, "version": version, "time": time.time()}
+        with self._database.writing() as connection:
+            connection.execute(self._delete_proposal())
+            connection.execute(models.insert().values(installed=False, card=card, document=document, **about))
+
+    def discard(self) -> None:
+        with self._database.writing() as connection:
+            connection.execute(self._delete_proposal())
+
+    def install(self, seen: str | None, *, even_if_worse: bool) -> Version:
+        """Make the proposed model live. `seen` is the version that the administrator was shown."""
+        proposed = self.proposed()
+        if proposed is None or seen not in (None, proposed.model.version):
+            raise UserError(f"no such {self.category} model is waiting to be installed. Retrain first.")
+        if proposed.revision.faults and not even_if_worse:
+            raise WorseModelError(f"the new model is worse: {'; '.join(proposed.revision.faults)}.")
+        with self._database.writing() as connection:
+            rows = list(connection.execute(self._summary()).mappings())
+            stack = [row for row in rows if row["installed"]]
+            if (stack[0]["version"] if stack else self.named.model.version) != proposed.revision.base:
+                raise UserError(f"the {self.category} model has changed since this one was made. Retrain again.")
+            is_it = self._is_ours & (models.c.version == proposed.model.version)
+            connection.execute(models.update().where(is_it).values(installed=True))
+            is_too_deep = models.c.id.in_([row["id"] for row in stack[_DEEPEST_STACK - 1 :]])
+            connection.execute(models.delete().where(is_too_deep))
+        return proposed
+
+    def roll_back(self, seen: str | None) -> None:
+        """The live model becomes the proposed one, so that this too can be undone."""
+        with self._database.writing() as connection:
+            top = connection.execute(self._summary().where(models.c.installed)).mappings().first()
+            if top is None or seen not in (None, top["version"]):
+                raise UserError(f"no such retrained {self.category} model is in use, so there is nothing to roll back.")
+            connection.execute(self._delete_proposal())
+            connection.execute(models.update().where(models.c.id == top["id"]).values(installed=False))
+
+    @property
+    def _root(self) -> str:
+        return root_of(self.source, self.named.model)
+
+    @property
+    def _is_ours(self) -> sa.ColumnElement[bool]:
+        return (models.c.category == self.category) & (models.c.root == self._root)
+
+    def _delete_proposal(self) -> sa.Delete:
+        return models.delete().where(self._is_ours, ~models.c.installed)
+
+    def _summary(self) -> Any:
+        return sa.select(*_SUMMARY).where(self._is_ours).order_by(models.c.id.desc())
+
+    def _load(self, summary: Row) -> Version:
+        for row in self._database.rows(sa.select(models).where(models.c.id == summary["id"])):
+            return Version(parse_model(row["document"], self._database.name), row["card"], row["time"])
+        raise UserError(f"the {self.category} model has just changed. Try again.")

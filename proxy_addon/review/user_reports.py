@@ -1,0 +1,84 @@
+"""The block page's "This is wrong" button.
+
+The block page itself holds the blocked page's text, sealed with a key that comes from the CA's. So any worker on any
+machine can open it, the person browsing cannot, and nothing is written unless the button is pressed.
+"""
+
+import asyncio
+import base64
+import hmac
+import json
+import logging
+import time
+import zlib
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from urllib.parse import parse_qs
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from model.support.errors import UserError, printable
+from proxy_addon.config.schema import ReviewSettings
+from proxy_addon.filtering.content import KEPT_TEXT
+from proxy_addon.filtering.response import Delivery, Visit
+from proxy_addon.filtering.verdict import Reason, Verdict
+from proxy_addon.net.addresses import Address
+from proxy_addon.net.rate_limit import Attempts
+from proxy_addon.review.queue import MOST_REPORTS_AN_HOUR, Page, Queue
+
+logger = logging.getLogger("lexgate")
+
+# After the first, a report carries only the address. After the second, the button no longer works.
+TEXT_SECONDS, BUTTON_SECONDS = 15 * 60, 24 * 3600
+LARGEST_REPORT = 2 * KEPT_TEXT
+_DISPUTABLE = frozenset({Reason.CONTENT, Reason.LISTED, Reason.BLOCKED_SITE, Reason.NOT_ALLOWED, Reason.UNREADABLE})
+
+
+class Desk:
+    def __init__(self, queue: Queue, secret: bytes, settings: Callable[[], ReviewSettings]) -> None:
+        self._queue = queue
+        self._secret = secret
+        self._settings = settings
+        self._sealer = Fernet(base64.urlsafe_b64encode(hmac.digest(secret, b"block page 1", "sha256")))
+        # The database keeps the real limit, for all workers. This one keeps a flood from reaching it.
+        self._attempts = Attempts(2 * MOST_REPORTS_AN_HOUR, 3600)
+        # A slow database must not use up the threads that look names up.
+        self._writer = ThreadPoolExecutor(1, "reports")
+
+    def seal(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> str | None:
+        is_shown = visit.header("sec-fetch-dest") in ("", "document", "iframe", "frame") and visit.method != "CONNECT"
+        if verdict.reason not in _DISPUTABLE or not is_shown:
+            return None
+        is_read = verdict.reason is Reason.CONTENT
+        text = {"title": delivery.page.title, "text": delivery.page.text} if delivery.page and is_read else {}
+        about = {"reason": verdict.reason, "reference": verdict.reference, "group": visit.group, **text}
+        page = Page.at(visit.url, "reported", verdict.main_finding, category=verdict.category or "", **about)
+        return self._sealer.encrypt(
+            zlib.compress(json.dumps(vars(page), ensure_ascii=False).encode(errors="replace"), 1)
+        ).decode()
+
+    async def take(self, form: bytes, client: Address) -> int:
+        """Save a report, and give the HTTP status of the answer."""
+        if not self._attempts.allow(client):
+            return 429
+        if (page := self.unseal(form, time.time())) is None:
+            return 400
+        reporter = hmac.digest(self._secret, client.packed, "sha256").hex()[:16]
+        try:
+            is_saved = await asyncio.get_running_loop().run_in_executor(
+                self._writer, self._queue.report, page, reporter
+            )
+        except UserError as error:
+            logger.error("A report was not saved. %s", printable(str(error)))
+            return 503
+        return 200 if is_saved else 429
+
+    def unseal(self, form: bytes, now: float) -> Page | None:
+        try:
+            token = parse_qs(form.decode("ascii"), max_num_fields=4)["page"][0]
+            page = Page(**json.loads(zlib.decompress(self._sealer.decrypt_at_time(token, BUTTON_SECONDS, int(now)))))
+        except (InvalidToken, KeyError, ValueError):
+            return None
+        is_fresh = now - self._sealer.extract_timestamp(token) <= TEXT_SECONDS
+        return page if is_fresh and self._settings().keep_text else replace(page, title=None, text=None)

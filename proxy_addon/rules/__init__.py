@@ -1,0 +1,1 @@
+"""Loading the settings, lists and models into `filtering.rules.Rules`, and reloading them when they change."""

@@ -1,0 +1,91 @@
+"""What runs beside the workers: the console, the metrics, and following the decisions in the database."""
+
+import asyncio
+import logging
+import selectors
+import socket
+import ssl
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from model.support.errors import UserError
+from proxy_addon.config.schema import ConsoleSettings
+from proxy_addon.net.addresses import Endpoint
+from proxy_addon.net.listeners import open_port
+from proxy_addon.review.overrides_sync import mirroring
+from proxy_addon.review.retraining import Trainer
+from proxy_addon.server import metrics
+from proxy_addon.server.metrics import Status
+from proxy_addon.server.worker import WorkerPlan
+from proxy_addon.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Office:
+    plan: WorkerPlan
+    console: socket.socket | None
+    tls: ssl.SSLContext | None
+    metrics: socket.socket | None
+    trainer: Trainer
+    roots: str | None
+
+    @property
+    def listeners(self) -> list[socket.socket]:
+        return [listener for listener in (self.console, self.metrics) if listener]
+
+    @contextmanager
+    def open(self, status: Callable[[], Status]) -> Iterator[None]:
+        """Each part has a thread, which ends with the process."""
+        with closing(self.plan.database()) as database, mirroring(database, self.plan.state_dir):
+            if self.console:
+                _start(lambda: self._console_app(database), self.console, self.tls)
+            if self.metrics:
+                _start(lambda: metrics.make_app(status), self.metrics, None)
+            yield
+
+    def _console_app(self, database: Database) -> Any:
+        from proxy_addon.console.app import make_app
+        from proxy_addon.console.context import Console
+        from proxy_addon.console.sessions import Door
+
+        plan = self.plan
+        door = Door(plan.state_dir, lambda: plan.live.rules.settings.console)
+        console = Console(plan.live, database, plan.state_dir, door, self.trainer, self.roots, plan.own_ports)
+        return make_app(console, has_tls=self.tls is not None)
+
+
+def _start(make_app: Callable[[], Any], listener: socket.socket, tls: ssl.SSLContext | None) -> None:
+    def serve() -> None:
+        # Nothing is loaded until somebody comes: a worker that shares this process needs its memory.
+        with selectors.DefaultSelector() as selector:
+            selector.register(listener, selectors.EVENT_READ)
+            selector.select()
+        import uvicorn
+
+        logging.getLogger("uvicorn").setLevel(logging.ERROR)
+        quiet: dict[str, Any] = {"log_config": None, "access_log": False, "server_header": False}
+        config = uvicorn.Config(
+            make_app(), http="h11", ws="none", lifespan="off", proxy_headers=False, limit_concurrency=200, **quiet
+        )
+        config.load()
+        config.ssl = tls
+        asyncio.run(uvicorn.Server(config).serve([listener]))
+
+    threading.Thread(target=serve, name="office", daemon=True).start()
+
+
+DEFAULT_ENDPOINT = Endpoint("127.0.0.1", 8480)
+
+
+def open_console_port(settings: ConsoleSettings) -> socket.socket:
+    """If the usual port is taken, any other will do: a second proxy on one computer must still start."""
+    fix = "another as listen under [console]"
+    try:
+        return open_port(settings.listen or DEFAULT_ENDPOINT, fix)
+    except UserError:
+        if settings.listen:
+            raise
+        return open_port(DEFAULT_ENDPOINT._replace(port=0), fix)

@@ -1,0 +1,41 @@
+"""Learning a client's own address from a balancer, by HAProxy's PROXY protocol, version 1 or 2."""
+
+import asyncio
+import struct
+from collections.abc import Callable, Sequence
+
+from proxyprotocol.detect import ProxyProtocolDetect
+from proxyprotocol.reader import ProxyProtocolReader
+
+from proxy_addon.mitm.connection_hooks import warn_once
+from proxy_addon.mitm.patches import Serve
+from proxy_addon.net.addresses import Network, parse_address
+
+_HEADER_SECONDS = 5
+_READER = ProxyProtocolReader(ProxyProtocolDetect())
+
+
+async def admit_behind_balancers(
+    balancers: Callable[[], Sequence[Network]], serve: Serve, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+) -> None:
+    """A balancer must send the header, or its clients could send their own. From anyone else it is just bad HTTP."""
+    peername = writer.get_extra_info("peername")
+    if not peername:  # It has gone already.
+        writer.close()
+        return
+    peer = parse_address(peername[0])
+    if not any(peer in network for network in balancers()):
+        await serve(reader, writer, None)
+        return
+    try:
+        claimed = (await asyncio.wait_for(_READER.read(reader), _HEADER_SECONDS)).peername
+    except (EOFError, OSError):  # a health check, or a time-out
+        writer.close()
+    except (ValueError, struct.error):
+        warn_once(f"Refused the balancer {peer}, which sent no PROXY header. In HAProxy, add send-proxy-v2.")
+        writer.close()
+    else:
+        # The balancer's loopback is not ours, and must not get the rights of ours.
+        client = (claimed[0], claimed[1]) if isinstance(claimed, tuple) else None
+        is_usable = client and (peer.is_loopback or not parse_address(client[0]).is_loopback)
+        await serve(reader, writer, client if is_usable else None)

@@ -1,0 +1,200 @@
+"""Keeping several workers running, and the office in a process of its own.
+
+The supervisor has no threads and no database, so it can fork safely. It keeps the last good rules, so a new worker
+starts at once even while the settings file is broken, and it keeps every socket, so a dead worker's waiting
+connections go to its replacement.
+"""
+
+import logging
+import math
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from proxy_addon.server.admin_services import Office
+from proxy_addon.server.metrics import Figures, Status
+from proxy_addon.server.worker import DRAIN_SECONDS, LATE_SECONDS, Worker, WorkerPlan, handle_signals_meanwhile
+
+logger = logging.getLogger("lexgate")
+
+_TICK_SECONDS = 0.25
+# A process that has not answered for this long is killed.
+_HUNG_SECONDS = 30.0
+_SHORTEST_LIFE = 1.0
+
+
+def usable_cores() -> int:
+    """Within a container's quota, if it has one. Only Linux can use more than one."""
+    if sys.platform != "linux":
+        return 1
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError):
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(cores, math.ceil(quota / period))
+    return cores
+
+
+@dataclass
+class _Child:
+    name: str
+    listeners: list[socket.socket]
+    work: Callable[[Connection], None]
+    process: BaseProcess | None = None
+    pipe: Connection | None = None
+    started: float = -_SHORTEST_LIFE
+    asked: float | None = None
+    """When it was sent a message that it has not yet answered."""
+    status: Status = field(default_factory=Status)
+    reloads: int = 0
+
+
+class Supervisor:
+    def __init__(self, plan: WorkerPlan, ports: list[list[socket.socket]], office: Office) -> None:
+        self._live = plan.live
+        self._workers = [
+            _Child(f"Worker {number}", listeners, partial(_work, plan, listeners, is_quiet=number > 1))
+            for number, listeners in enumerate(ports, 1)
+        ]
+        self._office = _Child("The console's process", office.listeners, partial(_keep_office, office))
+        self._children = [*self._workers, self._office]
+        self._retired: Figures = Counter()
+        self._signals: list[int] = []
+        self._deadline: float | None = None
+
+    def run(self) -> None:
+        for number in _signals():
+            signal.signal(number, lambda number, _: self._signals.append(number))
+        try:
+            while self._deadline is None or (
+                time.monotonic() < self._deadline and any(w.process for w in self._workers)
+            ):
+                while self._signals:
+                    self._pass_on(self._signals.pop(0))
+                self._tick()
+        finally:
+            for child in self._children:
+                if child.process:
+                    self._bury(child)
+
+    def _pass_on(self, number: int) -> None:
+        if number != signal.SIGHUP and self._deadline is None:
+            self._deadline = time.monotonic() + DRAIN_SECONDS + 5
+            for worker in self._workers:
+                for listener in worker.listeners:
+                    listener.close()
+        for child in self._children:
+            if child.process and child.process.pid:
+                os.kill(child.process.pid, number)
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        for child in self._children:
+            if child.process is None and self._deadline is None and now > child.started + _SHORTEST_LIFE:
+                self._start(child)
+            if (
+                child.process
+                and child.pipe
+                and child.asked
+                and now > child.asked + _HUNG_SECONDS
+                and not child.pipe.poll()
+            ):
+                child.process.kill()
+            elif child.pipe and not child.asked:
+                child.asked = now
+                with suppress(OSError):
+                    child.pipe.send(self._status() if child is self._office else None)
+        while (left := now + _TICK_SECONDS - time.monotonic()) > 0 and not self._signals:
+            pipes: dict[object, _Child] = {child.pipe: child for child in self._children if child.pipe}
+            for pipe in wait([child.pipe for child in self._children if child.pipe], left):
+                self._hear(pipes[pipe])
+
+    def _hear(self, child: _Child) -> None:
+        assert child.pipe
+        try:
+            child.status, reloads = child.pipe.recv()
+        except (EOFError, OSError):
+            code = self._bury(child)
+            if self._deadline is None and not self._signals:
+                self._retired["restarts",] += 1
+                logger.error("%s ended with status %s, and is being replaced.", child.name, code)
+            return
+        if reloads != child.reloads:  # By now any large list is compiled, so this is quick.
+            self._live.reload(is_quiet=True)
+        child.asked, child.reloads = None, reloads
+
+    def _start(self, child: _Child) -> None:
+        ours, theirs = multiprocessing.Pipe()
+
+        def begin() -> None:
+            ours.close()
+            for other in self._children:
+                for handle in () if other is child else (*other.listeners, other.pipe):
+                    if handle:
+                        handle.close()
+            child.work(theirs)
+
+        process = multiprocessing.get_context("fork").Process(target=begin)
+        child.started, child.reloads = time.monotonic(), self._live.reloads
+        # A signal waits until the child has its own handlers.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _signals())
+        try:
+            process.start()
+            child.process, child.pipe = process, ours
+        except OSError as error:
+            logger.error("%s cannot be started: %s.", child.name, error.strerror)
+        finally:
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
+            theirs.close()
+
+    def _bury(self, child: _Child) -> int | None:
+        process, pipe = child.process, child.pipe
+        assert process and pipe
+        pipe.close()
+        process.join(2)
+        process.kill()
+        process.join()
+        self._retired.update(child.status.totals)
+        child.process, child.pipe, child.asked, child.status = None, None, None, Status()
+        return process.exitcode
+
+    def _status(self) -> Status:
+        status = Status(self._retired.copy())
+        for worker in self._workers:
+            status.totals.update(worker.status.totals)
+            if not worker.asked or time.monotonic() < worker.asked + LATE_SECONDS:
+                status.levels.update(worker.status.levels)
+        return status
+
+
+def _signals() -> tuple[int, ...]:
+    return signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+
+
+def _work(plan: WorkerPlan, listeners: list[socket.socket], supervisor: Connection, *, is_quiet: bool) -> None:
+    handle_signals_meanwhile(plan.live)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
+    with plan.live.watching(is_quiet=is_quiet):
+        Worker(plan, listeners).run(supervisor)
+
+
+def _keep_office(office: Office, supervisor: Connection) -> None:
+    """It ends when the supervisor hangs up, so that the health check answers while the workers drain."""
+    status, live = Status(), office.plan.live
+    for number in _signals():
+        signal.signal(number, lambda number, _: live.ask() if number == signal.SIGHUP else None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
+    with live.watching(is_quiet=True), office.open(lambda: status), suppress(EOFError, OSError):
+        while True:
+            status = supervisor.recv()
+            supervisor.send((Status(), 0))

@@ -1,0 +1,184 @@
+"""Checking an install, from its files to a real block by the running proxy."""
+
+import http.client
+import http.server
+import shutil
+import socket
+import ssl
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+from urllib.parse import urlsplit
+
+from cryptography import x509
+
+from model.support.errors import UserError
+from model.text.fast import IS_COMPILED
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.net.addresses import Endpoint, parse_address
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_authority
+from proxy_addon.pages.render import OWN_HOST
+from proxy_addon.review.queue import Queue
+from proxy_addon.rules.loader import load_rules
+from proxy_addon.storage.database import Database
+
+OLD_PYTHON_WARNING = (
+    "Python 3.11 gets mitmproxy 11.0.2, whose HTTP libraries have published flaws (request smuggling, unbounded "
+    "decoding). Python 3.12 or newer gets the fixes."
+)
+STALE_LIST_DAYS = 30
+_CA_NOTICE_DAYS = 90
+_TIMEOUT = 15
+
+
+class Check(NamedTuple):
+    result: Literal["ok", "warning", "FAILED"]
+    subject: str
+    text: str
+
+
+def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> Iterator[Check]:
+    version = sys.version.split()[0]
+    yield (
+        Check("ok", "Python", version)
+        if sys.version_info >= (3, 12)
+        else Check("warning", "Python", OLD_PYTHON_WARNING)
+    )
+    slow = "in Python, which is slower. Install a C compiler, then install Lexgate again."
+    yield Check("ok", "Hot loops", "compiled") if IS_COMPILED else Check("warning", "Hot loops", slow)
+    yield _authority(state_dir)
+    try:
+        rules = load_rules(config, state_dir)
+    except UserError as error:
+        yield Check("FAILED", "Settings", str(error))
+        return
+    yield Check(
+        "ok",
+        "Settings",
+        f"{config or 'the defaults'}; groups: {', '.join(g.settings.name for g in rules.groups) or 'none'}",
+    )
+    for model in rules.scorer.models:
+        yield Check("ok", "Model", f"{model.category}, version {model.version}, {len(model.attributes)} attributes")
+    for category, loaded in rules.loaded_lists:
+        days = loaded.days_old
+        text = f"{category}: {loaded.source}, {loaded.entries:,} entries, {days} days old"
+        yield (
+            Check("ok", "List", text)
+            if days <= STALE_LIST_DAYS
+            else Check("warning", "List", f"{text}. Is it still kept up?")
+        )
+    yield from (Check("warning", "List", warning) for warning in rules.warnings)
+    yield _journal(rules, state_dir)
+
+    endpoint = listen or rules.settings.proxy.listen[0]
+    endpoint = endpoint._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(endpoint.host, endpoint.host))
+    try:
+        yield from _running_proxy(rules, endpoint, state_dir)
+    except ssl.SSLError:
+        yield Check("FAILED", "HTTPS", f"the proxy does not use the CA in {state_dir}. Give its own --state-dir.")
+    except (OSError, http.client.HTTPException) as error:
+        yield Check("FAILED", "Proxy", f"no answer from {endpoint} ({error}). Start it with `lexgate run`.")
+
+
+def _authority(state_dir: Path) -> Check:
+    try:
+        if not (state_dir / "ca" / CERTIFICATE_FILE).exists():
+            return Check("FAILED", "CA", f"none in {state_dir}. Start the proxy once, or give its --state-dir.")
+        expiry = x509.load_pem_x509_certificate(ensure_authority(state_dir).read_bytes()).not_valid_after_utc
+    except (UserError, OSError) as error:
+        return Check("FAILED", "CA", str(error))
+    days = (expiry - datetime.now(UTC)).days
+    if days > _CA_NOTICE_DAYS:
+        return Check("ok", "CA", f"valid until {expiry:%Y-%m-%d}")
+    fix = f"ends on {expiry:%Y-%m-%d}. Delete {state_dir / 'ca'}, restart, and have every device trust the new one."
+    return Check("warning" if days >= 0 else "FAILED", "CA", fix)
+
+
+def _journal(rules: Rules, state_dir: Path) -> Check:
+    try:
+        with closing(Database(state_dir, rules.settings.journal.database)) as database:
+            labels = len(Queue(database).labelled()) if database.exists else 0
+            return Check("ok", "Journal", f"{database.name}; mode: {rules.settings.journal.mode}; labels: {labels}")
+    except UserError as error:
+        return Check("FAILED", "Journal", str(error))
+
+
+def _running_proxy(rules: Rules, endpoint: Endpoint, state_dir: Path) -> Iterator[Check]:
+    is_transparent = rules.settings.proxy.mode == "transparent"
+    if "test_page" not in _verdict(rules, endpoint, "/blocked" if is_transparent else f"http://{OWN_HOST}/blocked"):
+        yield Check("FAILED", "Proxy", f"what answers on {endpoint} did not block the test page. Is it Lexgate?")
+        return
+    yield Check("ok", "Proxy", f"{endpoint} blocks the test page")
+
+    context = ssl.create_default_context(cafile=state_dir / "ca" / CERTIFICATE_FILE)
+    with _connect(rules, endpoint) as sock:
+        if not is_transparent:
+            _ask(sock, "CONNECT", f"{OWN_HOST}:443")
+        with context.wrap_socket(sock, server_hostname=endpoint.host if is_transparent else OWN_HOST) as secure:
+            status = _ask(secure, "GET", "/blocked").status
+    yield Check("ok" if status == 403 else "FAILED", "HTTPS", f"status {status} for the test page, under this CA")
+    yield _firewall() if is_transparent else _content(rules, endpoint)
+
+
+def _content(rules: Rules, endpoint: Endpoint) -> Check:
+    """Serve a page of each model's strongest words from this computer, and fetch it through the proxy."""
+    strongest = (sorted(model.attributes, key=lambda a: -a.strength)[:40] for model in rules.scorer.models)
+    body = "<p>".join(attribute.terms[0] for attributes in strongest for attribute in attributes).encode()
+
+    class Page(http.server.BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n" + body)
+
+    host = "127.0.0.1" if ":" in endpoint.host else endpoint.host
+    with http.server.HTTPServer((host, 0), Page) as origin:
+        threading.Thread(target=origin.serve_forever, daemon=True).start()
+        try:
+            verdict = _verdict(rules, endpoint, f"http://{host}:{origin.server_address[1]}/")
+        finally:
+            origin.shutdown()
+    if "reason=content" in verdict:
+        return Check("ok", "Content", f"a made-up page was fetched, read and blocked ({verdict})")
+    outcome = f"refused unread ({verdict})" if verdict else "not blocked"
+    return Check(
+        "warning", "Content", f"a made-up page was {outcome}. That is right only if this computer's group says so."
+    )
+
+
+def _firewall() -> Check:
+    nft = shutil.which("nft") or shutil.which("nft", path="/usr/sbin:/sbin") or "nft"
+    try:
+        result = subprocess.run([nft, "list", "table", "inet", "lexgate"], capture_output=True, text=True)
+    except OSError:
+        return Check("FAILED", "Firewall", "nft is not installed. Install nftables.")
+    if "not permitted" in result.stderr:
+        return Check("warning", "Firewall", "cannot be seen by this user. As root, run: nft list table inet lexgate")
+    if result.returncode:
+        return Check(
+            "FAILED", "Firewall", "the rules are not loaded, so traffic goes unfiltered. See `lexgate firewall`."
+        )
+    return Check("ok", "Firewall", "the table inet lexgate is loaded")
+
+
+def _verdict(rules: Rules, endpoint: Endpoint, target: str) -> str:
+    with _connect(rules, endpoint) as sock:
+        return _ask(sock, "GET", target).getheader("x-lexgate-verdict", "")
+
+
+def _connect(rules: Rules, endpoint: Endpoint) -> socket.socket:
+    sock = socket.create_connection(endpoint, _TIMEOUT)
+    if any(parse_address(sock.getsockname()[0]) in network for network in rules.settings.proxy.balancers):
+        sock.sendall(b"PROXY UNKNOWN\r\n")  # A balancer runs on this computer, and this says "my own connection".
+    return sock
+
+
+def _ask(sock: socket.socket, method: str, target: str) -> http.client.HTTPResponse:
+    """Gives the response's head."""
+    sock.sendall(f"{method} {target} HTTP/1.1\r\nHost: {urlsplit(target).netloc or OWN_HOST}\r\n\r\n".encode())
+    with http.client.HTTPResponse(sock, method=method) as response:
+        response.begin()
+        return response

@@ -1,0 +1,1 @@
+"""Receivers of finished exchanges that need no database: the log and the counters."""

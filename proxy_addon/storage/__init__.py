@@ -1,0 +1,1 @@
+"""The database that holds the journal, the labels, the allowed sites and the retrained models."""

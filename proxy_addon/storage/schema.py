@@ -1,0 +1,114 @@
+"""The database's tables, and bringing an older one up to date."""
+
+import sqlalchemy as sa
+
+VERSION = "2"
+metadata = sa.MetaData()
+
+verdicts = sa.Table(
+    "verdicts",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("time", sa.Double, nullable=False, index=True),
+    sa.Column("client", sa.Text, nullable=False),
+    sa.Column("user", sa.Text),
+    sa.Column("group", sa.Text),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("address", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("category", sa.Text),
+    sa.Column("detail", sa.Text),
+    sa.Column("score", sa.Double),
+    sa.Column("threshold", sa.Double),
+    sa.Column("evidence", sa.JSON),
+    sa.Column("model_version", sa.Text),
+    sa.Column("reference", sa.Text, index=True),
+    sa.Column("status", sa.Integer),
+    sa.Column("media_type", sa.Text),
+    sa.Column("size", sa.BigInteger),
+    sa.Column("seconds", sa.Double),
+    sqlite_autoincrement=True,  # Followers go by id, so one is never used twice.
+)
+# In these two, `hour` is the Unix time at which the hour began.
+counts = sa.Table(
+    "counts",
+    metadata,
+    sa.Column("hour", sa.BigInteger, primary_key=True),
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("group", "kind", "action", "reason", "category")),
+    sa.Column("count", sa.BigInteger, nullable=False),
+)
+failed_handshakes = sa.Table(
+    "failed_handshakes",
+    metadata,
+    sa.Column("hour", sa.BigInteger, primary_key=True),
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("client", "host")),
+    sa.Column("count", sa.BigInteger, nullable=False),
+)
+# The review queue and the labels. `review/queue.py` explains `origin` and `state`.
+pages = sa.Table(
+    "pages",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("key", "category", "origin", "state", "address", "site")),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("reports", sa.Integer, nullable=False),
+    sa.Column("label", sa.Boolean),
+    *(sa.Column(name, sa.Double) for name in ("score", "threshold")),
+    *(sa.Column(name, sa.Text) for name in ("reason", "reference", "group", "model_version", "title")),
+    sa.Column("evidence", sa.JSON),
+    sa.Column("text", sa.Text),
+    sa.UniqueConstraint("key", "category", name="one_row_a_page"),
+    sqlite_autoincrement=True,
+)
+# Kept for an hour, to limit how often one device reports.
+reports = sa.Table(
+    "reports",
+    metadata,
+    sa.Column("reporter", sa.Text, primary_key=True),
+    sa.Column("reference", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+)
+allowances = sa.Table(
+    "allowances",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("site", sa.Text, nullable=False),
+    sa.Column("group", sa.Text),
+    sa.Column("until", sa.Double),
+    sqlite_autoincrement=True,
+)
+# `review/model_versions.py` explains `root` and `installed`.
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("category", "root", "version")),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("installed", sa.Boolean, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("card", "document")),
+    sqlite_autoincrement=True,
+)
+
+
+def version_of(connection: sa.Connection) -> str | None:
+    """Read without Alembic, which takes a worker's memory and is needed once a release."""
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def migrate(connection: sa.Connection) -> bool:
+    """Gives False for a version that this release does not know."""
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", f"{__package__}:migrations")
+    try:
+        command.upgrade(config, "head")
+    except CommandError:
+        return False
+    return True

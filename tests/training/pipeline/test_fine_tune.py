@@ -1,0 +1,110 @@
+import base64
+import json
+import lzma
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model.category import load_model, save_model
+from model.corpus import Record
+from model.scoring import Scorer, log_odds
+from model.support.errors import UserError
+from tests.support import corpus
+from tests.support.proxy import lexgate
+from tests.support.samples import BAD, BAD_PT, GOOD, MISSED, PLAY
+from training.dataset.documents import read_library
+from training.features.occurrences import hits_of
+from training.fit.replay_set import recall
+from training.fit.weights import Pages, Weights
+from training.pipeline.fine_tune import revise
+
+
+@pytest.fixture(scope="module")
+def base():
+    model = load_model("builtin:violence")
+    return model, recall(model, "violence")
+
+
+def library(*pages, lang=None):
+    records = [Record({} if label is None else {"violence": label}, text, lang=lang) for text, label in pages]
+    return read_library(records, jobs=1, keep_duplicates=True)
+
+
+def blocks(model, text):
+    scorer = Scorer([model])
+    return scorer.blocking_score(scorer.tally(text)) > model.thresholds["standard"]
+
+
+def test_retraining_sees_a_page_as_the_proxy_does(base):
+    model, texts = base[0], (BAD, BAD_PT, GOOD, PLAY)
+    pages, scorer = library(*((text, True) for text in texts)), Scorer([model])
+    hits = hits_of(model.attributes, pages.numbers, [page.words for page in pages.pages])
+    expected = [log_odds(scorer.score(scorer.tally(text))) for text in texts]
+    assert Pages(hits).linearise(Weights.of(model))[0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_follows(base, tmp_path):
+    text = MISSED + " They called it the work of Quintus, and said that Quintus had a lesbian sister, a lesbian too."
+    revised = revise(*base, library((text, True), (PLAY, False)), "standard")
+    words, model = revised.revision.new_words, revised.model
+    assert "entrails" in words and not {"quintus", "lesbian", "the"} & set(words) and len(model.attributes) <= 1024
+    assert [blocks(model, page) for page in (text, BAD, BAD_PT, PLAY, GOOD)] == [True, True, True, False, False]
+    assert not revised.revision.faults
+
+    save_model(model, tmp_path / "new.json")
+    loaded = load_model(tmp_path / "new.json")
+    again = revise(loaded, recall(loaded, "new"), library((text, True)), "standard")
+    assert again.model.version == model.version
+    assert (again.revision.before, again.revision.first) == (revised.revision.after, revised.revision.before)
+
+
+def test_a_page_in_an_unknown_language_does_not_teach_that_language_as_the_category(base):
+    text = "mies ja nainen olivat metsässä mutta sitten mies sanoi että nainen olivat kotona mutta sitten satoi " * 3
+    assert revise(*base, library((text, True), lang="fi"), "standard").revision.new_words == ()
+
+
+def test_unlabelled_pages_never_make_the_check_worse(base):
+    labels = [(PLAY, False), (MISSED, True)]
+    alone = revise(*base, library(*labels), "standard").revision
+    helped = revise(*base, library(*labels, (GOOD, None), (BAD, None)), "standard").revision
+    assert helped.labels == 2 and helped.after.errors <= alone.after.errors
+    assert bool(helped.unlabelled) == (helped.after.errors < alone.after.errors)
+
+
+@given(st.lists(st.integers(0, 6) | st.integers(0, 2**32 - 1), max_size=16), st.booleans())
+def test_a_damaged_memory_is_refused_or_is_safe_to_use(base, numbers, is_cut):
+    data = lzma.compress(np.array(numbers, "<u4").view(np.uint8).reshape(-1, 4).T.tobytes(), preset=0)
+    part = base64.b64encode(data[: -3 if is_cut else None]).decode()
+    model = base[0].model_copy(update={"memory": base[0].memory.model_copy(update={"rehearsal": part, "check": part})})
+    try:
+        memory = recall(model, "m.json")
+    except UserError as error:
+        assert str(error).startswith("m.json: memory: it is damaged")
+    else:
+        assert np.isfinite(memory.check.log_odds(Weights.of(model))).all()
+
+
+def test_train_with_a_base_needs_no_corpus_and_never_overwrites_its_base(tmp_path):
+    first, second = tmp_path / "first.json", tmp_path / "second.json"
+    games = corpus.write(tmp_path / "games.jsonl", corpus.records())
+    assert lexgate("train", games, "--category", "games", "--out", first).returncode == 0
+    games.unlink()
+    missed = " ".join(["we play the meeples and the worker placement with more meeples in the garden by the river"] * 4)
+    labels = corpus.write(tmp_path / "labels.jsonl", [{"text": missed, "lang": "en", "labels": {"games": True}}])
+    options = labels, "--category", "games", "--base", first
+    assert "would be overwritten" in lexgate("train", *options, "--out", first).stderr
+    result = lexgate("train", *options, "--out", second)
+    assert result.returncode == 0 and "now blocked, as labelled" in result.stdout, result.stderr
+    assert "retrained from version" in (tmp_path / "second.card.md").read_text()
+    texts = missed, corpus.text(random.Random(1), corpus.GAMES), corpus.text(random.Random(1), corpus.OTHER)
+    assert [blocks(load_model(second), text) for text in texts] == [True, True, False]
+
+    first.write_text(json.dumps(json.loads(first.read_text()) | {"memory": None}))
+    assert "can be retrained" in lexgate("train", *options, "--out", second).stderr
+    assert (
+        "no such built-in"
+        in lexgate("train", labels, "--category", "games", "--base", "builtin", "--out", second).stderr
+    )

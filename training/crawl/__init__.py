@@ -1,0 +1,1 @@
+"""Fetching pages for a corpus."""

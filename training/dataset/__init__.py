@@ -1,0 +1,1 @@
+"""From records to training examples: tokenizing, deduplication, splits by site, augmentation and weights."""

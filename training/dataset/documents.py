@@ -1,0 +1,131 @@
+"""Records to pages of word numbers: read once, in parallel, with near-duplicates left out."""
+
+import itertools
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from model.corpus import Record
+from model.support.arrays import Small
+from model.text.language import language_of, normal_language
+from model.text.reader import read_markup
+from model.text.words import split_words
+
+Frame = tuple[Small, Small]
+
+_BATCH = 200
+# A line of a menu, a button or a footer has fewer words than this.
+_PROSE_LINE = 12
+# A word after a lower-case word is in mid-sentence, where only names take a capital.
+_MID_SENTENCE = re.compile(r"(?<=[^\W\d_A-Z] )[^\W\d_]+|(?<=, )[^\W\d_]+")
+# MinHash over runs of four words. Pages that agree on 7 of 8 hashes are the same page.
+_BANDS, _BAND_SIZE, _SAME = 8, 8, 0.875
+_MULTIPLIERS = np.random.default_rng(0).integers(0, 1 << 63, _BANDS * _BAND_SIZE + 4, dtype=np.uint64) * 2 + 1
+
+
+@dataclass(slots=True)
+class Page:
+    words: Small
+    labels: dict[str, bool]
+    site: str
+    """A page that names no site is a site of its own."""
+    source: str
+    corpus: str
+    language: str
+    name: str
+    """Its address, or else its place in the corpus."""
+    frame: Frame | None = None
+    """For HTML: the menus, buttons and footers before and after its main text."""
+
+
+@dataclass
+class Library:
+    """Pages, and what is known of their words."""
+
+    pages: list[Page] = field(default_factory=list)
+    numbers: dict[str, int] = field(default_factory=dict)
+    lower_case: Counter[str] = field(default_factory=Counter)
+    capitalised: Counter[str] = field(default_factory=Counter)
+    """In how many pages each word is written so, in mid-sentence."""
+    duplicates: int = 0
+
+    def number(self, words: Iterable[str]) -> Small:
+        numbers = self.numbers
+        return np.array([numbers.setdefault(word, len(numbers)) for word in words], dtype=np.int32)
+
+
+def text_of(record: Record) -> str:
+    return read_markup(record.html) if record.html else record.text or ""
+
+
+def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
+    stream = iter(records)
+    return iter(lambda: list(itertools.islice(stream, _BATCH)), [])
+
+
+def read_library(records: Iterable[Record], jobs: int = -1, *, keep_duplicates: bool = False) -> Library:
+    """Stream the records. Of near-duplicates the first stays, and takes any labels that only the others have."""
+    library = Library()
+    seen: dict[bytes, list[tuple[Page, Small]]] = {}
+    for part, sketches in Parallel(jobs, return_as="generator")(map(delayed(_read_batch), batches(records))):
+        renumber = library.number(part.numbers)
+        library.lower_case.update(part.lower_case)
+        library.capitalised.update(part.capitalised)
+        for page, sketch in zip(part.pages, sketches, strict=True):
+            bands = [band.tobytes() for band in sketch.reshape(_BANDS, -1)]
+            alike = (other for band in bands for other in seen.get(band, ()))
+            twin = next((other for other, theirs in alike if (theirs == sketch).mean() >= _SAME), None)
+            if twin and not keep_duplicates:
+                twin.labels = page.labels | twin.labels
+                library.duplicates += 1
+                continue
+            page.words = renumber[page.words]
+            page.frame = page.frame and (renumber[page.frame[0]], renumber[page.frame[1]])
+            library.pages.append(page)
+            for band in bands:
+                if len(seen.setdefault(band, [])) < 50:  # Pages of one template must not make this quadratic.
+                    seen[band].append((page, sketch))
+    return library
+
+
+def _read_batch(records: list[Record]) -> tuple[Library, list[Small]]:
+    part = Library()
+    for record in records:
+        text = text_of(record)
+        lines = [line for line in text.split("\n") if line and not line.isspace()]
+        language = normal_language(record.lang) if record.lang else language_of(text)
+        # By its text, not its place, so that moving a corpus does not change which pages are held out.
+        site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
+        name = record.url or record.place
+        page = Page(
+            part.number(split_words(text)), dict(record.labels), site, record.source, record.corpus, language, name
+        )
+        if record.html and lines:
+            main = lines.index(max(lines, key=len))
+            before, after = (
+                part.number(split_words("\n".join(line for line in side if len(line.split()) < _PROSE_LINE)))
+                for side in (lines[:main], lines[main:])
+            )
+            page.frame = before, after
+        if not (text.islower() or text.isupper()):
+            for word in set(_MID_SENTENCE.findall("\n".join(line for line in lines if line.count(" ") >= 8))):
+                (part.lower_case if word.islower() else part.capitalised)[word.casefold()] += 1
+        part.pages.append(page)
+    hashes = np.array([zlib.crc32(word.encode()) for word in part.numbers], dtype=np.uint64)
+    return part, [_sketch(hashes[page.words]) for page in part.pages]
+
+
+def _sketch(hashes: "np.typing.NDArray[np.uint64]") -> Small:
+    padded = np.append(hashes, np.zeros(max(0, 4 - len(hashes)), np.uint64))
+    runs = np.lib.stride_tricks.sliding_window_view(padded, 4) @ _MULTIPLIERS[:4]
+    runs ^= runs >> np.uint64(29)
+    return np.array([(runs * multiplier).min() >> np.uint64(33) for multiplier in _MULTIPLIERS[4:]], dtype=np.int32)
+
+
+def is_from(page: Page, names: frozenset[str]) -> bool:
+    return page.source in names or page.corpus in names

@@ -1,0 +1,39 @@
+"""How much each training example counts in the fit."""
+
+import numpy as np
+
+from model.support.arrays import Floats
+from training.dataset.augmentation import Example
+from training.dataset.documents import is_from
+
+_EXCERPT_WEIGHT = 0.5
+_HARD_WEIGHT = 3.0
+# A source or a site of n pages weighs as n to the power of one less this.
+_SOURCE_LEVELLING, _SITE_LEVELLING = 0.35, 0.25
+
+
+def balance(examples: list[Example], hard: frozenset[str]) -> Floats:
+    """Weights that sum to one in each class, with no source, site or language able to dominate.
+
+    The harmless pages of the `hard` sources, which will set the thresholds, weigh more.
+    """
+    positive = np.array([example.positive for example in examples])
+    weight = np.where([example.is_excerpt for example in examples], _EXCERPT_WEIGHT, 1.0)
+    sources = _groups([f"{example.page.source} {example.positive}" for example in examples])
+    sites = _groups([f"{example.page.site} {example.positive}" for example in examples])
+    of_source = np.bincount(sources, weight) ** (1 - _SOURCE_LEVELLING)
+    weight = weight * np.bincount(sites, weight)[sites] ** -_SITE_LEVELLING
+    weight *= (of_source / np.bincount(sources, weight))[sources]
+    weight *= np.where([is_from(example.page, hard) for example in examples] & ~positive, _HARD_WEIGHT, 1)
+    weight /= np.bincount(positive, weight)[positive.astype(int)]
+
+    # If one language were mostly positive, its function words would speak for the category.
+    languages = _groups([example.page.language for example in examples])
+    of_positives, of_negatives = np.bincount(languages, weight * positive), np.bincount(languages, weight * ~positive)
+    correction = np.sqrt(np.clip(of_positives / np.maximum(of_negatives, 1e-9), 1, 25))[languages]
+    weight *= np.where(positive, 1 / correction, correction)
+    return np.asarray(weight / np.bincount(positive, weight)[positive.astype(int)])
+
+
+def _groups(keys: list[str]) -> "np.typing.NDArray[np.intp]":
+    return np.unique(keys, return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""Comparing methods, and reproducing the two papers' experiments."""

@@ -1,0 +1,98 @@
+"""Where the selected attributes occur in a set of pages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from model.category import Attribute
+from model.support.arrays import Floats, Large, Small
+
+_BATCH = 1000
+
+
+@dataclass(frozen=True)
+class Hits:
+    attributes: Small
+    places: Small
+    starts: Large
+    """Page `n` has the hits from `starts[n]` to `starts[n + 1]`, in reading order."""
+    lengths: Large
+    """Words in each page."""
+    width: int
+
+    def matrix(self, amounts: Floats | None = None) -> sparse.csr_array:
+        """Pages by attributes: the number of hits, or the sum of their `amounts`."""
+        values = np.ones(len(self.attributes)) if amounts is None else amounts.copy()
+        matrix = sparse.csr_array(
+            (values, self.attributes.copy(), self.starts.copy()), shape=(len(self.lengths), self.width)
+        )
+        matrix.sum_duplicates()
+        return matrix
+
+    def take(self, pages: list[int]) -> "Hits":
+        sizes = np.diff(self.starts)[pages]
+        starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+        at = np.arange(starts[-1]) + np.repeat(self.starts[pages] - starts[:-1], sizes)
+        return Hits(self.attributes[at], self.places[at], starts, self.lengths[pages], self.width)
+
+    def renumber(self, numbers: Small, width: int) -> "Hits":
+        """`numbers` gives each attribute's new number, or -1 to leave it out."""
+        attributes = numbers[self.attributes]
+        kept = attributes >= 0
+        starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int64)[self.starts]
+        return Hits(attributes[kept], self.places[kept], starts, self.lengths, width)
+
+    def __add__(self, other: "Hits") -> "Hits":
+        return Hits(
+            np.concatenate([self.attributes, other.attributes]),
+            np.concatenate([self.places, other.places]),
+            np.concatenate([self.starts, other.starts[1:] + self.starts[-1]]),
+            np.concatenate([self.lengths, other.lengths]),
+            self.width,
+        )
+
+
+def hits_of(attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: Sequence[Small]) -> Hits:
+    """Of a model's attributes, in pages whose words are given by `numbers`."""
+    singles, pairs = np.full(len(numbers), -1, np.int32), {}
+    for number, attribute in enumerate(attributes):
+        for term in attribute.terms:
+            match [numbers.get(word, -1) for word in term.split(" ")]:
+                case [word] if word >= 0:
+                    singles[word] = number
+                case [first, second] if min(first, second) >= 0:
+                    pairs[first << 32 | second] = number
+    keys = sorted(pairs)
+    of_keys = np.array([pairs[key] for key in keys], np.int32)
+    return find_hits(pages, singles, np.array(keys, np.int64), of_keys, len(attributes))
+
+
+def pair_keys(first: Small, second: Small) -> Large:
+    return (first.astype(np.int64) << 32) | second
+
+
+def find_hits(pages: Sequence[Small], singles: Small, keys: Large, pairs: Small, width: int) -> Hits:
+    """`singles` gives each word's attribute or -1. `pairs` gives the attribute for each of the sorted `keys`."""
+    leads, follows = np.zeros(len(singles), bool), np.zeros(len(singles), bool)
+    leads[keys >> 32] = follows[keys & 0xFFFFFFFF] = True
+    attributes, places, counts = [], [], []
+    for at in range(0, len(pages), _BATCH):
+        batch = pages[at : at + _BATCH]
+        words = np.concatenate(batch)
+        offsets = np.cumsum([0, *map(len, batch)])
+        found = np.full((len(words), 2), -1, np.int32)
+        found[:, 0] = singles[words]
+        maybe = 1 + np.flatnonzero(leads[words[:-1]] & follows[words[1:]])
+        maybe = maybe[~np.isin(maybe, offsets, kind="table")]
+        wanted = pair_keys(words[maybe - 1], words[maybe])
+        nearest = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        found[maybe, 1] = np.where(keys[nearest] == wanted, pairs[nearest], -1)
+
+        slots = np.flatnonzero(found.ravel() >= 0)
+        counts.append(np.diff(np.searchsorted(slots, 2 * offsets)))
+        attributes.append(found.ravel()[slots])
+        places.append((slots // 2 - np.repeat(offsets[:-1], counts[-1])).astype(np.int32))
+    starts = np.concatenate([[0], np.cumsum(np.concatenate(counts))]).astype(np.int64)
+    return Hits(np.concatenate(attributes), np.concatenate(places), starts, np.array([len(p) for p in pages]), width)

@@ -1,0 +1,188 @@
+"""Choosing a model's attributes: the candidates that deserve trust, then FlexRank in rounds."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from model.estimators.selection import presence, rank_by_odds, select_by_gain, select_in_rounds
+from model.support.arrays import Bools, Floats, Ints, Large, Small
+from training.dataset.augmentation import Example
+from training.features.occurrences import Hits, find_hits, pair_keys
+
+MOST_ATTRIBUTES = 1024
+MIN_GAIN = 0.004
+# The rest of the budget is for attributes that speak against the category.
+_SHARE_FOR = 0.55
+# Presence in a long page says more about its length than its subject, so selection sees this many words of each.
+_WINDOW = 600
+# A pair must be this much more telling, in log-odds, than either of its words.
+_PAIR_MARGIN = 0.4
+# One of the words must be this telling by itself, or the pair is likelier to be a turn of phrase.
+_PAIR_FLOOR = 0.5
+# And a form this much more telling than its stem, to be an attribute of its own.
+_FORM_MARGIN = 0.7
+# A second source must use an attribute at least this often, compared with the one that uses it most.
+_SECOND_SOURCE = 0.1
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The selected attributes, in FlexRank's order."""
+
+    singles: Small
+    """For each word's number, its attribute or -1."""
+    keys: Large
+    pairs: Small
+    """The attribute for each of the sorted `keys` of word pairs."""
+    preferred: Bools
+    log_odds: Floats
+
+    def hits(self, pages: list[Small]) -> Hits:
+        return find_hits(pages, self.singles, self.keys, self.pairs, len(self.preferred))
+
+    def terms(self, words: list[str], uses: Ints) -> list[list[str]]:
+        """Each attribute's forms, the commonest first."""
+        terms: list[list[str]] = [[] for _ in self.preferred]
+        chosen = np.flatnonzero(self.singles >= 0)
+        for number in chosen[np.argsort(-uses[chosen], kind="stable")]:
+            terms[self.singles[number]].append(words[number])
+        first, second = self.keys >> 32, self.keys & 0xFFFFFFFF
+        for at in np.argsort(-np.minimum(uses[first], uses[second]), kind="stable"):
+            terms[self.pairs[at]].append(f"{words[first[at]]} {words[second[at]]}")
+        return terms
+
+
+def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds: bool, seed: int) -> Choice:
+    """Select among stems and pairs of stems: in one walk as the thesis does, or in rounds up to the budget."""
+    positive = np.array([example.positive for example in examples])
+    chooser = random.Random(seed)
+    windows = [_window(example, chooser) for example in examples]
+    fewest = int(np.clip(positive.sum() // 40, 3, 8))
+    # Counts in the odds are smoothed by one, so the weights are scaled to a fair number of independent pages.
+    weight = weight * len(examples) / 4
+    groups = _free_telling_forms(windows, positive, weight, groups, 3 * fewest)
+    stems = int(groups.max()) + 1
+    keys, pairs, parts = _common_pairs(windows, groups, 2 * fewest)
+    X = presence(find_hits(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
+
+    odds = rank_by_odds(X, positive, weight)
+    log_odds = np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0)
+    trusted = (X.sum(axis=0) >= fewest) & ((odds.preferred == 0) | _is_widespread(X, examples))
+    own, best, worst = (
+        log_odds[stems:],
+        log_odds[parts].max(axis=1, initial=-99),
+        log_odds[parts].min(axis=1, initial=99),
+    )
+    trusted[stems:] &= ((own > best + _PAIR_MARGIN) & (best > _PAIR_FLOOR)) | (own < worst - _PAIR_MARGIN)
+
+    columns, order = X.tocsc(), odds.order[trusted[odds.order]]
+    speaks_for = odds.preferred[order] == 1
+    if in_rounds:
+        chosen = select_in_rounds(
+            columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MOST_ATTRIBUTES * _SHARE_FOR), weight
+        )
+        against = select_in_rounds(
+            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, MOST_ATTRIBUTES - len(chosen), weight
+        )
+        chosen = np.concatenate([chosen, against])
+    else:
+        chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MOST_ATTRIBUTES]
+        if not odds.preferred[chosen].any():  # A model of absences alone would block whatever it had never seen.
+            chosen = select_by_gain(columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, weight)[0]
+
+    attribute_of = np.full(X.shape[1] + 1, -1, np.int32)  # The spare entry is for the words of group -1.
+    attribute_of[chosen] = np.arange(len(chosen))
+    pairs = attribute_of[stems + pairs]
+    return Choice(
+        attribute_of[groups], keys[pairs >= 0], pairs[pairs >= 0], odds.preferred[chosen] == 1, log_odds[chosen]
+    )
+
+
+def _window(example: Example, chooser: random.Random) -> Small:
+    is_article = example.positive and not example.page.frame
+    start = 0 if is_article else chooser.randint(0, max(0, len(example.text) - _WINDOW))
+    return example.text[start : start + _WINDOW]
+
+
+def _free_telling_forms(windows: list[Small], positive: Bools, weight: Floats, groups: Small, fewest: int) -> Small:
+    """Part a form from its stem where it says much more than the stem does, as "followers" does beside "follow"."""
+
+    def log_odds(singles: Small) -> tuple[Floats, Floats]:
+        no_pairs = np.zeros(0, np.int64), np.zeros(0, np.int32)
+        X = presence(find_hits(windows, singles, *no_pairs, int(singles.max()) + 1).matrix())
+        odds = rank_by_odds(X, positive, weight)
+        return np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0), X.T @ positive
+
+    words = np.flatnonzero(groups >= 0)
+    if not len(words):
+        return groups
+    alone = np.full_like(groups, -1)
+    alone[words] = np.arange(len(words))
+    (own, uses), (of_stem, _) = log_odds(alone), log_odds(groups)
+    freed = words[(own > np.maximum(of_stem[groups[words]], 0) + _FORM_MARGIN) & (uses >= fewest)]
+    groups = groups.copy()
+    groups[freed] = groups.max() + 1 + np.arange(len(freed))
+    return groups
+
+
+def _common_pairs(windows: list[Small], groups: Small, fewest: int) -> tuple[Large, Small, Large]:
+    """The keys of word pairs, the pair of stems that each is a form of, and the two stems of each of those."""
+    words = np.concatenate(windows)
+    countable = (groups[words[:-1]] >= 0) & (groups[words[1:]] >= 0)
+    keys, counts = np.unique(pair_keys(words[:-1], words[1:])[countable], return_counts=True)
+    stem_keys, forms = np.unique(pair_keys(groups[keys >> 32], groups[keys & 0xFFFFFFFF]), return_inverse=True)
+    common = np.bincount(forms, counts) >= fewest
+    pairs = (np.cumsum(common) - 1)[forms].astype(np.int32)
+    return (
+        keys[common[forms]],
+        pairs[common[forms]],
+        np.stack([stem_keys >> 32, stem_keys & 0xFFFFFFFF], axis=1)[common],
+    )
+
+
+def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
+    """Whether an attribute speaks for the category on several sites and in several sources, within its language.
+
+    This keeps out what only marks one publisher, one source's subject, or a language.
+    """
+
+    def having(key: Callable[[Example], Hashable], wanted: Callable[[Example], bool]) -> tuple[Floats, int]:
+        """How many distinct keys among the wanted examples have each attribute, and how many keys there are."""
+        rows = [row for row, example in enumerate(examples) if wanted(example)]
+        numbers: dict[Hashable, int] = {}
+        merged = [numbers.setdefault(key(examples[row]), len(numbers)) for row in rows]
+        by_key = sparse.csr_array((np.ones(len(rows)), (merged, rows)), shape=(len(numbers), X.shape[0])) @ X
+        return np.asarray((by_key > 0).sum(axis=0)), len(numbers)
+
+    def in_pages(positive: bool, language: str | None, source: str | None = None) -> tuple[Floats, int]:
+        return having(
+            lambda e: id(e.page),
+            lambda e: (
+                e.positive == positive and language in (None, e.page.language) and source in (None, e.page.source)
+            ),
+        )
+
+    @cache
+    def usual(language: str | None) -> Floats:
+        counts, pages = in_pages(False, language)
+        return (counts + 0.5) / pages if pages >= 10 or language is None else usual(None)
+
+    positives = [example.page for example in examples if example.positive and not example.is_excerpt]
+    # For each source, the share of its positives that have the attribute, where that is more than chance.
+    shares = {page.source: np.zeros(X.shape[1]) for page in positives}
+    for source, language in sorted({(page.source, page.language) for page in positives}):
+        counts, pages = in_pages(True, language, source)
+        expected = usual(language) * pages
+        is_telling = counts > np.maximum(1.5 * expected, expected + 2 * np.sqrt(expected) + (pages > 50))
+        shares[source] = np.maximum(shares[source], is_telling * counts / max(pages, 10))
+    ranked = np.sort(list(shares.values()), axis=0)
+    # A stray handful of pages is no second opinion.
+    has_two_sources = sum(size >= 20 for size in Counter(page.source for page in positives).values()) > 1
+    is_shared = ranked[-2] > _SECOND_SOURCE * ranked[-1] if has_two_sources else ranked[-1] > 0
+    on_sites, sites = having(lambda example: example.page.site, lambda example: example.positive)
+    return np.asarray(is_shared & (on_sites >= min(3, sites)))

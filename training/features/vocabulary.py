@@ -1,0 +1,80 @@
+"""Which words a model may count, and which of them are forms of one word."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+import snowballstemmer
+
+from model.support.arrays import Small
+from training.dataset.documents import Library, Page
+
+_STEMMERS = dict(
+    pair.split(":")
+    for pair in """da:danish de:german en:english es:spanish fi:finnish fr:french it:italian nl:dutch no:norwegian
+    pt:portuguese ro:romanian ru:russian sv:swedish tr:turkish""".split()
+)
+# These write ordinary nouns with a capital.
+_CAPITALISING = frozenset({"de"})
+_FEWEST_PAGES = 2
+_SHORTEST_NEW_WORD, _LONGEST_WORD = 4, 30
+
+
+def is_sensitive(word: str) -> bool:
+    """Whether the word is for a religion, an ethnicity, a sex or an orientation."""
+    whole, beginnings = _sensitive()
+    return word in whole or word.startswith(beginnings)
+
+
+def is_ordinary_word(library: Library, word: str) -> bool:
+    """For a library of a few pages: whether they show a word to be no name, and it is not sensitive."""
+    is_lower = library.lower_case[word] > 1.5 * library.capitalised[word]
+    return is_lower and _SHORTEST_NEW_WORD <= len(word) <= _LONGEST_WORD and not is_sensitive(word)
+
+
+def stem_groups(library: Library, pages: Sequence[Page], taught: Collection[str]) -> Small:
+    """For each word's number, that of its stem, or -1 for a word that must not be counted.
+
+    Each word is stemmed in the language where it is commonest. Where capitals cannot tell names from other words, only
+    the `taught` languages, of which there are enough examples, are let in.
+    """
+    sizes = Counter(page.language for page in pages)
+    languages = [language for language, _ in sizes.most_common(8)]
+    uses = np.zeros((len(languages), len(library.numbers)))
+    for page in pages:
+        if page.language in languages:
+            uses[languages.index(page.language), page.words] += 1
+    # The constant keeps a language of few pages from claiming words by chance.
+    home = np.argmax(uses / (np.array([[sizes[language]] for language in languages]) + 300), axis=0)
+    # Headlines, or texts all in one case, say nothing of which words are names.
+    knows_case = library.lower_case.total() > 5 * len(library.pages)
+
+    groups, stems = np.full(len(library.numbers), -1, np.int32), dict[tuple[int, str], int]()
+    words = list(library.numbers)
+    is_caseless = np.array([word.upper() == word for word in words])
+    hides_names = (uses @ is_caseless > uses.sum(axis=1) / 4) | [code in _CAPITALISING for code in languages]
+    for number in np.flatnonzero(uses.sum(axis=0) >= _FEWEST_PAGES).tolist():
+        word, language = words[number], int(home[number])
+        lower, capital = library.lower_case[word], library.capitalised[word]
+        if hides_names[language]:
+            is_common = languages[language] in taught
+        else:  # A word of another script in such a language is mostly the name of one, in a menu.
+            is_common = not is_caseless[number] and (lower > 1.5 * capital if knows_case else capital <= lower)
+        if is_common and len(word) <= _LONGEST_WORD and not is_sensitive(word):
+            groups[number] = stems.setdefault((language, _stem(word, languages[language])), len(stems))
+    return groups
+
+
+@lru_cache(maxsize=1 << 18)
+def _stem(word: str, language: str) -> str:
+    # A stemmer keeps state, so threads cannot share one.
+    return str(snowballstemmer.stemmer(_STEMMERS[language]).stemWord(word)) if language in _STEMMERS else word
+
+
+@cache
+def _sensitive() -> tuple[frozenset[str], tuple[str, ...]]:
+    lines = Path(__file__).with_name("sensitive.txt").read_text(encoding="utf-8").splitlines()
+    words = [word for line in lines if not line.startswith("#") for word in line.split()]
+    return frozenset(words), tuple(word[:-1] for word in words if word.endswith("*"))

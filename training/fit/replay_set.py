@@ -1,0 +1,153 @@
+"""What a model keeps of its corpus, so that it can be retrained without forgetting where the corpus is absent.
+
+It keeps no text. For a sample of pages it keeps the label, the length, and where the model's attributes fall.
+"""
+
+import base64
+import lzma
+import random
+import zlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from model.category import CategoryModel, Memory
+from model.scoring import FEWEST_WORDS, log_odds
+from model.support.arrays import Bools, Floats
+from model.support.errors import UserError
+from training.dataset.documents import Page
+from training.dataset.split import Study
+from training.features.occurrences import Hits, hits_of
+from training.fit.weights import Pages, Weights
+
+# Pages of the category, and harmless ones.
+_REHEARSED = {True: 600, False: 1400}
+_CHECKED = {True: 400, False: 1200}
+# A word is common if this share of the pages of one class and language have it.
+_COMMON = 0.01
+_LARGEST_PART = 64 << 20
+
+
+@dataclass(frozen=True)
+class Sample:
+    hits: Hits
+    positive: Bools
+
+    def log_odds(self, weights: Weights) -> Floats:
+        return Pages(self.hits).linearise(weights)[0]
+
+
+@dataclass(frozen=True)
+class Recollection:
+    rehearsal: Sample
+    """Pages that retraining must go on getting right."""
+    check: Sample
+    """Pages that retraining never fits, to measure its result on."""
+    common_words: frozenset[str]
+    """The samples hold no word but the attributes, so the harm of adding one of these could not be seen."""
+
+    def packed(self) -> Memory:
+        words = _pack(" ".join(sorted(self.common_words)).encode())
+        return Memory(rehearsal=_pack_sample(self.rehearsal), check=_pack_sample(self.check), common_words=words)
+
+
+def remember(model: CategoryModel, study: Study) -> Recollection:
+    def sample(pages: Sequence[Page]) -> Sample:
+        examples = study.framed(pages)
+        examples = [example for example in examples if len(example.words) >= FEWEST_WORDS] or examples
+        words = [example.words for example in examples]
+        return Sample(
+            hits_of(model.attributes, study.library.numbers, words), np.array([e.positive for e in examples], bool)
+        )
+
+    checked = checked_pages(study)
+    taken = set(map(id, checked))
+    seen = sample([page for page in study.fitting + study.calibration if id(page) not in taken])
+    distance = abs(seen.log_odds(Weights.of(model)) - log_odds(model.thresholds["standard"]))
+    chooser, chosen = random.Random(study.recipe.seed), []
+    for positive, most in _REHEARSED.items():
+        # The pages nearest the threshold hold it in place, and a random third stands for the rest.
+        nearest = [row for row in np.argsort(distance, kind="stable").tolist() if seen.positive[row] == positive]
+        near, far = nearest[: 2 * most // 3], nearest[2 * most // 3 :]
+        chosen += near + chooser.sample(far, min(len(far), most // 3))
+    return Recollection(Sample(seen.hits.take(chosen), seen.positive[chosen]), sample(checked), _common_words(study))
+
+
+def checked_pages(study: Study) -> list[Page]:
+    """Test pages of about half the sites, or all if there are few. A class with none lends a third of its own."""
+    category, pages = study.recipe.category, []
+    for positive, most in _CHECKED.items():
+        of_class = [page for page in study.test if page.labels[category] == positive]
+        if not of_class:
+            of_class = [page for page in study.fitting if page.labels[category] == positive][1::3]
+        elif len(of_class) > most:
+            of_class = [page for page in of_class if zlib.crc32(page.site.encode()) % 2] or of_class
+        pages += random.Random(study.recipe.seed).sample(of_class, min(most, len(of_class)))
+    return pages
+
+
+def recall(model: CategoryModel, name: str) -> Recollection:
+    """Unpack a model's memory. `name` is what errors call the model."""
+    if model.memory is None:
+        raise UserError(f"{name}: only a weighted model made by `lexgate train` can be retrained. Train one first.")
+    try:
+        rehearsal, check = (
+            _unpack_sample(part, len(model.attributes)) for part in (model.memory.rehearsal, model.memory.check)
+        )
+        return Recollection(rehearsal, check, frozenset(_unpack(model.memory.common_words).decode().split()))
+    except (ValueError, IndexError, lzma.LZMAError) as error:
+        raise UserError(
+            f"{name}: memory: it is damaged, or attributes were removed. Restore the file from a copy."
+        ) from error
+
+
+def _common_words(study: Study) -> frozenset[str]:
+    def kind(page: Page) -> tuple[str, bool]:
+        return page.language, page.labels[study.recipe.category]
+
+    common = np.zeros(len(study.library.numbers), bool)
+    for key, size in Counter(map(kind, study.fitting)).items():
+        uses = np.zeros(len(common))
+        for page in study.fitting:
+            if kind(page) == key:
+                uses[page.words] += 1
+        common |= uses >= max(3, _COMMON * size)
+    return frozenset(word for word, is_common in zip(study.library.numbers, common, strict=True) if is_common)
+
+
+def _pack_sample(sample: Sample) -> str:
+    """The number of pages; their labels, lengths and numbers of hits; each hit's attribute; each hit's gap in words.
+
+    All are 32-bit integers, stored as all their first bytes, then all their second bytes and so on, lowest first.
+    """
+    hits, sizes = sample.hits, np.diff(sample.hits.starts)
+    gaps, firsts = np.diff(hits.places, prepend=0), hits.starts[:-1][sizes > 0]
+    gaps[firsts] = hits.places[firsts]
+    numbers = np.concatenate([[len(sizes)], sample.positive, hits.lengths, sizes, hits.attributes, gaps])
+    return _pack(numbers.astype("<u4").view(np.uint8).reshape(-1, 4).T.tobytes())
+
+
+def _unpack_sample(text: str, width: int) -> Sample:
+    numbers = np.frombuffer(_unpack(text), np.uint8).reshape(4, -1).T.copy().view("<u4").ravel().astype(np.int64)
+    count = int(numbers[0])
+    positive, lengths, sizes = numbers[1 : 1 + 3 * count].reshape(3, count)
+    attributes, gaps = numbers[1 + 3 * count :].reshape(2, int(sizes.sum()))
+    starts, reached = (np.concatenate([[0], np.cumsum(part)]).astype(np.int64) for part in (sizes, gaps))
+    places = reached[1:] - np.repeat(reached[starts[:-1]], sizes)
+    if not count or attributes.max(initial=0) >= width or places.max(initial=0) >= 1 << 31:
+        raise ValueError("out of range")
+    return Sample(Hits(attributes.astype(np.int32), places.astype(np.int32), starts, lengths, width), positive > 0)
+
+
+def _pack(data: bytes) -> str:
+    return base64.b64encode(lzma.compress(data)).decode()
+
+
+def _unpack(text: str) -> bytes:
+    decompressor = lzma.LZMADecompressor(memlimit=_LARGEST_PART)
+    data = decompressor.decompress(base64.b64decode(text), _LARGEST_PART)
+    if not decompressor.eof:
+        raise ValueError("cut short, or too large")
+    return data

@@ -1,1 +1,0 @@
-"""The two papers' experiments, run again and set beside their printed figures."""

@@ -1,0 +1,1 @@
+"""Whole jobs, from a corpus to a model: training and fine-tuning."""

@@ -1,0 +1,205 @@
+"""Retraining from a model and a few labelled pages: fix those and their like, and spoil little else."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from model.category import Attribute, CategoryModel, Strictness
+from model.estimators.selection import presence, rank_by_odds, select_in_rounds
+from model.revision import MOST_RECALL_LOST, MOST_WRONG_BLOCKS_GAINED, Rates, Revision
+from model.scoring import FEWEST_WORDS, NEAR, log_odds
+from model.support.arrays import Bools, Floats
+from model.support.errors import UserError
+from training.dataset.documents import Library, Page
+from training.features.occurrences import hits_of
+from training.features.selection import MIN_GAIN, MOST_ATTRIBUTES
+from training.features.vocabulary import is_ordinary_word
+from training.fit.replay_set import Recollection, Sample
+from training.fit.weights import Pages, Weights, descend
+
+# Distances from the threshold, in log-odds. A labelled page is pushed to the first, and pulled on towards the second,
+# which is what fixes other pages like it. Any other page pays for moving the wrong way when nearer than the third.
+_MARGIN, _AMPLE, _SAFE = 0.5, 5.0, 8.0
+_LABEL_WEIGHT, _REMEMBERED_WEIGHT = 0.1, 0.02
+# The strongest pull that costs the check pages under half of what would make the model worse is used, or else none.
+_PULLS = 0.01, 0.003
+# A new word's weights move this many times as freely as a known one's.
+_NEW_UNIT = 2.0
+# New words are tried if the known ones leave a label wrong, or spoil more than this share of the rehearsal.
+_TOLERATED = 0.005
+_WORDS_A_PAGE, _MOST_NEW_WORDS = 8, 160
+
+
+@dataclass(frozen=True)
+class Candidate:
+    model: CategoryModel
+    memory: Recollection
+    new_words: tuple[str, ...] = ()
+    unlabelled: int = 0
+    """How many unlabelled pages it learnt from."""
+
+    def rates(self, sample: Sample, strictness: Strictness) -> Rates:
+        blocked = sample.log_odds(Weights.of(self.model)) > log_odds(self.model.thresholds[strictness])
+        yes, no = blocked[sample.positive], blocked[~sample.positive]
+        return Rates(caught=int(yes.sum()), positives=len(yes), wrongly_blocked=int(no.sum()), negatives=len(no))
+
+
+@dataclass(frozen=True)
+class Revised:
+    candidate: Candidate
+    revision: Revision
+    changed: list[tuple[Page, bool]]
+    """The labelled pages whose verdict changes, and whether each is now blocked."""
+
+    @property
+    def model(self) -> CategoryModel:
+        """Whole, to be saved."""
+        model = self.candidate.model
+        training = model.training | {"revision": self.revision.model_dump()}
+        return model.changed(training=training, memory=self.candidate.memory.packed())
+
+
+def revise(model: CategoryModel, memory: Recollection, library: Library, strictness: Strictness) -> Revised:
+    """Learn from the library's pages. Those without a label are used only if the check pages then have fewer errors."""
+    base, category = Candidate(model, memory), model.category
+    pages = [page for page in library.pages if len(page.words) >= FEWEST_WORDS]
+    lesson = _Lesson(library, strictness, [page for page in pages if category in page.labels])
+    if not lesson.labelled:
+        raise UserError(f"no page of {FEWEST_WORDS} words or more is labelled {category!r}. Label some first.")
+    candidates = [lesson.teach(base)]
+    if others := [page for page in pages if category not in page.labels]:
+        confident = [page for page, gap in zip(others, lesson.gaps(base, others), strict=True) if abs(gap) > NEAR]
+        candidates += [replace(lesson, unlabelled=confident).teach(base)] if confident else []
+    best = min(candidates, key=lambda one: (lesson.wrong(one).sum(), one.rates(one.memory.check, strictness).errors))
+
+    was_wrong, is_wrong = lesson.wrong(base), lesson.wrong(best)
+    earlier = Revision.model_validate(model.training["revision"]) if "revision" in model.training else None
+    revision = Revision(
+        base=model.version,
+        strictness=strictness,
+        labels=len(lesson.labelled),
+        agreed_before=int((~was_wrong).sum()),
+        agreed_after=int((~is_wrong).sum()),
+        before=base.rates(memory.check, strictness),
+        first=(earlier.first or earlier.before) if earlier and earlier.strictness == strictness else None,
+        after=best.rates(best.memory.check, strictness),
+        new_words=best.new_words,
+        unlabelled=best.unlabelled,
+    )
+    changes = zip(lesson.labelled, was_wrong.tolist(), is_wrong.tolist(), strict=True)
+    return Revised(best, revision, [(page, page.labels[category] != now) for page, was, now in changes if was != now])
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    library: Library
+    strictness: Strictness
+    labelled: Sequence[Page]
+    unlabelled: Sequence[Page] = ()
+
+    def teach(self, base: Candidate) -> Candidate:
+        """The model's own attributes are tried first, since the harm of changing those can be measured."""
+        if not (was_wrong := self.wrong(base)).any():
+            return base
+        start, result, rehearsal = base, self._fit(base), base.memory.rehearsal
+        spoilt = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
+        stubborn = was_wrong if spoilt > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
+        if words := self._new_words(base, stubborn):
+            wider = self._fit(widened := _with_words(base, words))
+            if self.wrong(wider).sum() <= self.wrong(result).sum():
+                start, result = widened, wider
+        pulled = (self._fit(start, pull) for pull in _PULLS)
+        is_as_right = (one for one in pulled if self.wrong(one).sum() <= self.wrong(result).sum())
+        best = next((one for one in is_as_right if self._is_cheap(base, one)), result)
+        return replace(best, unlabelled=len(self.unlabelled))
+
+    def _is_cheap(self, old: Candidate, new: Candidate) -> bool:
+        before, after = (one.rates(one.memory.check, self.strictness) for one in (old, new))
+        lost, gained = before.recall - after.recall, after.wrong_block_rate - before.wrong_block_rate
+        return lost < MOST_RECALL_LOST / 2 and gained < MOST_WRONG_BLOCKS_GAINED / 2
+
+    def gaps(self, candidate: Candidate, pages: Sequence[Page]) -> Floats:
+        """How far each page is above the threshold."""
+        model = candidate.model
+        hits = hits_of(model.attributes, self.library.numbers, [page.words for page in pages])
+        return Pages(hits).linearise(Weights.of(model))[0] - log_odds(model.thresholds[self.strictness])
+
+    def wrong(self, candidate: Candidate) -> Bools:
+        return np.asarray((self.gaps(candidate, self.labelled) > 0) != self._truth(candidate.model))
+
+    def _truth(self, model: CategoryModel) -> Bools:
+        return np.array([page.labels[model.category] for page in self.labelled])
+
+    def _fit(self, base: Candidate, pull: float = 0.0) -> Candidate:
+        model, rehearsal, count = base.model, base.memory.rehearsal, len(self.labelled)
+        words = [page.words for page in (*self.labelled, *self.unlabelled)]
+        pages = Pages(hits_of(model.attributes, self.library.numbers, words) + rehearsal.hits)
+        prior, threshold = Weights.of(model), log_odds(model.thresholds[self.strictness])
+        before = pages.linearise(prior)[0] - threshold
+        sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
+        is_labelled = np.arange(len(sign)) < count
+        wanted = np.where(is_labelled, _AMPLE, np.minimum(sign * before, _SAFE))
+        importance = np.where(is_labelled, pull, _REMEMBERED_WEIGHT)
+
+        def error(odds: Floats) -> Floats:
+            margin = sign * (odds - threshold)
+            needed = _LABEL_WEIGHT * is_labelled * np.clip(_MARGIN - margin, 0, 1)
+            return np.asarray(-sign * (needed + importance * np.clip(wanted - margin, 0, 1)))
+
+        preferred = np.array([item.preferred == 1 for item in model.attributes])
+        is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)
+        # A stretch whose weights are all zero has no slope to follow.
+        start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
+        unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
+        weights = descend(pages, error, preferred, prior=prior, unit=unit, start=start)
+        values = (weights.values.round(3) + 0.0).T.tolist()
+        attributes = tuple(
+            Attribute(terms=item.terms, preferred=item.preferred, phrase=phrase, passage=passage, page=page)
+            for item, (phrase, passage, page) in zip(model.attributes, values, strict=True)
+        )
+        return replace(base, model=model.changed(attributes=attributes, bias=round(weights.bias, 3)))
+
+    def _new_words(self, base: Candidate, stubborn: Bools) -> list[Attribute]:
+        """FlexRank's choice among the rare words that each stubborn page repeats most."""
+        model, truth, words = base.model, self._truth(base.model), list(self.library.numbers)
+        taken = base.memory.common_words.union(term for item in model.attributes for term in item.terms)
+        found: list[int] = []
+        for page, is_stubborn, positive in zip(self.labelled, stubborn, truth, strict=True):
+            # In a language that the model does not know, "the" and "and" are rare words too.
+            if is_stubborn and (page.language in model.languages or not positive):
+                numbers, uses = np.unique(page.words, return_counts=True)
+                ranked = numbers[np.argsort(-uses, kind="stable")].tolist()
+                rare = [n for n in ranked if words[n] not in taken and is_ordinary_word(self.library, words[n])]
+                found += rare[:_WORDS_A_PAGE]
+        if not (found := list(dict.fromkeys(found))):
+            return []
+        # The corpus stands in as one heavy row of each class, with none of these words.
+        rows = [np.isin(found, page.words) for page in self.labelled] + 2 * [np.zeros(len(found), bool)]
+        X, labels = presence(sparse.csr_array(np.array(rows))), np.append(truth, [True, False])
+        weight = np.append(np.ones(len(truth)), 2 * [10 * len(truth)])
+        odds = rank_by_odds(X, labels, weight)
+        chosen = select_in_rounds(X.tocsc(), labels, odds.order, odds.preferred, MIN_GAIN, _MOST_NEW_WORDS, weight)
+        return [Attribute(terms=(words[found[at]],), preferred=1 if odds.preferred[at] else 0) for at in chosen]
+
+
+def _with_words(base: Candidate, new: list[Attribute]) -> Candidate:
+    """Add attributes at the end, making room if need be by dropping those that count least in the rehearsal."""
+    model, memory = base.model, base.memory
+    uses = np.bincount(memory.rehearsal.hits.attributes, minlength=len(model.attributes))
+    # The constant protects the words of earlier corrections, which no remembered page has.
+    influence = abs(Weights.of(model).values).sum(axis=0) * np.sqrt(uses + 10)
+    kept = np.sort(np.argsort(-influence, kind="stable")[: MOST_ATTRIBUTES - len(new)])
+    numbers = np.full(len(model.attributes), -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    attributes = (*(model.attributes[number] for number in kept), *new)
+    rehearsal, check = (
+        Sample(sample.hits.renumber(numbers, len(attributes)), sample.positive)
+        for sample in (memory.rehearsal, memory.check)
+    )
+    return Candidate(
+        model.changed(attributes=attributes),
+        replace(memory, rehearsal=rehearsal, check=check),
+        tuple(item.terms[0] for item in new),
+    )

@@ -1,0 +1,1 @@
+"""Results for people: model cards, tables and HTML reports."""
