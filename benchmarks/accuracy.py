@@ -15,13 +15,13 @@ from sklearn.svm import LinearSVC
 from benchmarks.data import DEFAULT_DATA, records
 from model.category import Ranker, load_model
 from model.corpus import Record
-from model.support.arrays import Bools
+from model.support.arrays import BoolArray
 from model.text.words import split_words
 from training.corpora.reader import read_corpora
 from training.dataset.augmentation import Example
-from training.dataset.config import Limit, Recipe
-from training.dataset.documents import Library, Page, is_from, read_library, text_of
-from training.dataset.split import Study, make_study
+from training.dataset.config import Limit, TrainingConfig
+from training.dataset.documents import Document, TokenizedCorpus, is_from, text_of, tokenize_corpus
+from training.dataset.split import DataSplit, split_corpus
 from training.evaluation.metrics import interval
 from training.features.bag_of_words import word_counts
 from training.fit.thresholds import calibrate
@@ -30,106 +30,110 @@ from training.pipeline.train import make_model, scores
 NEWS = frozenset({"allsides_news", "bbc_news", "pt_news", "rams"})
 WEB, SCHOOL, LOGINS = (frozenset({name}) for name in ("web_pages", "wikipedia_schools", "logins_and_forums"))
 # The same as in the Makefile. `main` checks that they give the shipped models.
-VIOLENCE = Recipe("violence", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.03), Limit(NEWS, 0.03)), frames=WEB)
-SOCIAL = Recipe("social_networks", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.005), Limit(LOGINS, 0.02)), frames=WEB)
+VIOLENCE = TrainingConfig("violence", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.03), Limit(NEWS, 0.03)), frames=WEB)
+SOCIAL = TrainingConfig(
+    "social_networks", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.005), Limit(LOGINS, 0.02)), frames=WEB
+)
 # Locale files name the product where pages name the site.
 SAME_SITE = {"bluesky": "bsky.app", "reddit": "reddit.com", "lemmy": "startrek.website"}
 METHODS = ("weighted", "lexicographic", "svm")
 
-Blocks = Callable[[Sequence[Example]], Bools]
-Rows = dict[str, Bools]
+Blocks = Callable[[Sequence[Example]], BoolArray]
+Rows = dict[str, BoolArray]
 
 
-def make_filter(study: Study, method: str) -> Blocks:
+def make_filter(split: DataSplit, method: str) -> Blocks:
     """Train and calibrate at standard strictness."""
     if method != "svm":
         ranker: Ranker = "weighted" if method == "weighted" else "lexicographic"
-        model = make_model(replace(study, recipe=replace(study.recipe, ranker=ranker)))
-        return lambda examples: scores(model, study.library, examples) > model.thresholds["standard"]
+        model = make_model(replace(split, config=replace(split.config, ranker=ranker)))
+        return lambda examples: scores(model, split.corpus, examples) > model.thresholds["standard"]
 
-    counts = partial(word_counts, width=len(study.library.numbers))
-    examples, weighting = study.framed(study.fitting), TfidfTransformer(sublinear_tf=True)
+    counts = partial(word_counts, width=len(split.corpus.numbers))
+    examples, weighting = split.framed(split.train), TfidfTransformer(sublinear_tf=True)
     machine = LinearSVC(class_weight="balanced", random_state=0)
     machine.fit(weighting.fit_transform(counts(examples)), [example.positive for example in examples])
 
     def score(examples: Sequence[Example]) -> "np.typing.NDArray[np.float64]":
         return np.asarray(0.5 + np.tanh(machine.decision_function(weighting.transform(counts(examples)))) / 2)
 
-    harmless = [page for page in study.calibration if not page.labels[study.recipe.category]]
-    cuts = calibrate(harmless, score(study.framed(harmless)), study.recipe.limits, are_odds=False)
+    harmless = [page for page in split.calibration if not page.labels[split.config.category]]
+    cuts = calibrate(harmless, score(split.framed(harmless)), split.config.limits, are_odds=False)
     return lambda examples: score(examples) > cuts["standard"]
 
 
-def on_test_pages(study: Study, method: str, raw: list[Example]) -> Rows:
-    blocks, examples = make_filter(study, method), study.framed(study.test)
+def on_test_pages(split: DataSplit, method: str, raw: list[Example]) -> Rows:
+    blocks, examples = make_filter(split, method), split.framed(split.test)
     blocked, positive = blocks(examples), np.array([example.positive for example in examples])
 
-    def of(sources: frozenset[str]) -> Bools:
-        return np.array([is_from(page, sources) for page in study.test])
+    def of(sources: frozenset[str]) -> BoolArray:
+        return np.array([is_from(page, sources) for page in split.test])
 
     rows = {}
-    if study.recipe is VIOLENCE:
+    if split.config is VIOLENCE:
         rows["Caught"] = blocked[positive]
-        for corpus in sorted({page.corpus for page, yes in zip(study.test, positive, strict=True) if yes}):
+        for corpus in sorted({page.corpus for page, yes in zip(split.test, positive, strict=True) if yes}):
             rows[f"Caught: {corpus}"] = blocked[positive & of(frozenset({corpus}))]
-        rows["Caught in Portuguese"] = blocked[positive & [page.language == "pt" for page in study.test]]
-        rows |= padded(study, blocks, [e for e, yes in zip(examples, positive & blocked, strict=True) if yes])
+        rows["Caught in Portuguese"] = blocked[positive & [page.language == "pt" for page in split.test]]
+        rows |= padded(split, blocks, [e for e, yes in zip(examples, positive & blocked, strict=True) if yes])
     groups = {"Ordinary pages": WEB, "School articles": SCHOOL, "Non-violent news": NEWS, "Logins and forums": LOGINS}
     groups["News: allsides_news alone"] = frozenset({"allsides_news"})
     rows |= {f"{name} blocked": blocked[~positive & of(sources)] for name, sources in groups.items()}
-    test_sites = {page.site for page in study.test}
+    test_sites = {page.site for page in split.test}
     rows["Ordinary pages with their JSON blocks"] = blocks(
         [example for example in raw if example.page.site in test_sites]
     )
     return rows
 
 
-def padded(study: Study, blocks: Blocks, caught: list[Example]) -> Rows:
-    chooser = random.Random(0)
-    prose = [page.words for page in study.test if page.corpus == "weborganizer" and len(page.words) >= 200]
+def padded(split: DataSplit, blocks: Blocks, caught: list[Example]) -> Rows:
+    rng = random.Random(0)
+    prose = [page.words for page in split.test if page.corpus == "weborganizer" and len(page.words) >= 200]
 
     def around(example: Example, padding: "np.typing.NDArray[np.int32]") -> Example:
         half = len(padding) // 2
         return replace(example, text=np.concatenate([padding[:half], example.text, padding[half:]]))
 
-    menus = np.concatenate([part for frame in study.frames for part in frame])
-    starts = [chooser.randrange(len(menus) - 2000) for _ in caught]
+    menus = np.concatenate([part for frame in split.frames for part in frame])
+    starts = [rng.randrange(len(menus) - 2000) for _ in caught]
     return {
-        "Still caught inside 200 harmless words": blocks([around(e, chooser.choice(prose)[:200]) for e in caught]),
+        "Still caught inside 200 harmless words": blocks([around(e, rng.choice(prose)[:200]) for e in caught]),
         "Still caught inside 2,000 words of menus": blocks(
             [around(e, menus[s : s + 2000]) for e, s in zip(caught, starts, strict=True)]
         ),
     }
 
 
-def without_source(study: Study, method: str, corpus: str) -> Rows:
-    pages = [p for p in study.fitting + study.calibration + study.test if p.corpus == corpus and p.labels["violence"]]
-    blocks = make_filter(study.without(lambda page: page.corpus == corpus), method)
-    return {f"Caught, left out of training: {corpus}": blocks(study.framed(pages))}
+def without_source(split: DataSplit, method: str, corpus: str) -> Rows:
+    pages = [p for p in split.train + split.calibration + split.test if p.corpus == corpus and p.labels["violence"]]
+    blocks = make_filter(split.without(lambda page: page.corpus == corpus), method)
+    return {f"Caught, left out of training: {corpus}": blocks(split.framed(pages))}
 
 
-def without_site(study: Study, method: str, site: str) -> Rows:
-    blocks = make_filter(study.without(lambda page: SAME_SITE.get(page.site, page.site) == site), method)
+def without_site(split: DataSplit, method: str, site: str) -> Rows:
+    blocks = make_filter(split.without(lambda page: SAME_SITE.get(page.site, page.site) == site), method)
     return {
         "Caught, leaving out one site at a time": blocks(
-            study.framed([p for p in social_pages(study) if p.site == site])
+            split.framed([p for p in social_pages(split) if p.site == site])
         )
     }
 
 
-def social_pages(study: Study) -> list[Page]:
-    return [page for page in study.fitting if page.labels["social_networks"] and page.frame and len(page.words) >= 50]
+def social_pages(split: DataSplit) -> list[Document]:
+    return [page for page in split.train if page.labels["social_networks"] and page.frame and len(page.words) >= 50]
 
 
-def raw_examples(library: Library, data: Path) -> list[Example]:
+def raw_examples(library: TokenizedCorpus, data: Path) -> list[Example]:
     examples = []
     for record in records(data, "raw/web_pages"):
         words = library.number(split_words(text_of(Record(html=record["html"]))))
-        examples.append(Example(Page(words, {}, record["site"], "raw", "raw", "en", record["url"]), False, words, None))
+        examples.append(
+            Example(Document(words, {}, record["site"], "raw", "raw", "en", record["url"]), False, words, None)
+        )
     return examples
 
 
-def cell(blocked: Bools) -> str:
+def cell(blocked: BoolArray) -> str:
     low, high = interval(int(blocked.sum()), len(blocked))
     return f"{100 * blocked.mean():.1f} ({100 * low:.1f}-{100 * high:.1f})"
 
@@ -139,23 +143,23 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     data = parser.parse_args().data
     corpora = [data / "pages", Path(__file__).parents[1] / "corpora"]
-    library = read_library(read_corpora(corpora, ["violence", "social_networks"], iter))
+    library = tokenize_corpus(read_corpora(corpora, ["violence", "social_networks"], iter))
     raw = raw_examples(library, data)
-    for recipe in (VIOLENCE, SOCIAL):
-        study = make_study(library, recipe)
-        tasks: list[Callable[[Study, str], Rows]] = [partial(on_test_pages, raw=raw)]
-        if recipe is VIOLENCE:
+    for config in (VIOLENCE, SOCIAL):
+        split = split_corpus(library, config)
+        tasks: list[Callable[[DataSplit, str], Rows]] = [partial(on_test_pages, raw=raw)]
+        if config is VIOLENCE:
             tasks += [partial(without_source, corpus=name) for name in ("gun_violence_news", "muc4", "allsides_news")]
         else:
-            tasks += [partial(without_site, site=site) for site in sorted({p.site for p in social_pages(study)})]
+            tasks += [partial(without_site, site=site) for site in sorted({p.site for p in social_pages(split)})]
         jobs = [(method, task) for method in METHODS for task in tasks]
-        results = Parallel(-1, prefer="threads")(delayed(task)(study, method) for method, task in jobs)
+        results = Parallel(-1, prefer="threads")(delayed(task)(split, method) for method, task in jobs)
         table: dict[str, dict[str, list[bool]]] = {}
         for (method, _), rows in zip(jobs, results, strict=True):
             for name, blocked in rows.items():
                 table.setdefault(name, {}).setdefault(method, []).extend(blocked)
-        is_shipped = make_model(study).version == load_model(f"builtin:{recipe.category}").version
-        print(f"\n{recipe.category}: the weighted model is {'the' if is_shipped else 'NOT the'} shipped one\n")
+        is_shipped = make_model(split).version == load_model(f"builtin:{config.category}").version
+        print(f"\n{config.category}: the weighted model is {'the' if is_shipped else 'NOT the'} shipped one\n")
         print("| % (95% interval) | Pages | Weighted | Lexicographic | Linear SVM |\n|---|---|---|---|---|")
         for name, columns in table.items():
             print(

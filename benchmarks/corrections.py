@@ -13,18 +13,18 @@ from scipy.special import expit
 from benchmarks.accuracy import VIOLENCE
 from benchmarks.data import DEFAULT_DATA
 from model.category import CategoryModel, load_model
-from model.scoring import FEWEST_WORDS, is_near
-from model.support.arrays import Bools, Floats
+from model.scoring import MIN_WORDS, is_near
+from model.support.arrays import BoolArray, FloatArray
 from model.support.files import write_atomically
 from proxy_addon.review.queue import most_doubtful
 from training.corpora.reader import read_corpora
 from training.dataset.augmentation import Example
-from training.dataset.documents import Library, Page, read_library
-from training.dataset.split import Study, make_study
-from training.features.occurrences import hits_of
-from training.fit.replay_set import Recollection, checked_pages, recall, remember
-from training.fit.weights import Pages, Weights
-from training.pipeline.fine_tune import revise
+from training.dataset.documents import Document, TokenizedCorpus, tokenize_corpus
+from training.dataset.split import DataSplit, split_corpus
+from training.features.occurrences import occurrences_of
+from training.fit.replay_set import ReplaySet, build_replay_set, checked_pages, unpack_replay_set
+from training.fit.weights import Weights, WindowedDesign
+from training.pipeline.fine_tune import fine_tune
 from training.pipeline.train import make_model, scores
 from training.reports.html import to_svg
 
@@ -36,36 +36,36 @@ QUEUE, AT_RANDOM, WITH_UNLABELLED = "The queue's choice", "A random choice", "Th
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scenario:
     """A model, and pages in their frames that neither it nor its memory has seen."""
 
     model: CategoryModel
-    memory: Recollection
-    library: Library
-    pages: list[Page]
+    memory: ReplaySet
+    corpus: TokenizedCorpus
+    pages: list[Document]
 
     @classmethod
-    def of(cls, model: CategoryModel, memory: Recollection, study: Study, pages: list[Page]) -> "Scene":
-        framed = [replace(example.page, words=example.words) for example in study.framed(pages)]
-        long_enough = [page for page in framed if len(page.words) >= FEWEST_WORDS]
-        return cls(model, memory, replace(study.library, pages=[]), long_enough)
+    def of(cls, model: CategoryModel, memory: ReplaySet, split: DataSplit, pages: list[Document]) -> "Scenario":
+        framed = [replace(example.page, words=example.words) for example in split.framed(pages)]
+        long_enough = [page for page in framed if len(page.words) >= MIN_WORDS]
+        return cls(model, memory, replace(split.corpus, pages=[]), long_enough)
 
     @property
-    def truth(self) -> Bools:
+    def truth(self) -> BoolArray:
         return np.array([page.labels["violence"] for page in self.pages])
 
-    def served(self, model: CategoryModel) -> Bools:
+    def served(self, model: CategoryModel) -> BoolArray:
         """What the proxy's own scorer blocks."""
         examples = [Example(page, False, page.words, None) for page in self.pages]
-        return scores(model, self.library, examples) > model.thresholds["standard"]
+        return scores(model, self.corpus, examples) > model.thresholds["standard"]
 
-    def scores(self, model: CategoryModel) -> Floats:
-        hits = hits_of(model.attributes, self.library.numbers, [page.words for page in self.pages])
-        return np.asarray(expit(Pages(hits).linearise(Weights.of(model))[0]))
+    def scores(self, model: CategoryModel) -> FloatArray:
+        occurrences = occurrences_of(model.attributes, self.corpus.numbers, [page.words for page in self.pages])
+        return np.asarray(expit(WindowedDesign(occurrences).linearise(Weights.of(model))[0]))
 
 
-def corrections(scene: Scene) -> None:
-    truth, before = scene.truth, scene.served(scene.model)
+def corrections(scenario: Scenario) -> None:
+    truth, before = scenario.truth, scenario.served(scenario.model)
     print(f"{truth.sum()} violent and {(~truth).sum()} harmless pages; mean and worst of {DRAWS} draws\n")
     print(f"| {CORRECTIONS} corrections of | Fixed | Recall, points | Wrong blocks, points |\n|---|---|---|---|")
     kinds = {"Any mistakes": before != truth, "Wrong blocks only": before & ~truth, "Misses only": ~before & truth}
@@ -73,8 +73,8 @@ def corrections(scene: Scene) -> None:
         rows = []
         for draw in range(DRAWS):
             chosen = random.Random(draw).sample(np.flatnonzero(mistakes).tolist(), CORRECTIONS)
-            labelled = replace(scene.library, pages=[scene.pages[at] for at in chosen])
-            after = scene.served(revise(scene.model, scene.memory, labelled, "standard").candidate.model)
+            labelled = replace(scenario.corpus, pages=[scenario.pages[at] for at in chosen])
+            after = scenario.served(fine_tune(scenario.model, scenario.memory, labelled, "standard").candidate.model)
             others = ~np.isin(np.arange(len(truth)), chosen)
             gains = (100 * (after[side].mean() - before[side].mean()) for side in (others & truth, others & ~truth))
             rows.append([(after == truth)[chosen].sum(), *gains])
@@ -86,38 +86,40 @@ def corrections(scene: Scene) -> None:
         )
 
 
-def learning_curve(scene: Scene, method: str, split: int) -> list[float]:
+def learning_curve(scenario: Scenario, method: str, split: int) -> list[float]:
     """Half the pages are traffic, to be labelled. Gives the errors in 1,000 of the other half after each round."""
-    chooser, truth, threshold = random.Random(split), scene.truth, scene.model.thresholds["standard"]
-    order = chooser.sample(range(len(truth)), len(truth))
+    rng, truth, threshold = random.Random(split), scenario.truth, scenario.model.thresholds["standard"]
+    order = rng.sample(range(len(truth)), len(truth))
     traffic, measured = order[::2], order[1::2]
-    model, memory, labelled, errors = scene.model, scene.memory, list[int](), []
+    model, memory, labelled, errors = scenario.model, scenario.memory, list[int](), []
     for number in range(ROUNDS + 1):
-        found = scene.scores(model)
+        found = scenario.scores(model)
         errors.append(1000 * float(((found > threshold) != truth)[measured].mean()))
         if number == ROUNDS:
             break
         waiting = [at for at in traffic if at not in labelled]
         near = [at for at in waiting if is_near(found[at], threshold)]
         rows = most_doubtful(
-            {"at": at, "site": scene.pages[at].site, "score": found[at], "threshold": threshold} for at in near
+            {"at": at, "site": scenario.pages[at].site, "score": found[at], "threshold": threshold} for at in near
         )
         labelled += (waiting if method == AT_RANDOM else [row["at"] for row in rows])[:LABELS_A_ROUND]
-        pages = [scene.pages[at] for at in labelled]
+        pages = [scenario.pages[at] for at in labelled]
         if method == WITH_UNLABELLED:  # As the proxy samples them: allowed, and far from the threshold.
             far = [at for at in waiting if found[at] < threshold and not is_near(found[at], threshold)]
-            pages += [replace(scene.pages[at], labels={}) for at in far[:UNLABELLED]]
-        candidate = revise(model, memory, replace(scene.library, pages=pages), "standard").candidate
+            pages += [replace(scenario.pages[at], labels={}) for at in far[:UNLABELLED]]
+        candidate = fine_tune(model, memory, replace(scenario.corpus, pages=pages), "standard").candidate
         model, memory = candidate.model, candidate.memory
     return errors
 
 
-def without_a_source(library: Library) -> Scene:
+def without_a_source(library: TokenizedCorpus) -> Scenario:
     limits = tuple(replace(limit, sources=limit.sources - {NEW_SOURCE}) for limit in VIOLENCE.limits)
     rest = replace(library, pages=[page for page in library.pages if page.corpus != NEW_SOURCE])
-    study = make_study(rest, replace(VIOLENCE, limits=limits))
-    model = make_model(study)
-    return Scene.of(model, remember(model, study), study, [page for page in library.pages if page.corpus == NEW_SOURCE])
+    split = split_corpus(rest, replace(VIOLENCE, limits=limits))
+    model = make_model(split)
+    return Scenario.of(
+        model, build_replay_set(model, split), split, [page for page in library.pages if page.corpus == NEW_SOURCE]
+    )
 
 
 def main() -> None:
@@ -126,21 +128,23 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("corrections.svg"))
     options = parser.parse_args()
     corpora = [options.data / "pages", Path(__file__).parents[1] / "corpora"]
-    library = read_library(read_corpora(corpora, ["violence"], iter))
-    study, shipped = make_study(library, VIOLENCE), load_model("builtin:violence")
-    checked = set(map(id, checked_pages(study)))
-    usual = Scene.of(
-        shipped, recall(shipped, "builtin:violence"), study, [p for p in study.test if id(p) not in checked]
+    library = tokenize_corpus(read_corpora(corpora, ["violence"], iter))
+    split, shipped = split_corpus(library, VIOLENCE), load_model("builtin:violence")
+    checked = set(map(id, checked_pages(split)))
+    usual = Scenario.of(
+        shipped, unpack_replay_set(shipped, "builtin:violence"), split, [p for p in split.test if id(p) not in checked]
     )
     corrections(usual)
 
-    scenes = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(library)}
+    scenarios = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(library)}
     figure, labels = Figure(figsize=(9, 3.6), layout="constrained"), LABELS_A_ROUND * np.arange(ROUNDS + 1)
     print(f"\nErrors in 1,000 pages after {', '.join(map(str, labels))} labels; mean of {SPLITS} splits")
-    for axes, (title, scene) in zip(figure.subplots(1, 2), scenes.items(), strict=True):
+    for axes, (title, scenario) in zip(figure.subplots(1, 2), scenarios.items(), strict=True):
         for method, style in ((QUEUE, "-o"), (AT_RANDOM, "-s"), (WITH_UNLABELLED, ":^")):
             curves = np.array(
-                Parallel(-1, prefer="threads")(delayed(learning_curve)(scene, method, split) for split in range(SPLITS))
+                Parallel(-1, prefer="threads")(
+                    delayed(learning_curve)(scenario, method, split) for split in range(SPLITS)
+                )
             )
             mean, spread = curves.mean(axis=0), (curves - curves[:, :1]).std(axis=0, ddof=1) / np.sqrt(SPLITS)
             axes.plot(labels, mean, style, markersize=4, label=method)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from benchmarks.data import built_in_rules
 from model.text.codings import PIECE
 from model.text.media import parse_content_type
-from proxy_addon.filtering.content import Inspection
+from proxy_addon.filtering.content import ContentScan
 
 HTML, JSON = "text/html; charset=utf-8", "application/json"
 
@@ -21,8 +21,8 @@ def endless(unit: str | bytes, start: str = "") -> Iterable[bytes]:
 
 def ever_new(pattern: str, letters: str) -> Iterator[bytes]:
     """Made beforehand, and too varied for any cache."""
-    chooser = random.Random(0)
-    words = ["".join(chooser.choices(letters, k=5)) for _ in range(60_000)]
+    rng = random.Random(0)
+    words = ["".join(rng.choices(letters, k=5)) for _ in range(60_000)]
     return itertools.cycle(["".join(map(pattern.format, words)).encode()])
 
 
@@ -58,23 +58,23 @@ def bodies() -> dict[str, tuple[str, Iterable[bytes]]]:
 def main() -> None:
     rules = built_in_rules()
     for name, (content_type, pieces) in bodies().items():
-        inspection, packer, spent = (
-            Inspection(rules, rules.everyone_else.thresholds, parse_content_type(content_type), ["deflate"]),
+        scan, packer, spent = (
+            ContentScan(rules, rules.everyone_else.thresholds, parse_content_type(content_type), ["deflate"]),
             zlib.compressobj(1),
             0.0,
         )
         for piece in pieces:
             data = packer.compress(piece) + packer.flush(zlib.Z_SYNC_FLUSH)
             start = time.process_time()
-            for _ in inspection.feed(data):
+            for _ in scan.feed(data):
                 pass
             spent += time.process_time() - start
-            if inspection.reader.stopped:
+            if scan.reader.stopped:
                 break
         start = time.process_time()
-        reason = inspection.judge(ended=True).reason
+        reason = scan.judge(ended=True).reason
         spent += time.process_time() - start
-        print(f"{name:28} {spent:5.2f} s  {inspection.reader.size / 2**20:5.1f} MiB read  {reason}")
+        print(f"{name:28} {spent:5.2f} s  {scan.reader.size / 2**20:5.1f} MiB read  {reason}")
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ def start(config: Path, sample: list[str]) -> list[float]:
 
 
 def main() -> None:
-    chooser, endings = random.Random(0), ["com"] * 5 + ["net", "org", "blogspot.com", "tumblr.com", "com.br"]
+    rng, endings = random.Random(0), ["com"] * 5 + ["net", "org", "blogspot.com", "tumblr.com", "com.br"]
     names = [
-        "".join(chooser.choices(string.ascii_lowercase, k=chooser.randint(7, 20))) + "." + chooser.choice(endings)
+        "".join(rng.choices(string.ascii_lowercase, k=rng.randint(7, 20))) + "." + rng.choice(endings)
         for _ in range(DOMAINS)
     ]
     with tempfile.TemporaryDirectory() as folder:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.processes import free_port, lexgate_run, listening
-from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_authority, issue_certificate
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, issue_certificate
 
 _E2GUARDIAN = Path("/etc/e2guardian")
 _PHRASE_LISTS = "violence", "gore", "weapons", "chat", "forums", "personals"
@@ -66,7 +66,7 @@ def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
     for path, body in files.items():
         (folder / f"site{path}").write_bytes(body)
         (folder / f"site{path}.gz").write_bytes(gzip.compress(body, 6))
-    origin = Origin(free_port(), free_port(), free_port(), ensure_authority(folder))
+    origin = Origin(free_port(), free_port(), free_port(), ensure_ca(folder))
     (folder / "server.pem").write_bytes(issue_certificate(folder, ["127.0.0.1"]))
     scratch = " ".join(f"{name}_temp_path {folder};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""

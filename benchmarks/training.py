@@ -19,11 +19,11 @@ _WORD = re.compile(r"(?<= )[a-zA-Z]+(?= )")
 
 
 def write_corpus(data: Path, folder: Path, copies: int) -> None:
-    chooser = random.Random(0)
+    rng = random.Random(0)
 
     def alter(word: re.Match[str]) -> str:
-        chance = chooser.random()
-        return "" if chance < _DROPPED else word[0] + chooser.choice("qxz") if chance > 1 - _RESPELT else word[0]
+        chance = rng.random()
+        return "" if chance < _DROPPED else word[0] + rng.choice("qxz") if chance > 1 - _RESPELT else word[0]
 
     folder.mkdir()
     for path in sorted((data / "pages").glob("*.jsonl.gz")):

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from model.text.media import Kind, MediaType
-from model.text.reader import MOST_BYTES, read_markup
+from model.text.reader import MAX_BYTES, read_markup
 from proxy_addon.filtering.content import judge_body
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.rules.loader import load_rules
@@ -57,17 +57,17 @@ def milliseconds(contestants: dict[str, tuple[Judge, list[bytes]]]) -> dict[str,
 
 def ten_categories(rules: Rules) -> Rules:
     """Eight more models, as large as the real two and as often hit. Each has a random half of their attributes."""
-    chooser, models = random.Random(0), list(rules.scorer.models)
+    rng, models = random.Random(0), list(rules.scorer.models)
     attributes = [attribute for model in models for attribute in model.attributes]
     for number in range(8):
-        own = tuple(chooser.sample(attributes, len(attributes) // 2))
+        own = tuple(rng.sample(attributes, len(attributes) // 2))
         models.append(models[number % 2].changed(category=f"category{number}", attributes=own))
     return load_rules(only=models)
 
 
 def report(data: Path) -> None:
     pages, rules = raw_pages(data), built_in_rules()
-    sample = [page for page in pages if 10 * len(page) < MOST_BYTES // 2][::4]
+    sample = [page for page in pages if 10 * len(page) < MAX_BYTES // 2][::4]
     times = milliseconds(
         {
             "baseline": (baseline(data), pages),

@@ -26,7 +26,7 @@ from lexgate.commands import (
     run,
     train,
 )
-from lexgate.output import complain
+from lexgate.output import print_error
 from model.support.errors import UserError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -60,7 +60,7 @@ def main() -> None:
     try:
         app()
     except UserError as error:
-        complain(error)
+        print_error(error)
         sys.exit(2)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lexgate.output import complain, working
+from lexgate.output import print_error, show_progress
 
 if TYPE_CHECKING:
     from model.corpus import Record
@@ -28,7 +28,7 @@ def read_records(corpora: Sequence[Path], categories: Sequence[str], allow_priva
     from training.crawl.fetcher import Fetcher
 
     fetcher = Fetcher(allow_private=allow_private)
-    with working("Reading pages") as step:
+    with show_progress("Reading pages") as step:
         for record in read_corpora(corpora, categories, fetcher.fill_in):
             step()
             yield record
@@ -38,4 +38,4 @@ def read_records(corpora: Sequence[Path], categories: Sequence[str], allow_priva
 def report_failures(fetcher: "Fetcher") -> None:
     if fetcher.failures:
         reasons = ", ".join(f"{count} {reason}" for reason, count in fetcher.failures.most_common())
-        complain(f"warning: {fetcher.failures.total()} addresses gave no page: {reasons}.")
+        print_error(f"warning: {fetcher.failures.total()} addresses gave no page: {reasons}.")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     pass
 
 
-def complain(error: object) -> None:
+def print_error(error: object) -> None:
     print(f"lexgate: {printable(str(error))}", file=sys.stderr)
 
 
@@ -36,7 +36,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 @contextmanager
-def working(what: str) -> Iterator[Callable[[], None]]:
+def show_progress(what: str) -> Iterator[Callable[[], None]]:
     """Show on a terminal that work goes on. Gives a function that counts a step."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -50,7 +50,7 @@ def working(what: str) -> Iterator[Callable[[], None]]:
         yield lambda: progress.update(task, steps=next(steps))
 
 
-def _show(path: Path, title: str, sections: list["Section"]) -> None:
+def print_report(path: Path, title: str, sections: list["Section"]) -> None:
     from training.reports.html import write_report
 
     write_report(path, title, sections)
@@ -72,4 +72,4 @@ def print_comparison(revision: "Revision", changed: list[tuple[str, bool, bool]]
     if revision.new_words:
         print(f"New words, which the check pages cannot test: {', '.join(revision.new_words)}")
     if revision.faults:
-        complain(f"warning: the new model is worse: {'; '.join(revision.faults)}.")
+        print_error(f"warning: the new model is worse: {'; '.join(revision.faults)}.")

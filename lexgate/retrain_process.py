@@ -8,7 +8,7 @@ from contextlib import suppress
 from model.support.errors import UserError
 from proxy_addon.review.retraining import Job
 
-_LONGEST_SECONDS = 1800
+_TIMEOUT_SECONDS = 1800
 
 
 def run_trainer(job: Job) -> None:
@@ -20,10 +20,10 @@ def run_trainer(job: Job) -> None:
         with suppress(OSError, AttributeError):  # Filtering comes first.
             os.setpriority(os.PRIO_PROCESS, process.pid, 10)
         try:
-            _, errors = process.communicate(timeout=_LONGEST_SECONDS)
+            _, errors = process.communicate(timeout=_TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as error:
             process.kill()
-            raise UserError(f"retraining took over {_LONGEST_SECONDS // 60} minutes. Check the load.") from error
+            raise UserError(f"retraining took over {_TIMEOUT_SECONDS // 60} minutes. Check the load.") from error
     if process.returncode:
         last = (errors.splitlines() or ["the trainer was stopped. Check the free memory."])[-1]
         raise UserError(last.removeprefix("lexgate: ").replace(str(job.base), f"the {job.category} model"))

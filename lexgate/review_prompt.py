@@ -3,20 +3,20 @@
 import sys
 from typing import TYPE_CHECKING
 
-from lexgate.output import complain
+from lexgate.output import print_error
 from model.support.errors import printable
 
 if TYPE_CHECKING:
-    from proxy_addon.review.labelling import Reviewer
+    from proxy_addon.review.labelling import Labeller
     from proxy_addon.storage.database import Row
 
 _SHOWN_CHARACTERS = 1500
 
 
-def ask_about_each(reviewer: "Reviewer") -> None:
-    waiting = reviewer.waiting()
+def ask_about_each(labeller: "Labeller") -> None:
+    waiting = labeller.waiting()
     for place, summary in enumerate(waiting, 1):
-        row = reviewer.queue.get(summary["id"])
+        row = labeller.queue.get(summary["id"])
         lines = [f"{place} of {len(waiting)}: page {row['id']}, {state_of(row)}", row["address"], row["title"]]
         lines.append(
             f"{row['category']}: score {score_of(row)}: {', '.join(row['evidence'])}"
@@ -25,8 +25,8 @@ def ask_about_each(reviewer: "Reviewer") -> None:
         )
         lines.append(" ".join((row["text"] or "").split())[:_SHOWN_CHARACTERS])
         print("", *map(printable, filter(None, lines)), sep="\n")
-        choices = ["yes", "no"] * reviewer.can_label(row) + ["dismiss", "skip", "quit"]
-        question = f"Is it {row['category']}? " * reviewer.can_label(row) + ", ".join(
+        choices = ["yes", "no"] * labeller.can_label(row) + ["dismiss", "skip", "quit"]
+        question = f"Is it {row['category']}? " * labeller.can_label(row) + ", ".join(
             f"({c[0]}){c[1:]}" for c in choices
         )
         answer = None
@@ -37,7 +37,7 @@ def ask_about_each(reviewer: "Reviewer") -> None:
         if answer == "quit":
             return
         if answer != "skip":
-            give_answer(reviewer, row["id"], answer)
+            give_answer(labeller, row["id"], answer)
     print(
         "\nThat was the last. To apply the labels, run: lexgate review retrain CATEGORY"
         if waiting
@@ -45,12 +45,12 @@ def ask_about_each(reviewer: "Reviewer") -> None:
     )
 
 
-def give_answer(reviewer: "Reviewer", number: int, answer: str) -> None:
+def give_answer(labeller: "Labeller", number: int, answer: str) -> None:
     if answer == "dismiss":
-        reviewer.queue.dismiss(reviewer.queue.get(number)["id"])
-    elif warning := reviewer.label(number, answer == "yes"):
-        complain(f"warning: {warning}")
-    print(f"Page {number} is {state_of(reviewer.queue.get(number))}.")
+        labeller.queue.dismiss(labeller.queue.get(number)["id"])
+    elif warning := labeller.label(number, answer == "yes"):
+        print_error(f"warning: {warning}")
+    print(f"Page {number} is {state_of(labeller.queue.get(number))}.")
 
 
 def state_of(row: "Row") -> str:

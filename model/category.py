@@ -19,7 +19,7 @@ ATTRIBUTE_KINDS = ("word", "word_pair")
 CATEGORY_NAME = r"^[a-z][a-z0-9_-]{0,39}$"
 BUILTIN = ("violence", "social_networks")
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
-_LARGEST_FILE = 32 << 20
+_MAX_FILE_BYTES = 32 << 20
 
 Ranker = Literal["weighted", "lexicographic"]
 Strictness = Literal["lenient", "standard", "strict"]
@@ -113,7 +113,7 @@ def card_of(model_path: Path) -> Path:
 def load_model(source: Path | str) -> CategoryModel:
     """Load a model file, or a shipped model named as in `builtin:violence`."""
     path = locate(source)
-    return parse_model(read_text(path, _LARGEST_FILE), path)
+    return parse_model(read_text(path, _MAX_FILE_BYTES), path)
 
 
 def parse_model(text: str, path: Path | str) -> CategoryModel:

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from model.category import Strictness
 
 # A model is worse if it loses more than these shares of the check pages.
-MOST_RECALL_LOST, MOST_WRONG_BLOCKS_GAINED = 0.02, 0.005
+MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED = 0.02, 0.005
 
 
 class Rates(BaseModel):
@@ -50,9 +50,9 @@ class Revision(BaseModel):
         """The ways in which the new model is worse."""
         found = {
             "it agrees with fewer of the labels": self.agreed_after < self.agreed_before,
-            "it catches fewer pages": self.before.recall - self.after.recall > MOST_RECALL_LOST + 1e-9,
+            "it catches fewer pages": self.before.recall - self.after.recall > MAX_RECALL_LOST + 1e-9,
             "it blocks more harmless pages": self.after.wrong_block_rate - self.before.wrong_block_rate
-            > MOST_WRONG_BLOCKS_GAINED + 1e-9,
+            > MAX_WRONG_BLOCKS_GAINED + 1e-9,
         }
         return [fault for fault, is_found in found.items() if is_found]
 

@@ -9,18 +9,18 @@ from typing import cast
 
 from model import tally
 from model.category import Attribute, CategoryModel
-from model.support.compiled import fastest
+from model.support.compiled import prefer_compiled
 from model.tally import Tally
 from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
-FEWEST_WORDS = 20
+MIN_WORDS = 20
 # The most, in log-odds, that the page as a whole can add to its worst stretches or take from them.
 PAGE_BOUND = 5.0
 # In log-odds from a threshold.
 NEAR = 2.0
 _EVIDENCE_TERMS = 10
-_counting = fastest(tally)
+_counting = prefer_compiled(tally)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +85,7 @@ class Scorer:
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """What counts against a threshold. A page with too little text is never blocked, so it scores nothing."""
-        return self.score(page, number) if page.words >= FEWEST_WORDS else 0.0
+        return self.score(page, number) if page.words >= MIN_WORDS else 0.0
 
     def present(self, page: Tally, number: int = 0) -> set[int]:
         """The places, in the model's own order, of the attributes that the page has."""

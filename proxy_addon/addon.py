@@ -9,11 +9,11 @@ from mitmproxy.addonmanager import Loader
 
 from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
-from proxy_addon.mitm.http_hooks import OPTIONS, Filter
-from proxy_addon.rules.watcher import LiveRules
+from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
+from proxy_addon.rules.watcher import RulesWatcher
 
 
-class Lexgate(Filter):
+class Lexgate(HttpHooks):
     _watching = ExitStack()
 
     def load(self, loader: Loader) -> None:
@@ -22,7 +22,7 @@ class Lexgate(Filter):
     def running(self) -> None:
         addresses = ctx.master.addons.get("proxyserver").listen_addrs()
         self.proxy_ports = self.closed_ports = frozenset(address[1] for address in addresses)
-        self._watching.enter_context(self.live.watching())
+        self._watching.enter_context(self.watcher.watching())
 
     def done(self) -> None:
         self._watching.close()
@@ -32,9 +32,9 @@ class Lexgate(Filter):
             ctx.options.update(**OPTIONS)
         if "lexgate_config" in updated and ctx.options.lexgate_config:
             try:
-                self.live = LiveRules(Path(ctx.options.lexgate_config), DEFAULT_STATE_DIR)
+                self.watcher = RulesWatcher(Path(ctx.options.lexgate_config), DEFAULT_STATE_DIR)
             except UserError as error:
                 logging.error("%s", error)  # At start, this makes mitmdump exit.
 
 
-addons = [Lexgate(LiveRules(None, DEFAULT_STATE_DIR))]
+addons = [Lexgate(RulesWatcher(None, DEFAULT_STATE_DIR))]

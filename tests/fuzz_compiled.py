@@ -46,7 +46,7 @@ def results(text_loops, counting, training, models, data):
         training.amounts(numbers, places, starts, 256).tolist(),
         [
             part.tolist()
-            for part in training.worst_stretches(numbers - 99.0, places, starts, np.array(tally.PHRASE_FADE))
+            for part in training.max_decayed_windows(numbers - 99.0, places, starts, np.array(tally.PHRASE_FADE))
         ],
     )
 

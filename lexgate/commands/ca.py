@@ -16,10 +16,10 @@ def ca(
     pem: Annotated[bool, typer.Option("--pem", help="Print only the certificate, to save or pass on.")] = False,
 ) -> None:
     """Show the CA's certificate, and how to trust it on each system."""
-    from proxy_addon.net.ca import ensure_authority, fingerprint
+    from proxy_addon.net.ca import ensure_ca, fingerprint
     from proxy_addon.pages.render import WORDING
 
-    path = ensure_authority(state_dir)
+    path = ensure_ca(state_dir)
     if pem:
         sys.stdout.write(path.read_text())
         return

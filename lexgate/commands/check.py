@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lexgate.options import AsJson, Config, StateDir, UpstreamCa, settings_file
-from lexgate.output import complain
+from lexgate.output import print_error
 from model.support.errors import UserError, printable
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.net.addresses import parse_address
@@ -19,7 +19,7 @@ from proxy_addon.net.addresses import parse_address
 if TYPE_CHECKING:
     from proxy_addon.filtering.rules import Rules
     from proxy_addon.filtering.verdict import Verdict
-    from proxy_addon.offline.check import Asker
+    from proxy_addon.offline.check import SimulatedClient
 
 
 def check(
@@ -65,7 +65,7 @@ def check(
             else:
                 verdict = check.judge_file(asker, Path(source))
         except UserError as error:
-            complain(error)
+            print_error(error)
             status = 2
         else:
             print(_as_json(source, verdict) if as_json else _as_text(source, verdict), flush=True)
@@ -73,7 +73,7 @@ def check(
     raise typer.Exit(int(status))
 
 
-def _asker(rules: "Rules", client: str, user: str | None, at: str | None) -> "Asker":
+def _asker(rules: "Rules", client: str, user: str | None, at: str | None) -> "SimulatedClient":
     from proxy_addon.config import schedule
     from proxy_addon.filtering import policy
     from proxy_addon.offline import check
@@ -89,14 +89,16 @@ def _asker(rules: "Rules", client: str, user: str | None, at: str | None) -> "As
         raise UserError(f"{client} would be asked to sign in. Say as whom with --user.")
     now = datetime.now(UTC).astimezone(rules.settings.timezone)
     try:
-        return check.Asker(rules, group, schedule.parse_moment(at, now, rules.settings.timezone) if at else now)
+        return check.SimulatedClient(
+            rules, group, schedule.parse_moment(at, now, rules.settings.timezone) if at else now
+        )
     except ValueError as error:
         raise UserError(
             f'--at: {at!r} is not a time. Write it as "09:30", "sat 05:59" or "2027-03-01 09:30".'
         ) from error
 
 
-def _describe(asker: "Asker") -> str:
+def _describe(asker: "SimulatedClient") -> str:
     from proxy_addon.filtering.policy import scheduled
 
     timed = [f"{name} ({times})" for name, times in scheduled(asker.rules, asker.group, asker.now).items()]
@@ -119,13 +121,13 @@ def _expand(sources: list[str]) -> Iterator[str]:
 
 def _as_json(source: str, verdict: "Verdict") -> str:
     categories = {
-        finding.category: {
-            "score": round(finding.score, 6),
-            "threshold": round(finding.threshold, 6),
-            "blocked": finding.blocked,
-            "words": [evidence.term for evidence in finding.evidence],
+        scored.category: {
+            "score": round(scored.score, 6),
+            "threshold": round(scored.threshold, 6),
+            "blocked": scored.blocked,
+            "words": [evidence.term for evidence in scored.evidence],
         }
-        for finding in verdict.findings
+        for scored in verdict.scores
     }
     fields = {"source": source, "action": verdict.action, "reason": verdict.reason, "category": verdict.category}
     return json.dumps({**fields, "categories": categories, **({"detail": verdict.detail} if verdict.detail else {})})
@@ -134,10 +136,10 @@ def _as_json(source: str, verdict: "Verdict") -> str:
 def _as_text(source: str, verdict: "Verdict") -> str:
     why = ", ".join(filter(None, [verdict.category, verdict.reason.replace("_", " "), verdict.detail]))
     lines = [f"{verdict.action.upper()}  {source}  ({why})"]
-    width = max((len(finding.category) for finding in verdict.findings), default=0)
-    for finding in verdict.findings:
-        side = ">" if finding.score > finding.threshold else "<"
-        words = ", ".join(evidence.term for evidence in finding.evidence)
-        figures = f"score {finding.score:.3f} {side} threshold {finding.threshold:.3f}"
-        lines.append(f"       {finding.category:{width}}  {figures}  {words}".rstrip())
+    width = max((len(scored.category) for scored in verdict.scores), default=0)
+    for scored in verdict.scores:
+        side = ">" if scored.score > scored.threshold else "<"
+        words = ", ".join(evidence.term for evidence in scored.evidence)
+        figures = f"score {scored.score:.3f} {side} threshold {scored.threshold:.3f}"
+        lines.append(f"       {scored.category:{width}}  {figures}  {words}".rstrip())
     return "\n".join(map(printable, lines))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from lexgate.corpus_options import AllowPrivate, report_failures
-from lexgate.output import working
+from lexgate.output import show_progress
 
 
 def collect(
@@ -27,7 +27,7 @@ def collect(
     from training.crawl.fetcher import Fetcher
 
     labels, fetcher = {category_name(category): not negative}, Fetcher(delay, allow_private=allow_private)
-    with working("Fetching pages") as step:
+    with show_progress("Fetching pages") as step:
         added = collect.collect(lists, labels, out, fetcher, most, per_site, step)
     print(f"Added {added} pages to {out}.", flush=True)
     report_failures(fetcher)

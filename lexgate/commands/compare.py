@@ -6,7 +6,7 @@ import typer
 
 from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_records
 from lexgate.options import Report
-from lexgate.output import _show, working
+from lexgate.output import print_report, show_progress
 
 if TYPE_CHECKING:
     pass
@@ -24,14 +24,14 @@ def compare(
     """Compare FlexRank with AM-CHIP-CLAS and the usual baselines on your pages."""
     from model.category import category_name
     from model.support.files import check_writable
-    from training.dataset.documents import read_library
+    from training.dataset.documents import tokenize_corpus
     from training.experiments import comparison
     from training.pipeline.dask_cluster import on_cluster
 
     check_writable(report, not_one_of=corpora)
     name = category_name(category)
     with on_cluster(scheduler):
-        library = read_library(read_records(corpora, [name], allow_private))
-        with working("Folds done") as step:
-            sections = comparison.compare(library, name, folds, seed, step)
-    _show(report, "Lexgate: methods compared", sections)
+        corpus = tokenize_corpus(read_records(corpora, [name], allow_private))
+        with show_progress("Folds done") as step:
+            sections = comparison.compare(corpus, name, folds, seed, step)
+    print_report(report, "Lexgate: methods compared", sections)

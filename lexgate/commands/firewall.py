@@ -3,7 +3,7 @@
 import sys
 
 from lexgate.options import Config, settings_file
-from lexgate.output import complain
+from lexgate.output import print_error
 
 
 def firewall(config: Config = None) -> None:
@@ -14,4 +14,6 @@ def firewall(config: Config = None) -> None:
     settings = load_settings(settings_file(config))
     sys.stdout.write(nftables_rules(settings))
     if settings.proxy.mode != "transparent" or settings.proxy.listen[0].host in ("127.0.0.1", "::1", "localhost"):
-        complain('warning: these rules need mode = "transparent" under [proxy], and a listen address on the network.')
+        print_error(
+            'warning: these rules need mode = "transparent" under [proxy], and a listen address on the network.'
+        )

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lexgate.options import Config, StateDir, settings_file
-from lexgate.output import complain, print_table, working
+from lexgate.output import print_error, print_table, show_progress
 from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
 
@@ -22,7 +22,7 @@ def lists(
     rows, faults = [["Category", "Entries", "Age", "Skipped", "Source"]], []
     for name, category in load_settings(settings_file(config)).categories.items():
         for entry in category.lists:
-            with working(f"Getting {entry.source}"):
+            with show_progress(f"Getting {entry.source}"):
                 try:
                     if update and entry.is_remote:
                         download.update(entry, name, state_dir)
@@ -43,5 +43,5 @@ def lists(
     elif not faults:
         print("The settings name no lists. `lexgate init` writes a file that does.")
     for fault in faults:
-        complain(fault)
+        print_error(fault)
     raise typer.Exit(int(bool(faults)))

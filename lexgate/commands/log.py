@@ -11,7 +11,7 @@ from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
-    from proxy_addon.journal.query import Reader, Search
+    from proxy_addon.journal.query import JournalQuery, Search
 
 
 def log(
@@ -49,7 +49,7 @@ def log(
     database = Database(state_dir, load_settings(settings_file(config)).journal.database)
     if not database.exists:
         raise UserError(f"{database.name}: there is no journal yet. Give the proxy's own --state-dir.")
-    reader = query.Reader(database)
+    reader = query.JournalQuery(database)
     if summary:
         _summarise(reader, search)
         return
@@ -60,7 +60,7 @@ def log(
         print(export.FORMATS[form](entry), flush=follow)
 
 
-def _summarise(reader: "Reader", search: "Search") -> None:
+def _summarise(reader: "JournalQuery", search: "Search") -> None:
     headings = ["Action", "Reason", "Category", "Group", "Visits", "Embeds"]
     print_table([headings, *([str(value) or "-" for value in row.values()] for row in reader.totals(search))])
     if failures := reader.failed_handshakes(search.since):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from lexgate.options import Config, StateDir, settings_file
-from lexgate.output import complain, print_table
+from lexgate.output import print_error, print_table
 from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
 
@@ -20,14 +20,14 @@ def models(
     from model.category import card_of, load_model, locate
     from proxy_addon.config.file import load_settings
     from proxy_addon.rules.loader import model_sources
-    from proxy_addon.rules.overrides import read_decisions
+    from proxy_addon.rules.overrides import read_overrides
 
-    sources, decisions = model_sources(load_settings(settings_file(config))), read_decisions(state_dir)
+    sources, overrides = model_sources(load_settings(settings_file(config))), read_overrides(state_dir)
     rows = [["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]]
     for name in sources if model is None else [model]:
         source = sources.get(name, name)
-        loaded = decisions.model_for(name, source, state_dir, complain) if name in sources else load_model(source)
-        is_retrained = loaded.version in decisions.models.get(name, {}).values()
+        loaded = overrides.model_for(name, source, state_dir, print_error) if name in sources else load_model(source)
+        is_retrained = loaded.version in overrides.models.get(name, {}).values()
         cuts = (f"{loaded.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
         size, languages, file = (
             str(len(loaded.attributes)),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lexgate.options import Report
-from lexgate.output import _show, working
+from lexgate.output import print_report, show_progress
 
 if TYPE_CHECKING:
     pass
@@ -25,6 +25,6 @@ def reproduce(
 
     check_writable(report)
     run, title = (flexrank.reproduce, "FlexRank") if paper == "flexrank" else (clas.reproduce, "AM-CHIP-CLAS")
-    with working("Folds done") as step:
+    with show_progress("Folds done") as step:
         sections = run(data.resolve(), quick, report.with_name(f"{report.stem}.folds"), step)
-    _show(report, f"{title}, reproduced", sections)
+    print_report(report, f"{title}, reproduced", sections)

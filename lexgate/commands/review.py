@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lexgate.options import AsJson, Config, StateDir, UpstreamCa, settings_file
-from lexgate.output import print_comparison, print_table, working
+from lexgate.output import print_comparison, print_table, show_progress
 from lexgate.review_prompt import ask_about_each, give_answer, score_of, state_of
 from model.support.errors import UserError, printable
 from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from proxy_addon.filtering.rules import Rules
-    from proxy_addon.review.labelling import Reviewer
-    from proxy_addon.review.model_versions import Versions
+    from proxy_addon.review.labelling import Labeller
+    from proxy_addon.review.model_versions import ModelVersions
     from proxy_addon.storage.database import Database
 
 app = typer.Typer(add_completion=False)
@@ -50,22 +50,24 @@ class _Install:
         return database
 
     @cached_property
-    def reviewer(self) -> "Reviewer":
+    def labeller(self) -> "Labeller":
         from proxy_addon.net.ca import trusted_roots
-        from proxy_addon.review.labelling import Reviewer
-        from proxy_addon.review.queue import Queue
+        from proxy_addon.review.labelling import Labeller
+        from proxy_addon.review.queue import ReviewQueue
 
-        return Reviewer(Queue(self.database), self.rules, trusted_roots(self.upstream_ca) if self.upstream_ca else None)
+        return Labeller(
+            ReviewQueue(self.database), self.rules, trusted_roots(self.upstream_ca) if self.upstream_ca else None
+        )
 
-    def versions(self, category: str) -> "Versions":
-        from proxy_addon.review.model_versions import Versions
+    def versions(self, category: str) -> "ModelVersions":
+        from proxy_addon.review.model_versions import ModelVersions
 
-        return Versions(self.database, self.rules.settings, category)
+        return ModelVersions(self.database, self.rules.settings, category)
 
     def apply(self) -> None:
-        from proxy_addon.review.overrides_sync import mirror
+        from proxy_addon.review.overrides_sync import sync_overrides
 
-        mirror(self.database, self.state_dir)
+        sync_overrides(self.database, self.state_dir)
 
 
 @app.callback(invoke_without_command=True)
@@ -80,7 +82,7 @@ def review(
     given = {"config": config, "state_dir": state_dir, "upstream_ca": upstream_ca}
     context.default_map = {command: {name: value for name, value in given.items() if value} for command in _names()}
     if context.invoked_subcommand is None:
-        ask_about_each(_Install(config, state_dir, upstream_ca).reviewer)
+        ask_about_each(_Install(config, state_dir, upstream_ca).labeller)
 
 
 @app.command("list")
@@ -91,8 +93,8 @@ def list_pages(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Show the queue: reported pages first, then those nearest the threshold."""
-    reviewer = _Install(config, state_dir).reviewer
-    rows = reviewer.queue.labelled() if labelled else reviewer.waiting()
+    labeller = _Install(config, state_dir).labeller
+    rows = labeller.queue.labelled() if labelled else labeller.waiting()
     if as_json:
         sys.stdout.writelines(json.dumps({name: row[name] for name in _FIELDS}) + "\n" for row in rows)
     elif rows:
@@ -113,7 +115,7 @@ def label(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Label a page. Dismissing it erases its text and any label."""
-    give_answer(_Install(config, state_dir, upstream_ca).reviewer, number, answer)
+    give_answer(_Install(config, state_dir, upstream_ca).labeller, number, answer)
 
 
 @app.command()
@@ -126,7 +128,7 @@ def add(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Fetch a page that was missed, and label it."""
-    row = _Install(config, state_dir, upstream_ca).reviewer.add(address, category, not negative)
+    row = _Install(config, state_dir, upstream_ca).labeller.add(address, category, not negative)
     print(printable(f"Page {row['id']}, {row['address']}, is {state_of(row)}. Its score is {score_of(row)}."))
 
 
@@ -139,7 +141,7 @@ def export(
     """Write the labels as a JSON Lines corpus."""
     from model.support.files import write_atomically
 
-    lines = _Install(config, state_dir).reviewer.corpus()
+    lines = _Install(config, state_dir).labeller.corpus()
     if out:
         write_atomically(out, "".join(lines).encode(), 0o600)
     else:
@@ -163,12 +165,12 @@ def retrain(
 
     install = _Install(config, state_dir, upstream_ca)
     versions = install.versions(category)
-    with working(f"Retraining {category}"):
+    with show_progress(f"Retraining {category}"):
         retraining.retrain(
-            install.reviewer, versions, strictness or retraining.strictnesses(install.rules, category)[0], run_trainer
+            install.labeller, versions, strictness or retraining.strictnesses(install.rules, category)[0], run_trainer
         )
     if proposed := versions.proposed():
-        changes = retraining.changes(install.reviewer.queue, versions.live(), proposed)
+        changes = retraining.changes(install.labeller.queue, versions.live(), proposed)
         print_comparison(proposed.revision, [(c.row["address"], c.row["label"], c.blocked[1]) for c in changes])
         print(f"Version {proposed.model.version} is not in use. To use it, run: lexgate review install {category}")
 

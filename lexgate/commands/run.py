@@ -14,7 +14,7 @@ from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from proxy_addon.filtering.rules import Rules
-    from proxy_addon.server.main import Opened, Options
+    from proxy_addon.server.main import Listening, Options
 
 
 def run(
@@ -33,13 +33,13 @@ def run(
 ) -> None:
     """Start the filtering proxy and its console."""
     from lexgate.retrain_process import run_trainer
-    from proxy_addon.rules.watcher import LiveRules
+    from proxy_addon.rules.watcher import RulesWatcher
     from proxy_addon.server.main import Options, serve
     from proxy_addon.setup.doctor import OLD_PYTHON_WARNING
 
     endpoint, config = endpoint_of(listen), settings_file(config)
-    live = LiveRules(config, state_dir)
-    proxy = live.rules.settings.proxy
+    watcher = RulesWatcher(config, state_dir)
+    proxy = watcher.rules.settings.proxy
     count = _count(proxy.workers if workers is None else workers)
     options = Options((endpoint,) if endpoint else proxy.listen, mode or proxy.mode, count, state_dir, upstream_ca)
 
@@ -47,7 +47,7 @@ def run(
     logging.getLogger("lexgate").setLevel(logging.DEBUG if verbose else logging.INFO)
     if sys.version_info < (3, 12):
         print(f"Warning: {OLD_PYTHON_WARNING}", file=sys.stderr)
-    serve(live, options, run_trainer, lambda opened: _announce(opened, options, live.rules, config))
+    serve(watcher, options, run_trainer, lambda opened: _announce(opened, options, watcher.rules, config))
 
 
 def _count(workers: object) -> int:
@@ -61,7 +61,7 @@ def _count(workers: object) -> int:
     return usable_cores() if count == "auto" else count
 
 
-def _announce(opened: "Opened", options: "Options", rules: "Rules", config: Path | None) -> None:
+def _announce(opened: "Listening", options: "Options", rules: "Rules", config: Path | None) -> None:
     bound, state_dir = opened.proxy, options.state_dir
     host = "this computer's address" if bound[0].host in ("0.0.0.0", "::") else bound[0].host
     same_state = "" if state_dir == DEFAULT_STATE_DIR else f" --state-dir {shlex.quote(str(state_dir))}"

@@ -9,7 +9,7 @@ import typer
 
 from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_records
 from lexgate.options import StrictnessOption
-from lexgate.output import complain, print_comparison, print_table, working
+from lexgate.output import print_comparison, print_error, print_table, show_progress
 from model.support.errors import UserError
 
 if TYPE_CHECKING:
@@ -47,8 +47,8 @@ def train(
 
     from model.category import category_name, save_model
     from model.support.files import check_writable, read_text
-    from training.dataset.config import Recipe
-    from training.dataset.documents import read_library
+    from training.dataset.config import TrainingConfig
+    from training.dataset.documents import tokenize_corpus
     from training.dataset.split import labelled
     from training.evaluation import metrics
     from training.pipeline.dask_cluster import on_cluster
@@ -69,16 +69,16 @@ def train(
         source = f"builtin:{names[0]}" if base == "builtin" else base
         _retrain(source, read_records(corpora, names, allow_private), names[0], paths[0], strictness, credit)
         return
-    recipes = [Recipe(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
+    configs = [TrainingConfig(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
 
     with on_cluster(scheduler):
-        library = read_library(read_records(corpora, names, allow_private))
-        print(f"Read {len(library.pages):,} pages, and left out {library.duplicates:,} near-duplicates.", flush=True)
+        corpus = tokenize_corpus(read_records(corpora, names, allow_private))
+        print(f"Read {len(corpus.pages):,} pages, and left out {corpus.duplicates:,} near-duplicates.", flush=True)
         for name in names:
-            labelled(library, name)
-        with working(f"Training {', '.join(names)}"):
+            labelled(corpus, name)
+        with show_progress(f"Training {', '.join(names)}"):
             jobs = min(len(names), effective_n_jobs(-1))
-            results = Parallel(jobs)(delayed(train_one)(library, recipe) for recipe in recipes)
+            results = Parallel(jobs)(delayed(train_one)(corpus, config) for config in configs)
     for result, path in zip(results, paths, strict=True):
         card_path = model_card.write_card(result, path, credit)
         save_model(result.model, path)
@@ -86,7 +86,7 @@ def train(
         print_table(table(metrics.report(result.outcomes), strictness))
         print(f"Wrote {path} ({len(result.model.attributes)} attributes) and its card, {card_path}.", flush=True)
         for warning in result.warnings:
-            complain(f"warning: {warning}")
+            print_error(f"warning: {warning}")
 
 
 def _retrain(
@@ -94,21 +94,21 @@ def _retrain(
 ) -> None:
     from model.category import load_model, locate, save_model
     from model.support.files import check_writable
-    from training.dataset.documents import read_library
-    from training.fit.replay_set import recall
-    from training.pipeline.fine_tune import revise
+    from training.dataset.documents import tokenize_corpus
+    from training.fit.replay_set import unpack_replay_set
+    from training.pipeline.fine_tune import fine_tune
     from training.reports.model_card import write_revised_card
 
     check_writable(out, not_one_of=[locate(source)])  # A proxy would take the new model up before anyone had seen it.
     base = load_model(source).changed(category=name)
-    memory = recall(base, source)
-    library = read_library(records, jobs=1, keep_duplicates=True)
-    with working(f"Retraining {name}"):
-        revised = revise(base, memory, library, strictness)
-        model = revised.model
-    card_path = write_revised_card(model, revised.revision, out, credit)
+    memory = unpack_replay_set(base, source)
+    corpus = tokenize_corpus(records, jobs=1, keep_duplicates=True)
+    with show_progress(f"Retraining {name}"):
+        tuned = fine_tune(base, memory, corpus, strictness)
+        model = tuned.model
+    card_path = write_revised_card(model, tuned.revision, out, credit)
     save_model(model, out)
-    print_comparison(revised.revision, [(page.name, page.labels[name], blocked) for page, blocked in revised.changed])
+    print_comparison(tuned.revision, [(page.name, page.labels[name], blocked) for page, blocked in tuned.changed])
     print(f"Wrote {out} ({len(model.attributes)} attributes) and its card, {card_path}.")
 
 

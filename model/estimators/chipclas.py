@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model.estimators.gabriel import check_rows, join, powered_distances
 from model.estimators.lmnn import LMNN
-from model.support.arrays import Bools, Floats
+from model.support.arrays import BoolArray, FloatArray
 
 # Queries are scored in batches of about this many query-edge pairs.
 _BATCH_PAIRS = 1 << 19
@@ -66,7 +66,7 @@ class ChipClas(ClassifierMixin, BaseEstimator):
         self._squared_lengths = powers[edges[:, 0], edges[:, 1]] ** (2 / self.exponent)
         return self
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> FloatArray:
         """The vote, from -1 to 1."""
         check_is_fitted(self)
         queries = self._map(validate_data(self, X, dtype=np.float64, reset=False))
@@ -79,13 +79,13 @@ class ChipClas(ClassifierMixin, BaseEstimator):
         above = self.decision_function(X) > 0
         return np.asarray(self.classes_[above.astype(np.intp)])
 
-    def _learn_metric(self, X: Floats, positive: Bools) -> None:
+    def _learn_metric(self, X: FloatArray, positive: BoolArray) -> None:
         """CHIP-CLAS keeps the Euclidean one."""
 
-    def _map(self, X: Floats) -> Floats:
+    def _map(self, X: FloatArray) -> FloatArray:
         return np.asarray((X - self._centre) / self._spread)
 
-    def _vote(self, queries: Floats) -> Floats:
+    def _vote(self, queries: FloatArray) -> FloatArray:
         # The side of each hyperplane and the distance to each midpoint both follow from the distances to the ends.
         squared = cdist(queries, self.support_rows_, "sqeuclidean")
         to_positive, to_negative = (squared.take(ends, axis=1) for ends in self.support_edges_.T)
@@ -112,15 +112,15 @@ class AmChipClas(ChipClas):
         super().__init__(exponent, scale)
         self.max_iter = max_iter
 
-    def _learn_metric(self, X: Floats, positive: Bools) -> None:
+    def _learn_metric(self, X: FloatArray, positive: BoolArray) -> None:
         self.metric_ = LMNN("graph", max_iter=self.max_iter).fit(X, positive)
         self.n_iter_ = self.metric_.n_iter_
 
-    def _map(self, X: Floats) -> Floats:
+    def _map(self, X: FloatArray) -> FloatArray:
         return np.asarray(super()._map(X) @ self.metric_.components_.T)
 
 
-def _outside_overlap(graph: Bools, positive: Bools) -> Bools:
+def _outside_overlap(graph: BoolArray, positive: BoolArray) -> BoolArray:
     """Keep the rows whose share of like neighbours reaches their class's mean; or all, if every row has one."""
     quality = (graph & (positive[:, None] == positive)).sum(axis=1) / graph.sum(axis=1)
     if quality.min() > 0:

@@ -6,10 +6,10 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_array
 
-from model.support.arrays import Bools, Floats
+from model.support.arrays import BoolArray, FloatArray
 
 # Several n-by-n matrices of floats live at once. At this size they take about 2 GB.
-MOST_ROWS = 7000
+MAX_ROWS = 7000
 # A point exactly on the sphere does not block an edge, whichever way rounding falls.
 _TOLERANCE = 1 - 1e-9
 _SCREENING_NEIGHBOURS = 32
@@ -18,9 +18,9 @@ _BLOCK = 16
 
 
 def check_rows(rows: int) -> None:
-    if rows > MOST_ROWS:
+    if rows > MAX_ROWS:
         raise ValueError(
-            f"{rows:,} rows need n-by-n matrices of {5 * 8 * rows**2 / 1e9:.1f} GB. At most {MOST_ROWS:,} rows fit: "
+            f"{rows:,} rows need n-by-n matrices of {5 * 8 * rows**2 / 1e9:.1f} GB. At most {MAX_ROWS:,} rows fit: "
             "train on a sample."
         )
 
@@ -39,7 +39,7 @@ def gabriel_graph(X: ArrayLike, exponent: float = 2, *, screen: bool = True) -> 
     return sparse.csr_array(join(powered_distances(check_array(X, dtype=np.float64), exponent), screen=screen))
 
 
-def powered_distances(X: Floats, exponent: float) -> Floats:
+def powered_distances(X: FloatArray, exponent: float) -> FloatArray:
     if not exponent >= 2:
         raise ValueError(f"exponent must be at least 2, not {exponent!r}.")
     check_rows(len(X))
@@ -47,7 +47,7 @@ def powered_distances(X: Floats, exponent: float) -> Floats:
     return np.asarray(cdist(X, X, "sqeuclidean") ** (exponent / 2))
 
 
-def join(powers: Floats, *, screen: bool = True) -> Bools:
+def join(powers: FloatArray, *, screen: bool = True) -> BoolArray:
     """The graph from a matrix of powered distances. k = i and k = j give only equality, so they need no masking."""
     size = len(powers)
     joined = np.ones((size, size), dtype=bool)

@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model.estimators.selection import lexicographic_keys, presence, rank_by_odds, select_by_gain
-from model.support.arrays import Bools, Floats, Ints
+from model.support.arrays import BoolArray, FloatArray, IndexArray
 
 
 class _LexicographicRanker(ClassifierMixin, BaseEstimator):
@@ -24,7 +24,7 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
         self.classes_ = np.unique(labels)
         return self._fit(presence(matrix), labels)
 
-    def decision_function(self, X: ArrayLike) -> Floats:
+    def decision_function(self, X: ArrayLike) -> FloatArray:
         """Each row's mid-rank among the training rows, from 0 to 1, less `threshold_`; a column a class, if several."""
         matrix = self._checked(X)
         if len(self.classes_) > 2:
@@ -36,16 +36,16 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(X)
         return np.asarray(self.classes_[(scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)])
 
-    def compare(self, A: ArrayLike, B: ArrayLike) -> Ints:
+    def compare(self, A: ArrayLike, B: ArrayLike) -> IndexArray:
         """Row by row: 1 where `A` ranks above `B`, -1 where below, and 0 for a tie. Exact at any width."""
         a, b = self._keys(self._checked(A)), self._keys(self._checked(B))
         return np.asarray((a > b).astype(np.intp) - (a < b))
 
-    def rank(self, X: ArrayLike) -> Ints:
+    def rank(self, X: ArrayLike) -> IndexArray:
         """Row numbers from the most positive to the least. Exact at any width; tied rows keep their order."""
         return np.argsort(-np.unique(self._keys(self._checked(X)), return_inverse=True)[1], kind="stable")
 
-    def _select(self, X: sparse.csr_array, positive: Bools, order: Ints, preferred: Ints) -> Ints:
+    def _select(self, X: sparse.csr_array, positive: BoolArray, order: IndexArray, preferred: IndexArray) -> IndexArray:
         return order
 
     def _fit(self, X: sparse.csr_array, labels: NDArray[Any]) -> Self:
@@ -60,7 +60,7 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
             ranker._fit_binary(X, np.asarray(labels == name))
         return self
 
-    def _fit_binary(self, X: sparse.csr_array, positive: Bools) -> None:
+    def _fit_binary(self, X: sparse.csr_array, positive: BoolArray) -> None:
         odds = rank_by_odds(X, positive)
         self.attributes_ = self._select(X, positive, odds.order, odds.preferred)
         self.preferred_values_ = odds.preferred[self.attributes_]
@@ -82,7 +82,7 @@ class _LexicographicRanker(ClassifierMixin, BaseEstimator):
             raise ValueError("Several classes have no single order. Use one class's ranker, from `estimators_`.")
         return lexicographic_keys(presence(matrix[:, self.attributes_]), self.preferred_values_)
 
-    def _score(self, matrix: Any) -> Floats:
+    def _score(self, matrix: Any) -> FloatArray:
         keys = self._keys(matrix)
         below, not_above = np.searchsorted(self._patterns, keys), np.searchsorted(self._patterns, keys, side="right")
         return np.asarray((self._share_below[below] + self._share_below[not_above]) / 2 - self.threshold_)
@@ -140,12 +140,12 @@ class FlexRank(_LexicographicRanker):
     array([0])
     """
 
-    gains_: Floats
+    gains_: FloatArray
 
     def __init__(self, min_gain: float = 0.002) -> None:
         self.min_gain = min_gain
 
-    def _select(self, X: sparse.csr_array, positive: Bools, order: Ints, preferred: Ints) -> Ints:
+    def _select(self, X: sparse.csr_array, positive: BoolArray, order: IndexArray, preferred: IndexArray) -> IndexArray:
         if not isinstance(self.min_gain, Real) or not 0 <= self.min_gain <= 0.5:
             raise ValueError(f"min_gain is a fraction of AUC from 0 to 0.5, not {self.min_gain!r}.")
         kept, self.gains_ = select_by_gain(X.tocsc(), positive, order, preferred, self.min_gain)

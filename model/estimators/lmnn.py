@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model.estimators.gabriel import join, powered_distances
-from model.support.arrays import Bools, Floats, Ints
+from model.support.arrays import BoolArray, FloatArray, IndexArray
 
 
 class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -47,11 +47,11 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._n_features_out = rows.shape[1]
         return self
 
-    def transform(self, X: ArrayLike) -> Floats:
+    def transform(self, X: ArrayLike) -> FloatArray:
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, dtype=np.float64, reset=False) @ self.components_.T)
 
-    def _nearest(self, distances: Floats, same: Bools) -> Bools:
+    def _nearest(self, distances: FloatArray, same: BoolArray) -> BoolArray:
         others = ~np.eye(len(same), dtype=bool)
         nearest = np.argsort(np.where(same & others, distances, np.inf), axis=1, kind="stable")[:, : self.n_neighbors]
         chosen = np.zeros_like(same)
@@ -64,7 +64,9 @@ class LMNN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
-def loss(flat_map: Floats, X: Floats, targets: list[Ints], differs: Bools) -> tuple[float, Floats]:
+def loss(
+    flat_map: FloatArray, X: FloatArray, targets: list[IndexArray], differs: BoolArray
+) -> tuple[float, FloatArray]:
     """Σ D(i,j) + Σ max(0, 1 + D(i,j) - D(i,l)) over targets j and rows l of other classes, and its gradient.
 
     No triple is listed. Sorting a row's margins tells how often each of its distances appears in the sum.

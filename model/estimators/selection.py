@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from model.support.arrays import Bools, Floats, Ints
+from model.support.arrays import BoolArray, FloatArray, IndexArray
 
 # Candidates are tried this many at a time, doubling while none passes. The next keeper is usually near.
 _FIRST_BLOCK = 128
 
 
 class Odds(NamedTuple):
-    order: Ints
+    order: IndexArray
     """Column numbers by falling odds ratio; equal ratios keep the order of the columns."""
-    preferred: Ints
+    preferred: IndexArray
     """For each column, the value (0 or 1) that speaks for the positive class."""
-    ratio: Floats
+    ratio: FloatArray
 
 
 def presence(matrix: Any) -> sparse.csr_array:
@@ -29,7 +29,7 @@ def presence(matrix: Any) -> sparse.csr_array:
     return result
 
 
-def rank_by_odds(X: sparse.csr_array, positive: Bools, weight: Floats | None = None) -> Odds:
+def rank_by_odds(X: sparse.csr_array, positive: BoolArray, weight: FloatArray | None = None) -> Odds:
     """LexRank's order, with one added to every count."""
     weight = np.ones(len(positive)) if weight is None else weight
     positives, negatives = weight * positive, weight * ~positive
@@ -43,12 +43,12 @@ def rank_by_odds(X: sparse.csr_array, positive: Bools, weight: Floats | None = N
 
 def select_by_gain(
     columns: sparse.csc_array,
-    positive: Bools,
-    candidates: Ints,
-    preferred: Ints,
+    positive: BoolArray,
+    candidates: IndexArray,
+    preferred: IndexArray,
     min_gain: float,
-    weight: Floats | None = None,
-) -> tuple[Ints, Floats]:
+    weight: FloatArray | None = None,
+) -> tuple[IndexArray, FloatArray]:
     """FlexRank's walk: keep each candidate that raises training AUC by more than `min_gain`.
 
     The attributes kept so far split the rows into cells. In a cell with Pos positives and Neg negatives, of which TP
@@ -89,13 +89,13 @@ def select_by_gain(
 
 def select_in_rounds(
     columns: sparse.csc_array,
-    positive: Bools,
-    candidates: Ints,
-    preferred: Ints,
+    positive: BoolArray,
+    candidates: IndexArray,
+    preferred: IndexArray,
     min_gain: float,
     budget: int,
-    weight: Floats | None = None,
-) -> Ints:
+    weight: FloatArray | None = None,
+) -> IndexArray:
     """Walk, set the kept attributes aside, and walk again over the rest, asking for less when nothing passes."""
     chosen, left = np.array([], dtype=np.intp), np.arange(len(candidates))
     columns, preferred = columns[:, candidates], preferred[candidates]
@@ -107,7 +107,7 @@ def select_in_rounds(
     return candidates[chosen[:budget]]
 
 
-def lexicographic_keys(X: sparse.csr_array, preferred: Ints) -> NDArray[Any]:
+def lexicographic_keys(X: sparse.csr_array, preferred: IndexArray) -> NDArray[Any]:
     """One key for each row of `X`, whose columns are in ranking order. Keys compare exactly as the rows rank."""
     width = X.shape[1]
     if width <= 52:  # Up to here a float holds every bit.

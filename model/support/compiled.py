@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 
-def fastest(module: ModuleType) -> ModuleType:
+def prefer_compiled(module: ModuleType) -> ModuleType:
     """`package._name` if it was built, and otherwise `package.name` itself."""
     package, _, name = module.__name__.rpartition(".")
     try:

@@ -11,7 +11,7 @@ from model.support.errors import UserError, file_error
 DEFAULT_STATE_DIR = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "lexgate")  # noqa: PTH111
 
 
-def stamp(path: Path) -> tuple[int, int, int] | None:
+def file_signature(path: Path) -> tuple[int, int, int] | None:
     """Differs once a file has been changed, replaced or removed, and survives renaming it."""
     try:
         status = path.stat()

@@ -17,9 +17,9 @@ else:
     from backports import zstd
 
 PIECE = 64 << 10
-MOST_CODINGS = 4
+MAX_CODINGS = 4
 # Each gzip member or zstd frame has a fixed cost, and an empty one takes only a few bytes.
-MOST_MEMBERS = 4096
+MAX_MEMBERS = 4096
 # Input kept, so that the output just before a fault can be recovered.
 _HISTORY = 256 << 10
 # Misconfigured servers send these for "not compressed", and browsers show the page.
@@ -100,8 +100,8 @@ class _Zstd:
 
 
 def _count_member(members: int) -> int:
-    if members == MOST_MEMBERS:
-        raise UnreadableError(f"the body has more than {MOST_MEMBERS} compressed parts")
+    if members == MAX_MEMBERS:
+        raise UnreadableError(f"the body has more than {MAX_MEMBERS} compressed parts")
     return members + 1
 
 
@@ -169,8 +169,8 @@ class Decompressor:
     """Undoes a stack of codings. A stream that is cut short simply gives less."""
 
     def __init__(self, codings: list[str]) -> None:
-        if len(codings) > MOST_CODINGS:
-            raise UnreadableError(f"the body is compressed more than {MOST_CODINGS} times over")
+        if len(codings) > MAX_CODINGS:
+            raise UnreadableError(f"the body is compressed more than {MAX_CODINGS} times over")
         if unknown := [name for name in codings if name not in _CODINGS]:
             raise UnreadableError(f"the coding {unknown[0][:20]!r} is unknown")
         self._stages = [_Stage(name) for name in reversed(codings)]

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from model.support.compiled import fastest
+from model.support.compiled import prefer_compiled
 from model.text import loops
 
 if TYPE_CHECKING:
     _chosen = loops
 else:
-    _chosen = fastest(loops)
+    _chosen = prefer_compiled(loops)
 
 IS_COMPILED = _chosen is not loops
 read_tokens, split_runs = _chosen.read_tokens, _chosen.split_runs

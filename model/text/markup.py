@@ -53,9 +53,9 @@ _XML_EMPTY_RAW_TAG = re.compile(rf"<(?:{'|'.join(sorted(_RAW_TAGS))})\b[^<>]*+(?
 # The tokenizer keeps a token whole until it ends. Past this many characters it is made to let go.
 _LONG_TOKEN = 1 << 17
 # A tag or comment that cannot be shortened is given up on here.
-LONGEST_TOKEN = 4 << 20
+MAX_TOKEN_LENGTH = 4 << 20
 # How deep markup may lie in JSON in markup, and so on.
-_DEEPEST = 3
+_MAX_DEPTH = 3
 
 
 class VisibleText:
@@ -99,8 +99,8 @@ class VisibleText:
 
         if self.pending > _LONG_TOKEN:
             text += self.flush()
-        if self.pending > LONGEST_TOKEN:
-            raise UnreadableError(f"a tag or comment is longer than {LONGEST_TOKEN >> 20} MiB")
+        if self.pending > MAX_TOKEN_LENGTH:
+            raise UnreadableError(f"a tag or comment is longer than {MAX_TOKEN_LENGTH >> 20} MiB")
         return text
 
     def flush(self) -> str:
@@ -152,7 +152,7 @@ class VisibleText:
         elif tag in _RAW_TAGS and not (self.foreign_depth and (token.self_closing or tag in _SHOWN_RAW_TAGS)):
             self._leave_raw()
             self._raw_tag = tag
-            if self._depth < _DEEPEST and tag == "noscript":
+            if self._depth < _MAX_DEPTH and tag == "noscript":
                 self._raw_reader = VisibleText(self._workload, depth=self._depth + 1)
             elif tag == "script" and (token.attr("type") or "").partition(";")[0].strip().lower().endswith("json"):
                 self._workload.items += 32
@@ -197,7 +197,7 @@ class VisibleText:
         return ()
 
     def _nested(self, markup: str) -> str:
-        return visible_text(markup, self._workload, self._depth + 1) if self._depth < _DEEPEST else markup
+        return visible_text(markup, self._workload, self._depth + 1) if self._depth < _MAX_DEPTH else markup
 
 
 def _complete_length(markup: str) -> int:

@@ -10,7 +10,7 @@ from model.text.fast import is_prose, split_strings
 _ADDRESS = re.compile(r"https?://\S++")
 _TAG = re.compile(r"<[a-zA-Z/]|&[#a-zA-Z]\w{1,30};")
 
-_SHORTEST = 12
+_MIN_LENGTH = 12
 _LONG_STRING = 1 << 16
 _REMEMBERED = 4096
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
@@ -45,7 +45,7 @@ class JsonProse:
 
     def feed(self, text: str) -> str:
         text = self._unfinished + text
-        strings, count, last = split_strings(text, _SHORTEST)
+        strings, count, last = split_strings(text, _MIN_LENGTH)
         self._unfinished = text[last:]
         self._workload.items += count // 8
         prose = self._read(strings)

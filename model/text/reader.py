@@ -17,9 +17,9 @@ from model.text.words import WordSplitter
 Words = TypeVar("Words")
 
 # The ceiling: reading stops at whichever comes first. Each is about a second of work.
-MOST_BYTES = 32 << 20
-MOST_ITEMS = 2_000_000
-MOST_EFFORT = 5_000_000
+MAX_BYTES = 32 << 20
+MAX_ITEMS = 2_000_000
+MAX_EFFORT = 5_000_000
 
 
 class _PlainText:
@@ -84,7 +84,7 @@ class BodyReader(Generic[Words]):
             for piece in self._decompressor.feed(data):
                 yield self._give(self._text(piece))
                 self.at_ceiling = (
-                    self.size > MOST_BYTES or self._workload.items > MOST_ITEMS or self._words.effort > MOST_EFFORT
+                    self.size > MAX_BYTES or self._workload.items > MAX_ITEMS or self._words.effort > MAX_EFFORT
                 )
                 if self.stopped:
                     return
@@ -158,7 +158,7 @@ def read_markup(markup: str) -> str:
     extractor = VisibleText(Workload())
     parts = []
     try:
-        for at in range(0, min(len(markup), MOST_BYTES), PIECE):
+        for at in range(0, min(len(markup), MAX_BYTES), PIECE):
             parts.append(extractor.feed(markup[at : at + PIECE]))
     except UnreadableError:
         pass  # As when serving, the text before a fault still counts.

@@ -22,9 +22,9 @@ _LETTER = rf"[^\W\d_{_UNSPACED}]"
 _WORD = re.compile(rf"{_LETTER}++(?:[{_MARKS}]++{_LETTER}*+)*+|[{_UNSPACED}]")
 
 # No language needs a longer unbroken run, and normalising one takes time quadratic in its length.
-_LONGEST_RUN = 128
-_LONGEST_UNFINISHED = 2048
-_LONGEST_REMEMBERED = 48
+_MAX_RUN_LENGTH = 128
+_MAX_UNFINISHED_BYTES = 2048
+_MAX_CACHED_LENGTH = 48
 
 
 def split_words(text: str) -> list[str]:
@@ -44,22 +44,22 @@ class WordSplitter:
         """The UTF-8 of the text so far, up to where a word last ended."""
         data = self._unfinished + text.encode(errors="replace")
         end = len(data.rstrip(_IN_WORD))
-        if len(data) - end > _LONGEST_UNFINISHED:
+        if len(data) - end > _MAX_UNFINISHED_BYTES:
             end = len(data)
         self._unfinished = data[end:]
         return data[:end]
 
     def fold(self, run: bytes) -> tuple[str, ...]:
         """The words of a run that is not all ASCII."""
-        words = _fold_common(run) if len(run) <= _LONGEST_REMEMBERED else _fold(run)
+        words = _fold_common(run) if len(run) <= _MAX_CACHED_LENGTH else _fold(run)
         self.effort += len(run) + 6 * len(words)
         return words
 
 
 def _fold(run: bytes) -> tuple[str, ...]:
     text = _INVISIBLE.sub("", run.decode())
-    if len(text) > _LONGEST_RUN:
-        text = " ".join(text[at : at + _LONGEST_RUN] for at in range(0, len(text), _LONGEST_RUN))
+    if len(text) > _MAX_RUN_LENGTH:
+        text = " ".join(text[at : at + _MAX_RUN_LENGTH] for at in range(0, len(text), _MAX_RUN_LENGTH))
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
     # Folding the Turkish dotted capital leaves a second dot on the "i".
     return tuple(_WORD.findall(text.replace("i\u0307", "i")))

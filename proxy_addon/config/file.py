@@ -14,7 +14,7 @@ from proxy_addon.config.schema import (
     Settings,
 )
 
-_LARGEST_FILE = 4 << 20
+_MAX_FILE_BYTES = 4 << 20
 
 
 def load_settings(path: Path | None) -> Settings:
@@ -22,7 +22,7 @@ def load_settings(path: Path | None) -> Settings:
     if path is None:
         return Settings()
     try:
-        fields = tomllib.loads(read_text(path, _LARGEST_FILE))
+        fields = tomllib.loads(read_text(path, _MAX_FILE_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UserError(f'{path}: {error}. Write TOML: key = "value", with straight quotes.') from error
     try:

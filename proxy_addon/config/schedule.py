@@ -11,7 +11,7 @@ _EXAMPLE = 'Use days and 24-hour times: "mon-fri 08:00-15:00"'
 
 
 @dataclass(frozen=True, slots=True)
-class Times:
+class WeeklyTimes:
     text: str
     minutes: int
     """One bit for each minute from Monday 00:00."""
@@ -20,7 +20,7 @@ class Times:
         return bool(self.minutes >> (local.weekday() * _DAY + local.hour * 60 + local.minute) & 1)
 
 
-def parse_times(value: object) -> Times:
+def parse_times(value: object) -> WeeklyTimes:
     """Days, then ranges. Without days it is every day, and without ranges all day. A range belongs to its first day."""
     text = str(value)
     parts = re.sub(r"\s*[-–]\s*", "-", text.lower()).replace(",", " ").split()
@@ -31,7 +31,7 @@ def parse_times(value: object) -> Times:
     for start, end in [_range(part, text) for part in parts[len(days) :]] or [(0, _DAY)]:
         for day in {day for part in days for day in _days(part, text)} or range(7):
             minutes |= ((1 << (end - start)) - 1) << (day * _DAY + start)
-    return Times(text, (minutes | minutes >> _WEEK) & ((1 << _WEEK) - 1))
+    return WeeklyTimes(text, (minutes | minutes >> _WEEK) & ((1 << _WEEK) - 1))
 
 
 def parse_moment(text: str, now: datetime, zone: tzinfo | None) -> datetime:

@@ -22,11 +22,11 @@ from pydantic import (
 
 from model.category import BUILTIN, CATEGORY_NAME, Strictness
 from proxy_addon.config.errors import suggest
-from proxy_addon.config.schedule import Times, parse_times
+from proxy_addon.config.schedule import WeeklyTimes, parse_times
 from proxy_addon.net.addresses import Endpoint, Network, parse_endpoint
 from proxy_addon.net.site_patterns import parse_site
 
-_MOST_WORKERS = 256
+_MAX_WORKERS = 256
 PRIVATE_NETWORKS = tuple(
     ipaddress.ip_network(network)
     for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "fc00::/7", "fe80::/10")
@@ -37,8 +37,8 @@ def parse_workers(value: object) -> int | Literal["auto"]:
     text = str(value).strip().lower()
     if text == "auto":
         return "auto"
-    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= _MOST_WORKERS:
-        raise ValueError(f'{value!r} is not a number of workers. Use 1 to {_MOST_WORKERS}, or "auto"')
+    if not re.fullmatch("[0-9]{1,3}", text) or not 1 <= int(text) <= _MAX_WORKERS:
+        raise ValueError(f'{value!r} is not a number of workers. Use 1 to {_MAX_WORKERS}, or "auto"')
     return int(text)
 
 
@@ -179,7 +179,7 @@ class CategorySettings(_Section):
 
 class PeriodSettings(_Section):
     block: tuple[str, ...]
-    when: Annotated[tuple[Annotated[Times, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+    when: Annotated[tuple[Annotated[WeeklyTimes, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
 
 
 class GroupSettings(_Section):

@@ -17,8 +17,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from model.support.errors import UserError
-from proxy_addon.console.context import TEMPLATES, Ask, Console, View, go
-from proxy_addon.console.security import _HEADERS, _is_same, _own_path, _refusal
+from proxy_addon.console.context import TEMPLATES, Console, RequestContext, View, redirect
+from proxy_addon.console.security import SECURITY_HEADERS, check_request, local_path, tokens_match
 from proxy_addon.console.sessions import SESSION_SECONDS, TooManyGuessesError, set_password
 from proxy_addon.console.views import journal, models, overview, review, sites
 from proxy_addon.net.addresses import parse_address
@@ -38,8 +38,10 @@ def make_app(console: Console, *, has_tls: bool) -> Starlette:
         "/models": models.summary,
         "/models/{category}": models.show,
         "/models/{category}/roc.svg": models.plot,
-        "/password": lambda ask: ask.show("password.html", is_fixed=bool(ask.rules.settings.console.password)),
-        "/{anything:path}": lambda ask: ask.show("fault.html", 404, fault="There is no such page."),
+        "/password": lambda context: context.render(
+            "password.html", is_fixed=bool(context.rules.settings.console.password)
+        ),
+        "/{anything:path}": lambda context: context.render("fault.html", 404, fault="There is no such page."),
     }
     actions: dict[str, View] = {
         "/review/decide": review.decide,
@@ -55,8 +57,8 @@ def make_app(console: Console, *, has_tls: bool) -> Starlette:
     }
 
     async def guard(request: Request, answer: RequestResponseEndpoint) -> Response:
-        response = _refusal(request, has_tls=has_tls) or await answer(request)
-        response.headers.update(_HEADERS)
+        response = check_request(request, has_tls=has_tls) or await answer(request)
+        response.headers.update(SECURITY_HEADERS)
         return response
 
     routes = [
@@ -73,25 +75,27 @@ def _signed_in(console: Console, view: View) -> Endpoint:
         token, is_action = request.cookies.get(_cookie(request), ""), request.method == "POST"
         session = None
         with suppress(UserError):
-            session = console.door.session(token)
+            session = console.sessions.session(token)
         if session is None:
             here = f"{request.scope['path']}?{request.scope['query_string'].decode('latin-1')}".rstrip("?")
-            return go("/sign-in", next=None if is_action or here == "/" else here)
+            return redirect("/sign-in", next=None if is_action or here == "/" else here)
         values = {**(form if is_action else request.query_params), **request.path_params, "session": token}
-        ask = Ask(console, session, parse_address(request.scope["client"][0]), request.scope["path"], values)
-        if is_action and not _is_same(ask["csrf"], session.csrf):
-            return ask.show("fault.html", 403, fault="This form is out of date. Go back, reload, and try again.")
+        context = RequestContext(
+            console, session, parse_address(request.scope["client"][0]), request.scope["path"], values
+        )
+        if is_action and not tokens_match(context["csrf"], session.csrf):
+            return context.render("fault.html", 403, fault="This form is out of date. Go back, reload, and try again.")
         try:
-            return view(ask)
+            return view(context)
         except UserError as error:
             message = re.sub(r"^[a-z](?=[a-z]* )", lambda first: first[0].upper(), str(error))
             if not is_action:
-                return ask.show("fault.html", 400, fault=message)
-            ask.tell(message, "fault")
+                return context.render("fault.html", 400, fault=message)
+            context.flash(message, "fault")
             with suppress(ValueError):
                 before = urlsplit(request.headers.get("referer", ""))
-                return RedirectResponse(_own_path(f"{before.path}?{before.query}".rstrip("?")), 303)
-            return go("/")
+                return RedirectResponse(local_path(f"{before.path}?{before.query}".rstrip("?")), 303)
+            return redirect("/")
 
     return _endpoint(answer)
 
@@ -100,13 +104,13 @@ def _sign_in(console: Console) -> Endpoint:
     def answer(request: Request, form: dict[str, str]) -> Response:
         name, fault, status = _cookie(request), None, 200
         csrf = request.cookies.get(f"{name}-form") or secrets.token_urlsafe()
-        following = _own_path(form.get("next") or request.query_params.get("next", ""))
+        following = local_path(form.get("next") or request.query_params.get("next", ""))
         if request.method == "POST":
             try:
-                if not _is_same(form.get("csrf", ""), csrf):
+                if not tokens_match(form.get("csrf", ""), csrf):
                     raise UserError("This form was out of date. Try again.")
-                console.door.check(parse_address(request.scope["client"][0]), form.get("password", ""))
-                return _with_cookie(request, RedirectResponse(following, 303), name, console.door.open_session())
+                console.sessions.check(parse_address(request.scope["client"][0]), form.get("password", ""))
+                return _with_cookie(request, RedirectResponse(following, 303), name, console.sessions.open_session())
             except UserError as error:
                 fault, status = str(error), 429 if isinstance(error, TooManyGuessesError) else 403
         html = TEMPLATES.get_template("sign_in.html").render(csrf=csrf, fault=fault, following=following)
@@ -126,17 +130,17 @@ def _endpoint(answer: Callable[[Request, dict[str, str]], Response]) -> Endpoint
     return endpoint
 
 
-def _change_password(ask: Ask) -> Response:
-    ask.console.door.check(ask.client, ask.values.get("old", ""))
-    if ask.values.get("new") != ask.values.get("again"):
+def _change_password(context: RequestContext) -> Response:
+    context.console.sessions.check(context.client, context.values.get("old", ""))
+    if context.values.get("new") != context.values.get("again"):
         raise UserError("The two new passwords differ.")
-    set_password(ask.console.state_dir, ask.values.get("new", ""))
-    return go("/sign-in")
+    set_password(context.console.state_dir, context.values.get("new", ""))
+    return redirect("/sign-in")
 
 
-def _sign_out(ask: Ask) -> Response:
-    ask.console.door.close_session(ask["session"])
-    return go("/sign-in")
+def _sign_out(context: RequestContext) -> Response:
+    context.console.sessions.close_session(context["session"])
+    return redirect("/sign-in")
 
 
 def _cookie(request: Request) -> str:

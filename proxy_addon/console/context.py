@@ -12,15 +12,15 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from model.support.errors import UserError, printable
 from proxy_addon.console.labels import REASONS, named
-from proxy_addon.console.sessions import Door, Session
+from proxy_addon.console.sessions import Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Address, parse_address
-from proxy_addon.review.labelling import Reviewer
-from proxy_addon.review.overrides_sync import mirror
-from proxy_addon.review.queue import Queue
+from proxy_addon.review.labelling import Labeller
+from proxy_addon.review.overrides_sync import sync_overrides
+from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.retraining import Trainer
-from proxy_addon.rules.watcher import LiveRules
+from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.storage.database import Database
 
 logger = logging.getLogger("lexgate")
@@ -44,10 +44,10 @@ TEMPLATES.filters |= {"count": "{:,}".format, "named": named}
 
 @dataclass
 class Console:
-    live: LiveRules
+    watcher: RulesWatcher
     database: Database
     state_dir: Path
-    door: Door
+    sessions: SessionStore
     trainer: Trainer
     roots: str | None
     own_ports: frozenset[int]
@@ -56,7 +56,7 @@ class Console:
 
 
 @dataclass(frozen=True)
-class Ask:
+class RequestContext:
     console: Console
     session: Session
     client: Address
@@ -69,11 +69,11 @@ class Ask:
 
     @property
     def rules(self) -> Rules:
-        return self.console.live.rules
+        return self.console.watcher.rules
 
     @property
-    def reviewer(self) -> Reviewer:
-        return Reviewer(Queue(self.console.database), self.rules, self.console.roots, self._guard)
+    def labeller(self) -> Labeller:
+        return Labeller(ReviewQueue(self.console.database), self.rules, self.console.roots, self._guard)
 
     def number(self, name: str) -> int:
         """0 if there is none."""
@@ -82,23 +82,23 @@ class Ask:
     def local(self, moment: float) -> datetime:
         return datetime.fromtimestamp(moment).astimezone(self.rules.settings.timezone)
 
-    def tell(self, notice: str, tone: str = "done") -> None:
+    def flash(self, notice: str, tone: str = "done") -> None:
         self.session.notices.append((tone, notice))
 
     def apply(self, decision: str) -> None:
         """Put in force what the database now says, and tell the user and the log."""
         logger.info("%s", printable(f"Console, from {self.client}: {decision}"))
-        mirror(self.console.database, self.console.state_dir)
-        self.console.live.reload(is_quiet=True)
-        if fault := self.console.live.fault:
-            self.tell(f"That is saved, but is not in force until this is put right: {fault}", "fault")
+        sync_overrides(self.console.database, self.console.state_dir)
+        self.console.watcher.reload(is_quiet=True)
+        if fault := self.console.watcher.fault:
+            self.flash(f"That is saved, but is not in force until this is put right: {fault}", "fault")
         else:
-            self.tell(decision)
+            self.flash(decision)
 
-    def show(self, template: str, status: int = 200, **values: object) -> Response:
+    def render(self, template: str, status: int = 200, **values: object) -> Response:
         notices, self.session.notices = self.session.notices, []
         try:
-            reported = Queue(self.console.database).count_reported()
+            reported = ReviewQueue(self.console.database).count_reported()
         except UserError:
             reported = 0
         shared = {"csrf": self.session.csrf, "path": self.path, "notices": notices, "reported": reported}
@@ -111,8 +111,8 @@ class Ask:
             raise UserError(f"{address}: {access.OUT_OF_BOUNDS}. Give a page on another computer.")
 
 
-View = Callable[[Ask], Response]
+View = Callable[[RequestContext], Response]
 
 
-def go(path: str, **query: object) -> Response:
+def redirect(path: str, **query: object) -> Response:
     return RedirectResponse(_link(path, **query), 303)

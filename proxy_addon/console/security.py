@@ -10,8 +10,8 @@ from starlette.responses import PlainTextResponse, Response
 from model.sites import normal_host
 from proxy_addon.net.addresses import parse_address
 
-_LARGEST_FORM = 16 << 10
-_HEADERS = {
+_MAX_FORM_BYTES = 16 << 10
+SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -20,7 +20,7 @@ _HEADERS = {
 }
 
 
-def _refusal(request: Request, *, has_tls: bool) -> Response | None:
+def check_request(request: Request, *, has_tls: bool) -> Response | None:
     host = request.headers.get("host", "")
     # Any site can point a name of its own at 127.0.0.1. With TLS, the certificate gives that away.
     if not has_tls and not _is_loopback(normal_host(host)):
@@ -29,8 +29,8 @@ def _refusal(request: Request, *, has_tls: bool) -> Response | None:
         if request.headers.get("origin", f"//{host}").partition("//")[2] != host:
             return PlainTextResponse("This form came from another site.", 403)
         length = request.headers.get("content-length", "0")
-        if len(length) > 9 or int(length) > _LARGEST_FORM or "transfer-encoding" in request.headers:
-            return PlainTextResponse(f"A form may take {_LARGEST_FORM >> 10} KiB.", 413)
+        if len(length) > 9 or int(length) > _MAX_FORM_BYTES or "transfer-encoding" in request.headers:
+            return PlainTextResponse(f"A form may take {_MAX_FORM_BYTES >> 10} KiB.", 413)
     return None
 
 
@@ -40,9 +40,9 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-def _is_same(given: str, token: str) -> bool:
+def tokens_match(given: str, token: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), token.encode(errors="replace"))
 
 
-def _own_path(target: str) -> str:
+def local_path(target: str) -> str:
     return target if re.fullmatch(r"/[a-z][!-\[\]-~]*", target) else "/"

@@ -11,12 +11,12 @@ from pathlib import Path
 from model.support.errors import UserError
 from model.support.files import read_text, write_atomically
 from proxy_addon.config.schema import ConsoleSettings
-from proxy_addon.identity.passwords import hash_password, is_password
+from proxy_addon.identity.passwords import hash_password, verify_password
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.rate_limit import Attempts
+from proxy_addon.net.rate_limit import RateLimiter
 
-SHORTEST_PASSWORD = 10
-MOST_GUESSES, GUESS_SECONDS = 5, 15 * 60
+MIN_PASSWORD_LENGTH = 10
+MAX_GUESSES, GUESS_SECONDS = 5, 15 * 60
 SESSION_SECONDS = 12 * 3600
 _LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
@@ -35,8 +35,8 @@ def first_password(state_dir: Path) -> str | None:
 
 
 def set_password(state_dir: Path, password: str) -> None:
-    if len(password) < SHORTEST_PASSWORD:
-        raise UserError(f"the password is too short. Use {SHORTEST_PASSWORD} characters or more.")
+    if len(password) < MIN_PASSWORD_LENGTH:
+        raise UserError(f"the password is too short. Use {MIN_PASSWORD_LENGTH} characters or more.")
     write_atomically(_password_path(state_dir), f"{hash_password(password)}\n".encode(), 0o600)
 
 
@@ -54,21 +54,21 @@ class TooManyGuessesError(UserError):
     pass
 
 
-class Door:
+class SessionStore:
     def __init__(self, state_dir: Path, settings: Callable[[], ConsoleSettings]) -> None:
         self._state_dir = state_dir
         self._settings = settings
         self._sessions: dict[str, Session] = {}
-        self._guesses = Attempts(MOST_GUESSES, GUESS_SECONDS)
-        self._turn = threading.Lock()  # Each check of a hash takes 19 MB.
+        self._guesses = RateLimiter(MAX_GUESSES, GUESS_SECONDS)
+        self._lock = threading.Lock()  # Each check of a hash takes 19 MB.
 
     def check(self, client: Address, password: str) -> None:
         # An IPv6 device can take any address of its /64.
         who = client if client.version == 4 else ipaddress.ip_network((client, 64), strict=False)
-        with self._turn:
+        with self._lock:
             if not self._guesses.allow(who):
                 raise TooManyGuessesError(f"Too many wrong passwords. Try again in {GUESS_SECONDS // 60} minutes.")
-            if not is_password(self._hash(), password):
+            if not verify_password(self._hash(), password):
                 raise UserError("That is not the password.")
             self._guesses.forget(who)
 

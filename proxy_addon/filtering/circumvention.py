@@ -13,11 +13,11 @@ _BY_PARAMETER = re.compile(r"translate\.(?:google(?:usercontent)?|yandex)\.[a-z.
 _TURBOPAGES = re.compile(r"/proxy_u/[^/]+/https?/([^/?]+)(.*)")
 
 
-def is_dns(media_types: str, path: str = "") -> bool:
+def is_dns_over_https(media_types: str, path: str = "") -> bool:
     return bool(_DNS_TYPE.search(media_types) or _DNS_PATH.match(path))
 
 
-def unwrap(host: str, path: str) -> list[tuple[str, str]]:
+def translated_targets(host: str, path: str) -> list[tuple[str, str]]:
     """The host and path of the page that a translation proxy would fetch, if this is one."""
     if "transl" not in host:
         return []

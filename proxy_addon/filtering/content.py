@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from model.scoring import FEWEST_WORDS, is_near
+from model.scoring import MIN_WORDS, is_near
 from model.support.errors import printable
 from model.tally import Tally
 from model.text.language import language_of
@@ -11,7 +11,7 @@ from model.text.loops import Fold
 from model.text.media import Kind, MediaType
 from model.text.reader import BodyReader
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.verdict import Finding, Reason, Verdict, allow, block
+from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow, block
 
 # With this share of its words known to the models, a page is in their language, and need not be looked at more closely.
 _FAMILIAR_SHARE = 0.3
@@ -38,7 +38,7 @@ class PageText:
         return b"\n".join(filter(None, map(bytes.strip, lines))).decode(errors="replace")
 
 
-class Inspection:
+class ContentScan:
     """The path from bytes to verdict, for the proxy and for `lexgate check` alike."""
 
     def __init__(self, rules: Rules, thresholds: dict[str, float], media: MediaType, codings: list[str] | None) -> None:
@@ -70,8 +70,8 @@ class Inspection:
         if reader.kind is Kind.OTHER:
             return allow(Reason.NOT_TEXT)
 
-        enough = tally.words >= FEWEST_WORDS
-        findings = []
+        enough = tally.words >= MIN_WORDS
+        scores = []
         for number, model in enumerate(scorer.models):
             if model.category not in self._thresholds:
                 continue
@@ -80,20 +80,20 @@ class Inspection:
             # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
             is_wanted = self._rules.explains_all or score > threshold or is_near(score, threshold)
             evidence = scorer.evidence(tally, number) if is_wanted else ()
-            findings.append(Finding(model.category, score, threshold, blocked, evidence, model.version))
-        if blocking := [finding for finding in findings if finding.blocked]:
+            scores.append(CategoryScore(model.category, score, threshold, blocked, evidence, model.version))
+        if blocking := [scored for scored in scores if scored.blocked]:
             return block(
-                Reason.CONTENT, max(blocking, key=lambda f: f.category in self._rules.always).category, tuple(findings)
+                Reason.CONTENT, max(blocking, key=lambda f: f.category in self._rules.always).category, tuple(scores)
             )
         if reader.fault:
             return self._rules.unreadable(reader.fault)
         if reader.at_ceiling or not enough:
-            return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, tuple(findings))
+            return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, tuple(scores))
         if ended and scorer.languages and tally.familiar < _FAMILIAR_SHARE * tally.words:
             language = language_of(self._text.sample.decode())
             if language not in scorer.languages:
-                return allow(Reason.UNKNOWN_LANGUAGE, tuple(findings), language)
-        return allow(Reason.CONTENT, tuple(findings))
+                return allow(Reason.UNKNOWN_LANGUAGE, tuple(scores), language)
+        return allow(Reason.CONTENT, tuple(scores))
 
 
 class _Text:
@@ -118,7 +118,7 @@ class _Text:
 
 def judge_body(rules: Rules, body: bytes, media: MediaType, codings: list[str] | None = None) -> Verdict:
     """The verdict on a whole body."""
-    inspection = Inspection(rules, rules.everyone_else.thresholds, media, codings)
-    for _ in inspection.feed(body):
+    scan = ContentScan(rules, rules.everyone_else.thresholds, media, codings)
+    for _ in scan.feed(body):
         pass
-    return inspection.judge(ended=True)
+    return scan.judge(ended=True)

@@ -11,7 +11,7 @@ class Holder(Protocol):
         """Free what was charged, soon: judge and release a held body, or else stop reading."""
 
 
-class Budget:
+class MemoryBudget:
     """When the total is passed, the largest held body is judged and released early."""
 
     def __init__(self, total: int = TOTAL_BYTES) -> None:

@@ -25,7 +25,7 @@ class Destination:
 
 
 @dataclass(frozen=True, slots=True)
-class Ruling:
+class AddressDecision:
     group: Group
     verdict: Verdict | None
     """What the address decided, if anything."""
@@ -70,14 +70,16 @@ def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
     return {name: times.text for period, times in periods if times.covers(local) for name in period.block}
 
 
-def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> Ruling:
+def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> AddressDecision:
     categories = group.categories | rules.always | scheduled(rules, group, now).keys()
     places = [(name, destination.path) for name in sorted(destination.names)]
-    places += [inner for place in places for inner in circumvention.unwrap(*place)]
+    places += [inner for place in places for inner in circumvention.translated_targets(*place)]
     request = _Request(rules, group, destination, places, frozenset(categories), now)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
     read_for = rules.always if verdict else categories
-    return Ruling(group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for})
+    return AddressDecision(
+        group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for}
+    )
 
 
 def _lists_of_always_blocked_categories(request: _Request) -> Verdict | None:
@@ -89,7 +91,7 @@ def _dns_over_https(request: _Request) -> Verdict | None:
     is_resolver = any(request.rules.resolvers.find(name) for name in destination.names)
     return (
         block(Reason.DNS_OVER_HTTPS)
-        if is_resolver or circumvention.is_dns(destination.media_types, destination.path)
+        if is_resolver or circumvention.is_dns_over_https(destination.media_types, destination.path)
         else None
     )
 

@@ -2,7 +2,7 @@
 
 import re
 
-from model.text.reader import MOST_BYTES
+from model.text.reader import MAX_BYTES
 
 _CONTENT_RANGE = re.compile(r"\s*bytes[\s=]+([0-9]{1,20})-([0-9]{1,20})/([0-9]{1,20}|\*)\s*", re.IGNORECASE)
 
@@ -16,4 +16,4 @@ def is_whole(content_range: str) -> bool:
 def is_past_ceiling(content_range: str) -> bool:
     """Whether the slice lies where reading the whole body would have stopped anyway."""
     match = _CONTENT_RANGE.fullmatch(content_range)
-    return bool(match and int(match[1]) >= MOST_BYTES)
+    return bool(match and int(match[1]) >= MAX_BYTES)

@@ -10,9 +10,9 @@ from model.text.codings import parse_codings
 from model.text.media import Kind, looks_binary, parse_content_type
 from proxy_addon.filtering import ranges
 from proxy_addon.filtering.access import OUT_OF_BOUNDS
-from proxy_addon.filtering.circumvention import is_dns
-from proxy_addon.filtering.content import Inspection, PageText
-from proxy_addon.filtering.policy import Ruling
+from proxy_addon.filtering.circumvention import is_dns_over_https
+from proxy_addon.filtering.content import ContentScan, PageText
+from proxy_addon.filtering.policy import AddressDecision
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
 from proxy_addon.net.addresses import Address
@@ -29,7 +29,7 @@ HeaderLookup = Callable[[str], str]
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class RequestInfo:
     """What is known of a request."""
 
     client: Address
@@ -49,7 +49,7 @@ class Visit:
 
 
 @dataclass(slots=True)
-class Delivery:
+class ResponseInfo:
     """What went to the client."""
 
     status: int = 0
@@ -64,8 +64,8 @@ class Delivery:
     page: PageText | None = None
 
 
-Report = Callable[[Visit, Verdict, Delivery], None]
-Seal = Callable[[Visit, Verdict, Delivery], str | None]
+Report = Callable[[RequestInfo, Verdict, ResponseInfo], None]
+Seal = Callable[[RequestInfo, Verdict, ResponseInfo], str | None]
 """Gives what the block page's button sends back, if it is to have one."""
 
 
@@ -75,30 +75,30 @@ def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
     return replace(verdict, action=Action.LOG) if is_noted else verdict
 
 
-class Exchange:
+class ResponseFilter:
     """Holds the verdict so far, which is final once `finish` has reported it."""
 
-    def __init__(self, rules: Rules, visit: Visit, report: Report, seal: Seal | None = None) -> None:
+    def __init__(self, rules: Rules, visit: RequestInfo, report: Report, make_token: Seal | None = None) -> None:
         self.rules = rules
         self.visit = visit
         self.verdict = allow(Reason.NO_RESPONSE)
-        self.delivery = Delivery()
+        self.delivery = ResponseInfo()
         self.hold_seconds = HOLD_SECONDS
         self.wants_whole = False
         """The response is a slice of something readable: ask again without Range."""
         self.released = False
         """The response has begun to reach the client, so it can be cut off but not replaced."""
         self._report: Report | None = report
-        self._seal = seal
-        self._inspection: Inspection | None = None
+        self._seal = make_token
+        self._scan: ContentScan | None = None
         self._is_json = False
-        self._ruling = Ruling(rules.everyone_else, None, rules.everyone_else.thresholds)
+        self._ruling = AddressDecision(rules.everyone_else, None, rules.everyone_else.thresholds)
         self._is_unsniffed_slice = False
         self._asked_for_whole = False
 
     @property
     def reading(self) -> bool:
-        return self._inspection is not None
+        return self._scan is not None
 
     @property
     def reads_pages(self) -> bool:
@@ -107,12 +107,12 @@ class Exchange:
 
     @property
     def can_hold_more(self) -> bool:
-        reader = self._inspection.reader if self._inspection else None
+        reader = self._scan.reader if self._scan else None
         return reader is not None and not reader.stopped and reader.size <= HOLD_BYTES
 
     @property
     def memory(self) -> int:
-        return self._inspection.memory if self._inspection else 0
+        return self._scan.memory if self._scan else 0
 
     @contextmanager
     def catch_all(self) -> Iterator[None]:
@@ -127,12 +127,12 @@ class Exchange:
         if not self.verdict.blocked:
             self._settle(self.rules.unreadable(why))
 
-    def on_ruling(self, ruling: Ruling) -> None:
+    def on_ruling(self, ruling: AddressDecision) -> None:
         self._ruling = ruling
         if ruling.verdict:
             self._settle(ruling.verdict)
 
-    def on_connect_error(self, message: str) -> render.Reply:
+    def on_connect_error(self, message: str) -> render.HttpResponse:
         if OUT_OF_BOUNDS in message:
             self.verdict = block(Reason.LOCAL_ADDRESS)
             return self.block_page()
@@ -150,7 +150,7 @@ class Exchange:
             self._settle(allow(Reason.WEBSOCKET))
         elif self.visit.method == "HEAD" or status in (204, 304) or header("content-length") == "0":
             self._settle(allow(Reason.NO_BODY))
-        elif is_dns(header("content-type")):
+        elif is_dns_over_https(header("content-type")):
             self._settle(block(Reason.DNS_OVER_HTTPS))
         elif media.kind is Kind.OTHER:
             self._settle(allow(Reason.NOT_TEXT))
@@ -158,7 +158,7 @@ class Exchange:
             self._settle(allow(Reason.NO_CATEGORY))
         else:
             codings = parse_codings(header("content-encoding") + "," + header("transfer-encoding"))
-            self._inspection = Inspection(self.rules, self._ruling.thresholds, media, codings)
+            self._scan = ContentScan(self.rules, self._ruling.thresholds, media, codings)
             self.delivery.was_read = True
             self.hold_seconds = 0 if media.is_stream else HOLD_SECONDS
             if status == 206 and not ranges.is_whole(header("content-range")):
@@ -179,18 +179,18 @@ class Exchange:
                     self._settle(allow(Reason.NOT_TEXT))
                 else:
                     self._ask_for_whole()
-            if self._inspection:
-                yield from self._inspection.feed(data)
+            if self._scan:
+                yield from self._scan.feed(data)
 
     def judge(self, *, ended: bool) -> None:
         """Bring the verdict up to date with what has been read."""
         with self.catch_all():
-            if inspection := self._inspection:
-                self._record(inspection.judge(ended=ended))
-                if ended or self.verdict.blocked or inspection.reader.stopped:
-                    self._inspection, self.delivery.page = None, inspection.page_text()
+            if scan := self._scan:
+                self._record(scan.judge(ended=ended))
+                if ended or self.verdict.blocked or scan.reader.stopped:
+                    self._scan, self.delivery.page = None, scan.page_text()
 
-    def block_page(self) -> render.Reply:
+    def block_page(self) -> render.HttpResponse:
         header = self.visit.header
         is_json = self._is_json or ("json" in header("accept") and "html" not in header("accept"))
         is_opened = header("sec-fetch-mode") == "navigate"
@@ -202,7 +202,7 @@ class Exchange:
 
     def finish(self) -> None:
         """Report the verdict, once."""
-        self._inspection = None
+        self._scan = None
         report, self._report = self._report, None
         if report:
             report(self.visit, self.verdict, self.delivery)
@@ -210,7 +210,7 @@ class Exchange:
 
     def _settle(self, verdict: Verdict) -> None:
         self._record(verdict)
-        self._inspection = None
+        self._scan = None
 
     def _record(self, verdict: Verdict) -> None:
         # What the address decided stands, unless the page itself is then blocked.
@@ -225,4 +225,4 @@ class Exchange:
             self.give_up("the server sends only a part of the page")
         else:
             self.wants_whole = self._asked_for_whole = True
-            self._inspection = None
+            self._scan = None

@@ -6,7 +6,7 @@ from model.category import Strictness
 from model.scoring import Scorer
 from proxy_addon.config.schema import GroupSettings, Settings
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
-from proxy_addon.lists.site_set import SiteList, Sites
+from proxy_addon.lists.site_set import SiteList, SiteSet
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,9 +16,9 @@ class Group:
     """Blocked at all times."""
     thresholds: dict[str, float]
     """For every category that has a model."""
-    allow_sites: Sites
-    block_sites: Sites
-    allowances: tuple[tuple[float, Sites], ...]
+    allow_sites: SiteSet
+    block_sites: SiteSet
+    allowances: tuple[tuple[float, SiteSet], ...]
     """Sites allowed in the console, each lot with the time at which that ends."""
     strictness: dict[str, Strictness]
 
@@ -31,11 +31,11 @@ class Rules:
     everyone_else: Group
     always: frozenset[str]
     """The categories that nothing overrides."""
-    lists: tuple[tuple[str, str, Sites], ...]
+    lists: tuple[tuple[str, str, SiteSet], ...]
     """Each list's category, source and sites."""
     loaded_lists: tuple[tuple[str, SiteList], ...]
-    no_inspect: Sites
-    resolvers: Sites
+    no_inspect: SiteSet
+    resolvers: SiteSet
     warnings: tuple[str, ...]
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""

@@ -46,7 +46,7 @@ class Reason(enum.StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CategoryScore:
     """How one category's model saw a page."""
 
     category: str
@@ -70,7 +70,7 @@ class Verdict:
     action: Action
     reason: Reason
     category: str | None = None
-    findings: tuple[Finding, ...] = ()
+    scores: tuple[CategoryScore, ...] = ()
     detail: str = ""
     """For the administrator: the rule that matched, or why the body could not be read."""
     reference: str = field(default="", compare=False)
@@ -81,10 +81,10 @@ class Verdict:
         return self.action is Action.BLOCK
 
     @property
-    def main_finding(self) -> Finding | None:
+    def top_score(self) -> CategoryScore | None:
         """That of the category that blocked the page, or else of the one that came nearest."""
-        findings = [finding for finding in self.findings if self.category in (None, finding.category)]
-        return max(findings, key=lambda finding: finding.score - finding.threshold, default=None)
+        scores = [scored for scored in self.scores if self.category in (None, scored.category)]
+        return max(scores, key=lambda scored: scored.score - scored.threshold, default=None)
 
     @property
     def header(self) -> str:
@@ -93,9 +93,11 @@ class Verdict:
         return "; ".join([self.action, *(f"{name}={value}" for name, value in parts.items() if value)])
 
 
-def allow(reason: Reason, findings: tuple[Finding, ...] = (), detail: str = "") -> Verdict:
-    return Verdict(Action.ALLOW, reason, None, findings, detail)
+def allow(reason: Reason, scores: tuple[CategoryScore, ...] = (), detail: str = "") -> Verdict:
+    return Verdict(Action.ALLOW, reason, None, scores, detail)
 
 
-def block(reason: Reason, category: str | None = None, findings: tuple[Finding, ...] = (), detail: str = "") -> Verdict:
-    return Verdict(Action.BLOCK, reason, category, findings, detail, _reference())
+def block(
+    reason: Reason, category: str | None = None, scores: tuple[CategoryScore, ...] = (), detail: str = ""
+) -> Verdict:
+    return Verdict(Action.BLOCK, reason, category, scores, detail, _reference())

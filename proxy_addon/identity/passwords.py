@@ -11,7 +11,7 @@ def hash_password(password: str) -> str:
     return _HASHER.hash(password)
 
 
-def is_password(hashed: str, password: str) -> bool:
+def verify_password(hashed: str, password: str) -> bool:
     try:
         return _HASHER.verify(hashed, password)
     except (VerificationError, InvalidHashError):

@@ -37,7 +37,7 @@ def parse_since(text: str, now: float) -> float:
     return datetime.fromisoformat(text.strip()).timestamp() if seconds is None else now - seconds
 
 
-class Reader:
+class JournalQuery:
     def __init__(self, database: Database) -> None:
         self._rows = database.rows
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from model.support.errors import UserError, printable
 from proxy_addon.config.schema import Settings
-from proxy_addon.filtering.response import Delivery, Visit
+from proxy_addon.filtering.response import RequestInfo, ResponseInfo
 from proxy_addon.filtering.verdict import Action, Verdict
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.net.redaction import redact_url
 from proxy_addon.review import queue
-from proxy_addon.review.sampler import Noticer
+from proxy_addon.review.sampler import ReviewSampler
 from proxy_addon.storage import schema
 from proxy_addon.storage.database import Database
 
@@ -23,9 +23,9 @@ logger = logging.getLogger("lexgate")
 _BATCH_SECONDS = 0.4
 _EXPIRY_SECONDS = 600
 # While the disk is full, this many entries wait in memory. Later ones are only counted.
-_MOST_WAITING = 20_000
+_MAX_WAITING = 20_000
 # The most pages that one batch offers the review queue.
-_MOST_PAGES = 20
+_MAX_PAGES = 20
 
 
 @dataclass
@@ -33,13 +33,13 @@ class _Batch:
     verdicts: list[dict[str, Any]] = field(default_factory=list)
     counts: Counter[tuple[Any, ...]] = field(default_factory=Counter)
     handshakes: Counter[tuple[Any, ...]] = field(default_factory=Counter)
-    pages: list[queue.Page] = field(default_factory=list)
+    pages: list[queue.ReviewItem] = field(default_factory=list)
 
 
-class Journal:
+class JournalWriter:
     def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
         self._database = database
-        self._noticer = Noticer()
+        self._noticer = ReviewSampler()
         self._settings = settings
         self._lock = threading.Lock()
         self._batch = _Batch()
@@ -49,7 +49,7 @@ class Journal:
         self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
         self._thread.start()
 
-    def add(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> None:
+    def add(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> None:
         settings, now, kind = self._settings(), time.time(), visit.kind
         mode = settings.journal.mode
         if mode == "none":
@@ -59,14 +59,14 @@ class Journal:
             self._batch.counts[
                 _hour(now), visit.group or "", kind, verdict.action, verdict.reason, verdict.category or ""
             ] += 1
-            if is_kept and len(self._batch.verdicts) < _MOST_WAITING:
+            if is_kept and len(self._batch.verdicts) < _MAX_WAITING:
                 self._batch.verdicts.append(_entry(now, visit, verdict, delivery))
-            if verdict.findings and kind == "visit" and len(self._batch.pages) < _MOST_PAGES:
+            if verdict.scores and kind == "visit" and len(self._batch.pages) < _MAX_PAGES:
                 self._batch.pages += self._noticer.notice(visit, verdict, delivery, settings.review)
 
     def add_failed_handshake(self, client: str, host: str) -> None:
         with self._lock:
-            if self._settings().journal.mode != "none" and len(self._batch.handshakes) < _MOST_WAITING:
+            if self._settings().journal.mode != "none" and len(self._batch.handshakes) < _MAX_WAITING:
                 self._batch.handshakes[_hour(time.time()), client, host] += 1
 
     def close(self) -> None:
@@ -88,7 +88,7 @@ class Journal:
             self._write(batch, expire=is_expiry_due)
         except UserError as error:
             with self._lock:
-                self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MOST_WAITING]
+                self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MAX_WAITING]
                 self._batch.counts += batch.counts
                 self._batch.handshakes += batch.handshakes
             if not self.is_failing:
@@ -103,13 +103,13 @@ class Journal:
             self.is_failing = False
 
     def _write(self, batch: _Batch, *, expire: bool) -> None:
-        with self._database.writing(is_precious=False) as connection:
+        with self._database.writing(durable=False) as connection:
             if expire:
                 oldest = time.time() - self._settings().journal.keep_days * 86400
                 for column in (schema.verdicts.c.time, schema.counts.c.hour, schema.failed_handshakes.c.hour):
                     connection.execute(column.table.delete().where(column < oldest))
                 queue.expire(connection, oldest, self._settings().review)
-            queue.add_noticed(connection, batch.pages)
+            queue.add_sampled(connection, batch.pages)
             if batch.verdicts:
                 connection.execute(schema.verdicts.insert(), batch.verdicts)
             for table, counter in ((schema.counts, batch.counts), (schema.failed_handshakes, batch.handshakes)):
@@ -126,24 +126,24 @@ def _hour(moment: float) -> int:
     return int(moment // 3600 * 3600)
 
 
-def _entry(now: float, visit: Visit, verdict: Verdict, delivery: Delivery) -> dict[str, Any]:
-    finding = verdict.main_finding
+def _entry(now: float, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> dict[str, Any]:
+    scored = verdict.top_score
     return {
         "time": now,
         "client": str(visit.client),
         "user": visit.user,
         "group": visit.group,
         "method": printable(visit.method[:20]),
-        "address": without_secrets(visit.url),
+        "address": redact_url(visit.url),
         "kind": visit.kind,
         "action": verdict.action,
         "reason": verdict.reason,
-        "category": finding.category if finding else verdict.category,
+        "category": scored.category if scored else verdict.category,
         "detail": printable(verdict.detail[:500]) or None,
-        "score": finding and finding.score,
-        "threshold": finding and finding.threshold,
-        "evidence": finding.weights if finding else {},
-        "model_version": finding and finding.model_version,
+        "score": scored and scored.score,
+        "threshold": scored and scored.threshold,
+        "evidence": scored.weights if scored else {},
+        "model_version": scored and scored.model_version,
         "reference": verdict.reference or None,
         # One that the database refuses would block a batch.
         "status": delivery.status if 0 <= delivery.status <= 999 else 0,

@@ -18,8 +18,8 @@ from model.support.errors import UserError, file_error
 from model.support.files import guess_encoding, write_atomically
 from proxy_addon.net.site_patterns import CANCELLED, parse_line
 
-MOST_LINES = 30_000_000
-_LONGEST_LINE = 1 << 16
+MAX_LINES = 30_000_000
+_MAX_LINE_LENGTH = 1 << 16
 _UT1_FILE = re.compile(r"domains(\.[0-9]+)?(\.gz)?|urls(\.gz)?|usage")
 
 
@@ -33,8 +33,8 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
                     if line.strip() == "white":
                         raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
                     continue
-                if (lines := lines + 1) > MOST_LINES:
-                    raise UserError(f"{name}: more than {MOST_LINES:,} lines. Split it, or check that it is a list.")
+                if (lines := lines + 1) > MAX_LINES:
+                    raise UserError(f"{name}: more than {MAX_LINES:,} lines. Split it, or check that it is a list.")
                 found = parse_line(line, subdomains=subdomains)
                 if found is None:
                     skipped += 1
@@ -105,7 +105,7 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     if start.startswith("<") or "\0" in start:
         raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address.")
     text = io.TextIOWrapper(buffered, guess_encoding(head), "replace")
-    return iter(lambda: text.readline(_LONGEST_LINE), "")
+    return iter(lambda: text.readline(_MAX_LINE_LENGTH), "")
 
 
 if __name__ == "__main__":

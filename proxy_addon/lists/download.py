@@ -14,10 +14,10 @@ from model.support.errors import UserError
 from proxy_addon.config.schema import ListSettings
 from proxy_addon.lists.store import load_list, local_path
 
-LARGEST_DOWNLOAD = 512 << 20
-_TIMEOUT, _LONGEST_DOWNLOAD = 60, 1800
+MAX_DOWNLOAD_BYTES = 512 << 20
+_TIMEOUT, _MAX_DOWNLOAD_SECONDS = 60, 1800
 # A list that loses nine entries in ten overnight is broken, not improved.
-_LEAST_SHARE = 0.1
+_MIN_SHARE = 0.1
 
 
 def update(settings: ListSettings, category: str, state_dir: Path) -> None:
@@ -29,7 +29,7 @@ def update(settings: ListSettings, category: str, state_dir: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if _download(settings.source, draft, path.stat().st_mtime if old_entries else None):
             entries = load_list(settings, category, state_dir, draft).entries
-            if entries <= _LEAST_SHARE * old_entries:
+            if entries <= _MIN_SHARE * old_entries:
                 raise UserError(f"{settings.source}: {entries:,} entries, where there were {old_entries:,}. Check it.")
             draft.replace(path)
     except (OSError, ValueError, http.client.HTTPException) as error:
@@ -44,15 +44,15 @@ def _download(url: str, draft: Path, since: float | None) -> bool:
     """Returns False if the list has not changed."""
     headers = {"User-Agent": "Lexgate"} | ({"If-Modified-Since": formatdate(since, usegmt=True)} if since else {})
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # The system's proxy may well be Lexgate.
-    deadline = time.monotonic() + _LONGEST_DOWNLOAD
+    deadline = time.monotonic() + _MAX_DOWNLOAD_SECONDS
     try:
         with (
             opener.open(urllib.request.Request(url, headers=headers), timeout=_TIMEOUT) as response,
             draft.open("wb") as file,
         ):
             while piece := response.read1(1 << 20):
-                if file.write(piece) and (file.tell() > LARGEST_DOWNLOAD or time.monotonic() > deadline):
-                    raise ValueError(f"over {LARGEST_DOWNLOAD >> 20} MiB, or too slow")
+                if file.write(piece) and (file.tell() > MAX_DOWNLOAD_BYTES or time.monotonic() > deadline):
+                    raise ValueError(f"over {MAX_DOWNLOAD_BYTES >> 20} MiB, or too slow")
             if response.length:
                 raise ValueError("it was cut short")
     except urllib.error.HTTPError as error:

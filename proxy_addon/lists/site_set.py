@@ -10,7 +10,7 @@ import marisa_trie
 from proxy_addon.net.site_patterns import EXACT, EXCEPTION, IMPORTANT, key_of, path_key
 
 
-class Sites:
+class SiteSet:
     """Names and addresses to look up."""
 
     def __init__(self, trie: marisa_trie.BinaryTrie) -> None:
@@ -20,7 +20,7 @@ class Sites:
         self._marks = [mark for mark in marks if next(trie.iterkeys(mark.encode()), None)] + [""]
 
     @classmethod
-    def of(cls, keys: Iterable[str]) -> "Sites":
+    def of(cls, keys: Iterable[str]) -> "SiteSet":
         return cls(marisa_trie.BinaryTrie([key.encode() for key in keys]))
 
     def find(self, host: str, path: str = "/") -> str | None:
@@ -55,7 +55,7 @@ def _keys(host: str, path: str) -> tuple[str, str]:
 @dataclass(frozen=True, slots=True)
 class SiteList:
     source: str
-    sites: Sites
+    sites: SiteSet
     entries: int
     skipped: int
     examples: list[str]

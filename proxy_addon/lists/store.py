@@ -12,10 +12,10 @@ from pathlib import Path
 import marisa_trie
 
 from model.support.errors import UserError, file_error
-from model.support.files import stamp
+from model.support.files import file_signature
 from proxy_addon.config.schema import ListSettings
 from proxy_addon.lists.compiler import compile_list, files_of
-from proxy_addon.lists.site_set import SiteList, Sites
+from proxy_addon.lists.site_set import SiteList, SiteSet
 
 # Raise this when the same list would give other keys. Compiled lists are only a cache.
 _FORMAT_VERSION = 1
@@ -36,7 +36,7 @@ def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path
     except OSError as error:
         raise file_error(path, error) from error
     identity = _digest(settings.source, folder, settings.subdomains)
-    out = state_dir / "lists" / f"{identity}-{_digest(_FORMAT_VERSION, *map(stamp, files))}.trie"
+    out = state_dir / "lists" / f"{identity}-{_digest(_FORMAT_VERSION, *map(file_signature, files))}.trie"
     changed = max(status.st_mtime for status in statuses)
     with suppress(OSError, ValueError, RuntimeError, TypeError):
         return _open(settings.source, out, changed)
@@ -77,7 +77,7 @@ def _open(source: str, compiled: Path, changed: float) -> SiteList:
     summary = json.loads(compiled.with_suffix(".json").read_text())
     trie = marisa_trie.BinaryTrie()
     trie.mmap(str(compiled))
-    return SiteList(source, Sites(trie), changed=changed, **summary)
+    return SiteList(source, SiteSet(trie), changed=changed, **summary)
 
 
 def _digest(*parts: object) -> str:

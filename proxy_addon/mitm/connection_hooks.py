@@ -17,25 +17,25 @@ from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 from model.sites import normal_host
 from model.support.errors import printable
 from proxy_addon.filtering import access, policy
-from proxy_addon.filtering.response import Delivery, Visit, as_enforced
+from proxy_addon.filtering.response import RequestInfo, ResponseInfo, as_enforced
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Reason, allow
-from proxy_addon.identity.authenticator import Doorman
-from proxy_addon.journal.writer import Journal
+from proxy_addon.identity.authenticator import CachingAuthenticator
+from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.mitm import patches
 from proxy_addon.net.addresses import Address, parse_address
-from proxy_addon.review.user_reports import Desk
-from proxy_addon.rules.watcher import LiveRules
+from proxy_addon.review.user_reports import UserReports
+from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.sinks.log import Reporter
 
 logger = logging.getLogger("lexgate")
 
 _NAME_SECONDS = 30
-_MOST_NAMES = 10_000
+_MAX_NAMES = 10_000
 
 
 @dataclass
-class Caller:
+class ClientState:
     """What is known of one client connection."""
 
     address: Address
@@ -46,24 +46,26 @@ class Caller:
     """Names to look up in place of others, for SafeSearch."""
 
 
-def caller_of(client: connection.Client) -> Caller:
+def caller_of(client: connection.Client) -> ClientState:
     attributes = vars(client)
     if "lexgate_caller" not in attributes:
         address = parse_address(client.peername[0])
-        attributes["lexgate_caller"] = Caller(address, isinstance(client.proxy_mode, TransparentMode))
-    return cast(Caller, attributes["lexgate_caller"])
+        attributes["lexgate_caller"] = ClientState(address, isinstance(client.proxy_mode, TransparentMode))
+    return cast(ClientState, attributes["lexgate_caller"])
 
 
 class ConnectionHooks:
-    def __init__(self, live: LiveRules, journal: Journal | None = None, desk: Desk | None = None) -> None:
-        self.live = live
-        self.desk = desk
+    def __init__(
+        self, watcher: RulesWatcher, journal: JournalWriter | None = None, user_reports: UserReports | None = None
+    ) -> None:
+        self.watcher = watcher
+        self.user_reports = user_reports
         self.report = Reporter(journal)
         self.proxy_ports = frozenset[int]()
         self.closed_ports = frozenset[int]()
         """This computer's ports that nobody may reach through the proxy: its own, the console's and the metrics'."""
         self.is_closing = False
-        self._doorman = Doorman()
+        self._authenticator = CachingAuthenticator()
         self._names: dict[tuple[str, int], tuple[float, list[patches.AddressInfo]]] = {}
         patches.install()
 
@@ -76,14 +78,14 @@ class ConnectionHooks:
     def client_connected(self, client: connection.Client) -> None:
         client.error = "not admitted"  # stays, should anything below fail
         address = caller_of(client).address
-        if access.admits(self.live.rules.settings.proxy, address):
+        if access.admits(self.watcher.rules.settings.proxy, address):
             client.error = None
         else:
             warn_once(f"Refused {address}. To let it use the proxy, add it to allow_clients under [proxy].")
 
     async def tls_clienthello(self, data: tls.ClientHelloData) -> None:
         """Pass TLS through to a no-inspect host. If anything here fails, the connection is inspected."""
-        rules, caller, server = self.live.rules, caller_of(data.context.client), data.context.server
+        rules, caller, server = self.watcher.rules, caller_of(data.context.client), data.context.server
         name = normal_host(data.client_hello.sni or "")
         if not (name and server.address and rules.no_inspect.find(name)):
             return
@@ -96,8 +98,8 @@ class ConnectionHooks:
         verdict = policy.decide(rules, group, policy.Destination(frozenset({name})), datetime.now(UTC)).verdict
         if not (verdict and as_enforced(verdict, rules, group).blocked):  # Otherwise it gets the block page.
             server.address, data.ignore_connection = (name, server.address[1]), True
-            visit = Visit(caller.address, "CONNECT", f"https://{name}/", lambda _: "", group.settings.name, user)
-            self.report(visit, allow(Reason.NO_INSPECT), Delivery(200))
+            visit = RequestInfo(caller.address, "CONNECT", f"https://{name}/", lambda _: "", group.settings.name, user)
+            self.report(visit, allow(Reason.NO_INSPECT), ResponseInfo(200))
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         """Reported, and no more: were a failure to exempt a host, any program could exempt any."""
@@ -119,9 +121,13 @@ class ConnectionHooks:
             patches.pin_addresses(host, addresses)
             server.error = earlier_error
 
-    async def identify(self, rules: Rules, caller: Caller, credentials: str) -> tuple[str | None, Group | None]:
+    async def identify(self, rules: Rules, caller: ClientState, credentials: str) -> tuple[str | None, Group | None]:
         """The user and the group. There is no group until a client that must sign in has done so."""
-        user = await self._doorman.user_of(rules.settings.users, caller.address, credentials) if credentials else None
+        user = (
+            await self._authenticator.user_of(rules.settings.users, caller.address, credentials)
+            if credentials
+            else None
+        )
         return user, policy.find_group(rules, caller.address, user, can_sign_in=not caller.is_transparent)
 
     async def resolve(self, host: str, port: int) -> list[patches.AddressInfo]:
@@ -131,7 +137,7 @@ class ConnectionHooks:
                 addresses = list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
             except socket.gaierror:
                 addresses = list(await asyncio.to_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
-            if len(self._names) >= _MOST_NAMES:
+            if len(self._names) >= _MAX_NAMES:
                 self._names.clear()
             self._names[host, port] = time.monotonic() + _NAME_SECONDS, addresses
         return addresses

@@ -8,15 +8,15 @@ from mitmproxy import ctx, http
 
 from model.sites import normal_host
 from proxy_addon.filtering import access, headers, policy, safesearch
-from proxy_addon.filtering.response import Exchange, HeaderLookup, Visit
+from proxy_addon.filtering.response import HeaderLookup, RequestInfo, ResponseFilter
 from proxy_addon.filtering.rules import Group
 from proxy_addon.filtering.verdict import Reason, allow, block
 from proxy_addon.mitm import patches
-from proxy_addon.mitm.connection_hooks import Caller, ConnectionHooks, caller_of
+from proxy_addon.mitm.connection_hooks import ClientState, ConnectionHooks, caller_of
 from proxy_addon.mitm.convert import to_response
 from proxy_addon.net.ca import fingerprint
 from proxy_addon.pages import render
-from proxy_addon.review.user_reports import LARGEST_REPORT
+from proxy_addon.review.user_reports import MAX_REPORT_BYTES
 
 # mitmproxy's options, as filtering needs them.
 OPTIONS = {
@@ -29,7 +29,7 @@ OPTIONS = {
 _SMALL_UPLOAD = 64 << 10
 
 
-class Filter(ConnectionHooks):
+class HttpHooks(ConnectionHooks):
     async def http_connect(self, flow: http.HTTPFlow) -> None:
         caller, view = caller_of(flow.client_conn), headers.HeaderView(flow.request.headers)
         exchange = self._begin(flow, caller, view)
@@ -49,7 +49,7 @@ class Filter(ConnectionHooks):
         with exchange.catch_all():
             headers.prepare_request(request.headers, view)
             host = normal_host(request.pretty_host if caller.is_transparent else request.host)
-            if request.path == render.REPORT_PATH and self.desk:
+            if request.path == render.REPORT_PATH and self.user_reports:
                 self._expect_report(flow, exchange)
             elif host == render.OWN_HOST or self._is_to_the_proxy(flow, caller):
                 self._serve_own_page(flow, exchange)
@@ -62,9 +62,9 @@ class Filter(ConnectionHooks):
 
     async def request(self, flow: http.HTTPFlow) -> None:
         exchange = patches.attach(flow)
-        if exchange and exchange.verdict.reason is Reason.OWN_PAGE and flow.response is None and self.desk:
+        if exchange and exchange.verdict.reason is Reason.OWN_PAGE and flow.response is None and self.user_reports:
             flow.response = http.Response.make(503)  # stays, should anything below fail
-            status = await self.desk.take(flow.request.raw_content or b"", exchange.visit.client)
+            status = await self.user_reports.submit(flow.request.raw_content or b"", exchange.visit.client)
             flow.response = to_response(render.reported(status, exchange.visit.header("accept-language")), flow.request)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
@@ -87,23 +87,25 @@ class Filter(ConnectionHooks):
     def error(self, flow: http.HTTPFlow) -> None:
         self.response(flow)
 
-    def _finish(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+    def _finish(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
         response, delivery = flow.response, exchange.delivery
         if response and response.raw_content is not None:  # It went in one piece, and may be a page of our own.
             delivery.status, delivery.size = response.status_code, len(response.raw_content)
             delivery.media_type = response.headers.get("content-type", "")
         exchange.finish()
 
-    def _begin(self, flow: http.HTTPFlow, caller: Caller, view: headers.HeaderView) -> Exchange:
+    def _begin(self, flow: http.HTTPFlow, caller: ClientState, view: headers.HeaderView) -> ResponseFilter:
         url = flow.request.pretty_url if caller.is_transparent else flow.request.url
-        return Exchange(
-            self.live.rules,
-            Visit(caller.address, flow.request.method, url, view),
+        return ResponseFilter(
+            self.watcher.rules,
+            RequestInfo(caller.address, flow.request.method, url, view),
             self.report,
-            self.desk.seal if self.desk else None,
+            self.user_reports.make_token if self.user_reports else None,
         )
 
-    async def _admit(self, flow: http.HTTPFlow, caller: Caller, exchange: Exchange, credentials: str) -> Group | None:
+    async def _admit(
+        self, flow: http.HTTPFlow, caller: ClientState, exchange: ResponseFilter, credentials: str
+    ) -> Group | None:
         """The client's group, unless it is refused whatever the policy says."""
         request, rules = flow.request, exchange.rules
         user, group = await self.identify(rules, caller, credentials)
@@ -119,7 +121,9 @@ class Filter(ConnectionHooks):
             return group
         return None
 
-    async def _apply_policy(self, flow: http.HTTPFlow, caller: Caller, exchange: Exchange, group: Group) -> None:
+    async def _apply_policy(
+        self, flow: http.HTTPFlow, caller: ClientState, exchange: ResponseFilter, group: Group
+    ) -> None:
         request, header = flow.request, exchange.visit.header
         names = {request.host, request.authority, *header("host").split(","), flow.client_conn.sni or ""}
         is_proven = True
@@ -157,24 +161,24 @@ class Filter(ConnectionHooks):
             return True
         return False
 
-    def _refuse(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+    def _refuse(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
         flow.response = http.Response.make(403)  # stays, should the page fail to render
         flow.response = to_response(exchange.block_page(), flow.request)
 
-    def _is_to_the_proxy(self, flow: http.HTTPFlow, caller: Caller) -> bool:
+    def _is_to_the_proxy(self, flow: http.HTTPFlow, caller: ClientState) -> bool:
         # A device behind a gateway cannot look our name up, but it can visit the gateway's port.
         if caller.is_transparent:
             return flow.request.port in self.proxy_ports
         # A request that one machine sent on to the balancer, or to another, would come in under that machine's address.
-        return bool(self.live.rules.settings.proxy.balancers) and patches.names_no_site(flow)
+        return bool(self.watcher.rules.settings.proxy.balancers) and patches.names_no_site(flow)
 
-    def _expect_report(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+    def _expect_report(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
         """`request` answers once the form has come."""
         exchange.verdict, header = allow(Reason.OWN_PAGE), exchange.visit.header
-        if flow.request.method != "POST" or not _is_at_most(header, LARGEST_REPORT):
+        if flow.request.method != "POST" or not _is_at_most(header, MAX_REPORT_BYTES):
             flow.response = to_response(render.reported(400, header("accept-language")), flow.request)
 
-    def _serve_own_page(self, flow: http.HTTPFlow, exchange: Exchange) -> None:
+    def _serve_own_page(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
         path, client = flow.request.path.partition("?")[0], exchange.visit.client
         if path == "/blocked":
             exchange.verdict = block(Reason.TEST_PAGE)

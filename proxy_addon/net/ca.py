@@ -27,7 +27,7 @@ CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
 _SERVER_DAYS = 820
 
 
-def ensure_authority(state_dir: Path) -> Path:
+def ensure_ca(state_dir: Path) -> Path:
     """Make the CA if there is none, check it, and give the path of its certificate."""
     folder = state_dir / "ca"
     key_file, certificate_file = folder / _KEY_FILE, folder / CERTIFICATE_FILE
@@ -54,7 +54,7 @@ def ensure_authority(state_dir: Path) -> Path:
     return certificate_file
 
 
-def authority_secret(state_dir: Path) -> bytes:
+def ca_secret(state_dir: Path) -> bytes:
     """A secret that every worker and machine with this CA shares, and that tells nothing of its key."""
     key, _ = _load(state_dir)
     der = key.private_bytes(serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
@@ -108,7 +108,7 @@ def trusted_roots(extra: Path) -> str:
 
 def _load(state_dir: Path) -> tuple[rsa.RSAPrivateKey, x509.Certificate]:
     pem = (state_dir / "ca" / _KEY_FILE).read_bytes()
-    key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_authority` has.
+    key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_ca` has.
     return cast(rsa.RSAPrivateKey, key), x509.load_pem_x509_certificate(pem)
 
 

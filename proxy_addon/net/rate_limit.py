@@ -2,10 +2,10 @@
 
 import time
 
-_MOST_DEVICES = 50_000
+_MAX_DEVICES = 50_000
 
 
-class Attempts:
+class RateLimiter:
     def __init__(self, most: int, seconds: float) -> None:
         self._most, self._seconds = most, seconds
         self._times: dict[object, list[float]] = {}
@@ -16,7 +16,7 @@ class Attempts:
         recent = [moment for moment in self._times.pop(who, ()) if moment > now - self._seconds]
         is_allowed = len(recent) < self._most
         self._times[who] = [*recent, now] if is_allowed else recent
-        if len(self._times) > _MOST_DEVICES:
+        if len(self._times) > _MAX_DEVICES:
             del self._times[next(iter(self._times))]
         return is_allowed
 

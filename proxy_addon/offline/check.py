@@ -16,12 +16,12 @@ from model.support import web
 from model.support.errors import UserError, file_error
 from model.text.codings import PIECE
 from proxy_addon.filtering.policy import Destination, decide
-from proxy_addon.filtering.response import Exchange, HeaderLookup, Visit
+from proxy_addon.filtering.response import HeaderLookup, RequestInfo, ResponseFilter
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Reason, Verdict, allow
 from proxy_addon.net.addresses import parse_address
 
-_MOST_REDIRECTS = 10
+_MAX_REDIRECTS = 10
 _TIMEOUT = 30.0
 _REQUEST_HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Lexgate)",
@@ -36,7 +36,7 @@ _TYPES.encodings_map[".zst"] = "zstd"
 
 
 @dataclass(frozen=True)
-class Asker:
+class SimulatedClient:
     """Who asks for a page, and when."""
 
     rules: Rules
@@ -44,9 +44,11 @@ class Asker:
     now: datetime
     by_content_alone: bool = False
 
-    def exchange(self, host: str | None = None, path: str = "/") -> Exchange:
+    def exchange(self, host: str | None = None, path: str = "/") -> ResponseFilter:
         """A file has no host, so only its content counts."""
-        exchange = Exchange(self.rules, Visit(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None)
+        exchange = ResponseFilter(
+            self.rules, RequestInfo(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None
+        )
         exchange.released = True  # There is no second request to make.
         if not self.by_content_alone:
             destination = Destination(frozenset({normal_host(host)} if host else ()), path)
@@ -54,7 +56,7 @@ class Asker:
         return exchange
 
 
-def judge_file(asker: Asker, path: Path) -> Verdict:
+def judge_file(asker: SimulatedClient, path: Path) -> Verdict:
     """Judge a file as a server would send it, with the type that its name implies."""
     media_type, coding = _TYPES.guess_type(f"file{''.join(path.suffixes[-2:]).lower()}")
     try:
@@ -64,15 +66,15 @@ def judge_file(asker: Asker, path: Path) -> Verdict:
         raise file_error(path, error) from error
 
 
-def judge_stream(asker: Asker, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
+def judge_stream(asker: SimulatedClient, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
     return _judge(asker.exchange(), 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
 
 
-def fetch(asker: Asker, url: str, roots: str | None = None, guard: web.Guard | None = None) -> Exchange:
+def fetch(asker: SimulatedClient, url: str, roots: str | None = None, guard: web.Guard | None = None) -> ResponseFilter:
     """Fetch an address if no rule decides first, following redirects. `roots` replaces the public ones."""
     asked = url
     try:
-        for _ in range(_MOST_REDIRECTS):
+        for _ in range(_MAX_REDIRECTS):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise ValueError("not an http:// or https:// address")
@@ -94,10 +96,10 @@ def fetch(asker: Asker, url: str, roots: str | None = None, guard: web.Guard | N
         raise UserError(f"{asked}: {error.verify_message}. If you trust its CA, name it with --upstream-ca.") from error
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise UserError(f"{asked}: cannot fetch it ({error}). Check the address and the connection.") from error
-    raise UserError(f"{asked}: more than {_MOST_REDIRECTS} redirects. Give the address where they end.")
+    raise UserError(f"{asked}: more than {_MAX_REDIRECTS} redirects. Give the address where they end.")
 
 
-def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> None:
+def _judge_response(exchange: ResponseFilter, response: http.client.HTTPResponse) -> None:
     def pieces() -> Iterator[bytes]:
         deadline = time.monotonic() + _TIMEOUT
         try:
@@ -109,7 +111,7 @@ def _judge_response(exchange: Exchange, response: http.client.HTTPResponse) -> N
     _judge(exchange, response.status, lambda name: response.getheader(name, ""), pieces())
 
 
-def _judge(exchange: Exchange, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
+def _judge(exchange: ResponseFilter, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
     exchange.on_response(status, header)
     while exchange.reading and (piece := next(pieces, b"")):
         for _ in exchange.feed(piece):

@@ -11,12 +11,12 @@ from typing import Any
 import jinja2
 
 from proxy_addon.filtering.verdict import Reason, Verdict
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.net.redaction import redact_url
 
 OWN_HOST = "lexgate.test"
 # On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
 REPORT_PATH = "/.well-known/lexgate/report"
-_LONGEST_ADDRESS = 200
+_MAX_URL_LENGTH = 200
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
@@ -31,7 +31,7 @@ _HEADERS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class HttpResponse:
     status: int
     headers: dict[str, str]
     body: bytes
@@ -44,51 +44,53 @@ def choose_language(accept_language: str) -> str:
     return max((wish for wish in known if wish[1]), key=lambda wish: wish[1], default=("en", 1))[0]
 
 
-def blocked(verdict: Verdict, url: str, accept_language: str, sealed: str | None, *, has_text: bool) -> Reply:
+def blocked(verdict: Verdict, url: str, accept_language: str, sealed: str | None, *, has_text: bool) -> HttpResponse:
     """The block page. It never shows the words that caused the block."""
     button = {"sealed": sealed, "has_text": has_text, "report_path": REPORT_PATH}
     reply = _page(403, "blocked.html", accept_language, verdict=verdict, address=_shown(url), **button)
     headers = {**reply.headers, "X-Lexgate-Verdict": verdict.header}
     if verdict.reason is Reason.SIGN_IN:
-        return Reply(407, {**headers, "Proxy-Authenticate": 'Basic realm="Lexgate", charset="UTF-8"'}, reply.body)
-    return Reply(403, headers, reply.body)
+        return HttpResponse(
+            407, {**headers, "Proxy-Authenticate": 'Basic realm="Lexgate", charset="UTF-8"'}, reply.body
+        )
+    return HttpResponse(403, headers, reply.body)
 
 
-def reported(status: int, accept_language: str) -> Reply:
+def reported(status: int, accept_language: str) -> HttpResponse:
     """The answer to "This is wrong": 200, 400, 429 or 503."""
     return _page(status, "reported.html", accept_language, outcome=str(status))
 
 
-def blocked_json(verdict: Verdict) -> Reply:
+def blocked_json(verdict: Verdict) -> HttpResponse:
     fields = {"blocked_by": "Lexgate", "reason": verdict.reason, "category": verdict.category, "ref": verdict.reference}
     headers = {**_HEADERS, "Content-Type": "application/json", "X-Lexgate-Verdict": verdict.header}
-    return Reply(403, headers, json.dumps(fields).encode())
+    return HttpResponse(403, headers, json.dumps(fields).encode())
 
 
-def unreachable(url: str, error: str, accept_language: str) -> Reply:
+def unreachable(url: str, error: str, accept_language: str) -> HttpResponse:
     cause = "certificate" if "certificate" in error.lower() else "connection"
     return _page(502, "unreachable.html", accept_language, address=_shown(url), error=error, cause=cause)
 
 
 def status(
     categories: list[str], counts: Mapping[tuple[str, str], int], fingerprint: str, accept_language: str
-) -> Reply:
+) -> HttpResponse:
     rows = sorted(counts.items(), key=lambda row: -row[1])
     return _page(200, "status.html", accept_language, categories=categories, counts=rows, fingerprint=fingerprint)
 
 
-def certificate(pem: bytes, filename: str) -> Reply:
+def certificate(pem: bytes, filename: str) -> HttpResponse:
     headers = {"Content-Type": "application/x-x509-ca-cert", "Content-Disposition": f"attachment; filename={filename}"}
-    return Reply(200, {**_HEADERS, **headers}, pem)
+    return HttpResponse(200, {**_HEADERS, **headers}, pem)
 
 
-def _page(status: int, template: str, accept_language: str, **values: object) -> Reply:
+def _page(status: int, template: str, accept_language: str, **values: object) -> HttpResponse:
     language = choose_language(accept_language)
     html = _TEMPLATES.get_template(template).render(language=language, say=WORDING[language], **values)
     headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Language": language}
-    return Reply(status, headers, html.encode(errors="replace"))
+    return HttpResponse(status, headers, html.encode(errors="replace"))
 
 
 def _shown(url: str) -> str:
-    address = without_secrets(url)
-    return address if len(address) <= _LONGEST_ADDRESS else address[:_LONGEST_ADDRESS] + "…"
+    address = redact_url(url)
+    return address if len(address) <= _MAX_URL_LENGTH else address[:_MAX_URL_LENGTH] + "…"

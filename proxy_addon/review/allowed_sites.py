@@ -8,12 +8,12 @@ import sqlalchemy as sa
 from model.support.errors import UserError
 from proxy_addon.config.errors import suggest
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_site
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import allowances
 
-_LONGEST_SITE = 300
+_MAX_SITE_LENGTH = 300
 
 
 def group_names(rules: Rules) -> list[str]:
@@ -30,10 +30,10 @@ def current_allowances(database: Database) -> list[Row]:
 
 def allow_site(database: Database, rules: Rules, address: str, group: str | None, seconds: float | None) -> str:
     """Takes a site or a pasted address, and gives the site. This replaces its earlier allowance for the group."""
-    host, slash, path = re.sub(r"(?i)^https?://", "", without_secrets(address.strip())).partition("/")
+    host, slash, path = re.sub(r"(?i)^https?://", "", redact_url(address.strip())).partition("/")
     site = (re.sub(r":[0-9]+$", "", host).lower() + slash + path).rstrip("/")
     # A name without dots, such as "com", would cover everything under it.
-    if len(site) > _LONGEST_SITE or "." not in host or parse_site(site) is None:
+    if len(site) > _MAX_SITE_LENGTH or "." not in host or parse_site(site) is None:
         raise UserError(f'{address[:100]!r} is not a site. Write it as "example.org" or "example.org/games".')
     if group is not None and group not in group_names(rules):
         raise UserError(f"there is no group {group!r}. {suggest(group, group_names(rules))}")

@@ -6,22 +6,22 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from model.scoring import FEWEST_WORDS
+from model.scoring import MIN_WORDS
 from model.support.errors import UserError
 from model.support.web import Guard
 from model.text.words import split_words
 from proxy_addon.config.errors import suggest
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.verdict import Finding, Reason
+from proxy_addon.filtering.verdict import CategoryScore, Reason
 from proxy_addon.offline import check
-from proxy_addon.review.queue import Page, Queue, key_of
+from proxy_addon.review.queue import ReviewItem, ReviewQueue, key_of
 from proxy_addon.storage.database import Row
 from proxy_addon.storage.schema import pages
 
 
 @dataclass(frozen=True)
-class Reviewer:
-    queue: Queue
+class Labeller:
+    queue: ReviewQueue
     rules: Rules
     roots: str | None = None
     guard: Guard | None = None
@@ -38,7 +38,7 @@ class Reviewer:
             for row in self.queue.with_text(is_stale, pages.c.state == "waiting", pages.c.text.is_not(None)):
                 tally = scorer.tally(row["text"])
                 score, evidence = scorer.score(tally, number), scorer.evidence(tally, number)
-                weights = Finding(model.category, score, row["threshold"], False, evidence, model.version).weights
+                weights = CategoryScore(model.category, score, row["threshold"], False, evidence, model.version).weights
                 self.queue.change(row["id"], score=score, evidence=weights, model_version=model.version)
         return self.queue.waiting()
 
@@ -81,7 +81,7 @@ class Reviewer:
         rows = self.queue.with_text(pages.c.state == "labelled")
         return (_record(row) for row in rows if row["text"] or _has_whole_address(row))
 
-    def lessons(self, category: str) -> Iterator[str]:
+    def training_records(self, category: str) -> Iterator[str]:
         """The corpus to retrain with. Where no text is kept, each page is fetched for the occasion if it can be."""
         for row in self.queue.with_text(pages.c.state == "labelled", pages.c.category == category):
             with suppress(UserError):
@@ -89,7 +89,7 @@ class Reviewer:
         if self.rules.settings.review.learn_from_traffic:
             yield from map(_record, self.queue.with_text(pages.c.origin == "sampled"))
 
-    def _fetch_again(self, row: Row) -> Page:
+    def _fetch_again(self, row: Row) -> ReviewItem:
         if not _has_whole_address(row):
             raise UserError(f"{row['address']}: the page's query was not kept. Add it by its whole address.")
         page = self._fetch(row["address"], row["category"])
@@ -101,23 +101,21 @@ class Reviewer:
             )
         return page
 
-    def _fetch(self, url: str, category: str) -> Page:
+    def _fetch(self, url: str, category: str) -> ReviewItem:
         # It is read for every category, whatever the lists say of its site.
         review = self.rules.settings.review.model_copy(update={"keep_text": True})
         rules = replace(
             self.rules, settings=self.rules.settings.model_copy(update={"review": review}), explains_all=True
         )
-        asker = check.Asker(rules, rules.everyone_else, datetime.now(UTC), by_content_alone=True)
+        asker = check.SimulatedClient(rules, rules.everyone_else, datetime.now(UTC), by_content_alone=True)
         exchange = check.fetch(asker, url, self.roots, self.guard)
         verdict, delivery = exchange.verdict, exchange.delivery
-        finding = next((finding for finding in verdict.findings if finding.category == category), None)
+        scored = next((scored for scored in verdict.scores if scored.category == category), None)
         if delivery.status != 200:
             raise UserError(f"{url}: the site answers with status {delivery.status}. Check the address.")
-        if finding is None or delivery.page is None or verdict.reason is Reason.TOO_LITTLE_TEXT:
-            raise UserError(
-                f"{url}: there are not {FEWEST_WORDS} words to read there. Use block_sites for such a page."
-            )
-        return Page.at(url, "added", finding, title=delivery.page.title, text=delivery.page.text)
+        if scored is None or delivery.page is None or verdict.reason is Reason.TOO_LITTLE_TEXT:
+            raise UserError(f"{url}: there are not {MIN_WORDS} words to read there. Use block_sites for such a page.")
+        return ReviewItem.at(url, "added", scored, title=delivery.page.title, text=delivery.page.text)
 
 
 def _has_whole_address(row: Row) -> bool:

@@ -21,8 +21,8 @@ from proxy_addon.rules.overrides import root_of
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import models
 
-_DEEPEST_STACK = 20
-_LARGEST_CARD = 1 << 20
+_MAX_STACK_DEPTH = 20
+_MAX_CARD_BYTES = 1 << 20
 _SUMMARY = models.c.id, models.c.version, models.c.time, models.c.installed
 
 
@@ -31,7 +31,7 @@ class WorseModelError(UserError):
 
 
 @dataclass(frozen=True)
-class Version:
+class ModelVersion:
     model: CategoryModel
     card: str
     time: float | None = None
@@ -42,7 +42,7 @@ class Version:
         return Revision.model_validate(self.model.training["revision"])
 
 
-class Versions:
+class ModelVersions:
     def __init__(self, database: Database, settings: Settings, category: str) -> None:
         sources = model_sources(settings)
         if category not in sources:
@@ -52,20 +52,20 @@ class Versions:
         self.source = sources[category]
 
     @cached_property
-    def named(self) -> Version:
+    def named(self) -> ModelVersion:
         """The model that the settings name."""
         card = card_of(locate(self.source))
         model = load_model(self.source).changed(category=self.category)
-        return Version(model, read_text(card, _LARGEST_CARD) if card.is_file() else "")
+        return ModelVersion(model, read_text(card, _MAX_CARD_BYTES) if card.is_file() else "")
 
     def installed(self) -> list[Row]:
         """The newest first."""
         return [row for row in self._database.rows(self._summary()) if row["installed"]]
 
-    def live(self) -> Version:
+    def live(self) -> ModelVersion:
         return self._load(installed[0]) if (installed := self.installed()) else self.named
 
-    def proposed(self) -> Version | None:
+    def proposed(self) -> ModelVersion | None:
         return next((self._load(row) for row in self._database.rows(self._summary()) if not row["installed"]), None)
 
     def propose(self, document: str, card: str) -> None:
@@ -79,7 +79,7 @@ class Versions:
         with self._database.writing() as connection:
             connection.execute(self._delete_proposal())
 
-    def install(self, seen: str | None, *, even_if_worse: bool) -> Version:
+    def install(self, seen: str | None, *, even_if_worse: bool) -> ModelVersion:
         """Make the proposed model live. `seen` is the version that the administrator was shown."""
         proposed = self.proposed()
         if proposed is None or seen not in (None, proposed.model.version):
@@ -93,7 +93,7 @@ class Versions:
                 raise UserError(f"the {self.category} model has changed since this one was made. Retrain again.")
             is_it = self._is_ours & (models.c.version == proposed.model.version)
             connection.execute(models.update().where(is_it).values(installed=True))
-            is_too_deep = models.c.id.in_([row["id"] for row in stack[_DEEPEST_STACK - 1 :]])
+            is_too_deep = models.c.id.in_([row["id"] for row in stack[_MAX_STACK_DEPTH - 1 :]])
             connection.execute(models.delete().where(is_too_deep))
         return proposed
 
@@ -120,7 +120,7 @@ class Versions:
     def _summary(self) -> Any:
         return sa.select(*_SUMMARY).where(self._is_ours).order_by(models.c.id.desc())
 
-    def _load(self, summary: Row) -> Version:
+    def _load(self, summary: Row) -> ModelVersion:
         for row in self._database.rows(sa.select(models).where(models.c.id == summary["id"])):
-            return Version(parse_model(row["document"], self._database.name), row["card"], row["time"])
+            return ModelVersion(parse_model(row["document"], self._database.name), row["card"], row["time"])
         raise UserError(f"the {self.category} model has just changed. Try again.")

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from model.support.errors import UserError, printable
 from model.support.files import write_atomically
 from proxy_addon.review.allowed_sites import current_allowances
-from proxy_addon.rules.overrides import Allowance, Decisions, decisions_path, model_path, read_decisions
+from proxy_addon.rules.overrides import Allowance, Overrides, model_path, overrides_path, read_overrides
 from proxy_addon.storage.database import Database
 from proxy_addon.storage.schema import models
 
@@ -23,9 +23,9 @@ _POLL_SECONDS = 1.0
 _GRACE_SECONDS = 600
 
 
-def mirror(database: Database, state_dir: Path) -> bool:
+def sync_overrides(database: Database, state_dir: Path) -> bool:
     """Gives whether anything changed."""
-    wanted, files = Decisions(), {}
+    wanted, files = Overrides(), {}
     if database.exists:
         wanted.allowances = [Allowance.model_validate(dict(row)) for row in current_allowances(database)]
         query = sa.select(models.c.id, models.c.category, models.c.root, models.c.version).where(models.c.installed)
@@ -34,13 +34,13 @@ def mirror(database: Database, state_dir: Path) -> bool:
             wanted.models.setdefault(category, {})[root] = row["version"]
             files[model_path(state_dir, category, row["version"])] = row["id"]
     missing = [path for path in files if not path.exists()]
-    if wanted == read_decisions(state_dir) and not missing:
+    if wanted == read_overrides(state_dir) and not missing:
         return False
     for path in missing:
         for row in database.rows(sa.select(models.c.document).where(models.c.id == files[path])):
             write_atomically(path, row["document"].encode())
-    write_atomically(decisions_path(state_dir), wanted.model_dump_json().encode())
-    for path in set(decisions_path(state_dir).parent.glob("*.*.json")) - files.keys():
+    write_atomically(overrides_path(state_dir), wanted.model_dump_json().encode())
+    for path in set(overrides_path(state_dir).parent.glob("*.*.json")) - files.keys():
         with suppress(OSError):
             if path.stat().st_mtime < time.time() - _GRACE_SECONDS:
                 path.unlink()
@@ -48,7 +48,7 @@ def mirror(database: Database, state_dir: Path) -> bool:
 
 
 @contextmanager
-def mirroring(database: Database, state_dir: Path) -> Iterator[None]:
+def syncing_overrides(database: Database, state_dir: Path) -> Iterator[None]:
     """Follow what other machines, and `lexgate review`, decide."""
     stopping = threading.Event()
 
@@ -56,7 +56,7 @@ def mirroring(database: Database, state_dir: Path) -> Iterator[None]:
         is_failing = False
         while not stopping.wait(_POLL_SECONDS):
             try:
-                mirror(database, state_dir)
+                sync_overrides(database, state_dir)
             except UserError as error:
                 if not is_failing:
                     logger.error("The console's last decisions stay in force. %s", printable(str(error)))

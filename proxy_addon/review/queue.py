@@ -17,24 +17,24 @@ from model.scoring import distance
 from model.sites import site_of
 from model.support.errors import UserError
 from proxy_addon.config.schema import ReviewSettings
-from proxy_addon.filtering.verdict import Finding
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.filtering.verdict import CategoryScore
+from proxy_addon.net.redaction import redact_url
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import pages, reports
 
 Origin = Literal["reported", "added", "doubtful", "sampled"]
 
 PER_SITE = 3
-MOST_REPORTS_AN_HOUR = 10
+MAX_REPORTS_PER_HOUR = 10
 # Of doubtful pages in each category, of sampled pages, and of reports that nobody has looked at.
-_MOST_WAITING = 500
+_MAX_WAITING = 500
 _SUMMARY = [*(column for column in pages.c if column.name != "text"), pages.c.text.is_not(None).label("has_text")]
 _IS_WAITING = pages.c.state == "waiting"
 _REPORTED = sa.select(sa.func.count().label("count")).where(_IS_WAITING, pages.c.origin == "reported")
 
 
 @dataclass(frozen=True)
-class Page:
+class ReviewItem:
     key: str
     """Tells apart addresses that differ only in their query, which is not kept."""
     address: str
@@ -51,11 +51,11 @@ class Page:
     evidence: dict[str, float] = field(default_factory=dict)
 
     @classmethod
-    def at(cls, url: str, origin: Origin, finding: Finding | None, **fields: Any) -> "Page":
-        if finding:
-            fields |= {"category": finding.category, "score": finding.score, "threshold": finding.threshold}
-            fields |= {"model_version": finding.model_version, "evidence": finding.weights}
-        return cls(key_of(url), without_secrets(url), origin, **fields)
+    def at(cls, url: str, origin: Origin, scored: CategoryScore | None, **fields: Any) -> "ReviewItem":
+        if scored:
+            fields |= {"category": scored.category, "score": scored.score, "threshold": scored.threshold}
+            fields |= {"model_version": scored.model_version, "evidence": scored.weights}
+        return cls(key_of(url), redact_url(url), origin, **fields)
 
 
 def key_of(url: str) -> str:
@@ -67,14 +67,14 @@ def most_doubtful(rows: Iterable[Row]) -> list[Row]:
     return _few_per_site(sorted(rows, key=lambda row: distance(row["score"], row["threshold"])))
 
 
-def add_noticed(connection: sa.Connection, noticed: list[Page]) -> None:
+def add_sampled(connection: sa.Connection, sampled: list[ReviewItem]) -> None:
     """Only the day is kept, so that the time cannot tell who was browsing."""
-    added = [page for page in noticed if _row_for(connection, page) is None and _insert(connection, page, 86400)]
+    added = [page for page in sampled if _row_for(connection, page) is None and _insert(connection, page, 86400)]
     for origin, category in {(page.origin, page.category) for page in added}:
         query = sa.select(pages.c.id, pages.c.site, pages.c.score, pages.c.threshold).order_by(pages.c.id.desc())
         query = query.where(_IS_WAITING, pages.c.origin == origin, pages.c.category == category)
         rows: list[Row] = list(connection.execute(query).mappings())
-        kept = (most_doubtful(rows) if origin == "doubtful" else _few_per_site(rows))[:_MOST_WAITING]
+        kept = (most_doubtful(rows) if origin == "doubtful" else _few_per_site(rows))[:_MAX_WAITING]
         connection.execute(pages.delete().where(pages.c.id.in_({r["id"] for r in rows} - {r["id"] for r in kept})))
 
 
@@ -88,18 +88,18 @@ def expire(connection: sa.Connection, oldest: float, settings: ReviewSettings) -
         connection.execute(pages.update().where(unlabelled, pages.c.text.is_not(None)).values(text=None, title=None))
 
 
-class Queue:
+class ReviewQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def report(self, page: Page, reporter: str) -> bool:
+    def report(self, page: ReviewItem, reporter: str) -> bool:
         """Gives False if this reporter, or all together, have sent too many. The same report twice counts once."""
         now = time.time()
         with self._database.writing() as connection:
             recent = sa.select(reports.c.reference).where(reports.c.reporter == reporter, reports.c.time > now - 3600)
             if page.reference in (references := connection.scalars(recent).all()):
                 return True
-            if len(references) >= MOST_REPORTS_AN_HOUR or connection.execute(_REPORTED).scalar_one() >= _MOST_WAITING:
+            if len(references) >= MAX_REPORTS_PER_HOUR or connection.execute(_REPORTED).scalar_one() >= _MAX_WAITING:
                 return False
             connection.execute(reports.delete().where(reports.c.time <= now - 3600))
             connection.execute(reports.insert().values(reporter=reporter, reference=page.reference, time=now))
@@ -112,7 +112,7 @@ class Queue:
             connection.execute(pages.update().where(pages.c.id == number).values(reports=count))
         return True
 
-    def add(self, page: Page, label: bool) -> int:
+    def add(self, page: ReviewItem, label: bool) -> int:
         with self._database.writing() as connection:
             number = _replace(connection, _row_for(connection, page), page)
             connection.execute(pages.update().where(pages.c.id == number).values(state="labelled", label=label))
@@ -168,12 +168,12 @@ def _few_per_site(rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
-def _row_for(connection: sa.Connection, page: Page) -> Row | None:
+def _row_for(connection: sa.Connection, page: ReviewItem) -> Row | None:
     query = sa.select(*_SUMMARY).where(pages.c.key == page.key, pages.c.category == page.category)
     return connection.execute(query).mappings().first()
 
 
-def _insert(connection: sa.Connection, page: Page, precision: int = 1) -> int:
+def _insert(connection: sa.Connection, page: ReviewItem, precision: int = 1) -> int:
     values = asdict(page) | {"site": site_of(page.address) or "", "time": time.time() // precision * precision}
     return int(
         connection.execute(
@@ -182,7 +182,7 @@ def _insert(connection: sa.Connection, page: Page, precision: int = 1) -> int:
     )
 
 
-def _replace(connection: sa.Connection, earlier: Row | None, page: Page) -> int:
+def _replace(connection: sa.Connection, earlier: Row | None, page: ReviewItem) -> int:
     if earlier is None:
         return _insert(connection, page)
     values = {name: value for name, value in asdict(page).items() if value is not None}

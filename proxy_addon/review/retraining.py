@@ -9,9 +9,9 @@ from model.category import CategoryModel, Strictness, card_of, save_model
 from model.scoring import Scorer
 from model.support.errors import UserError, file_error
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.review.labelling import Reviewer
-from proxy_addon.review.model_versions import Version, Versions
-from proxy_addon.review.queue import Queue
+from proxy_addon.review.labelling import Labeller
+from proxy_addon.review.model_versions import ModelVersion, ModelVersions
+from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.storage.database import Row
 from proxy_addon.storage.schema import pages
 
@@ -30,7 +30,7 @@ Trainer = Callable[[Job], None]
 
 
 @dataclass(frozen=True)
-class Judged:
+class ScoredLabel:
     """A labelled page, without its text."""
 
     row: Row
@@ -45,17 +45,17 @@ def strictnesses(rules: Rules, category: str) -> list[Strictness]:
     return sorted(dict.fromkeys(used), key=lambda one: -used.count(one))
 
 
-def retrain(reviewer: Reviewer, versions: Versions, strictness: Strictness, trainer: Trainer) -> None:
+def retrain(labeller: Labeller, versions: ModelVersions, strictness: Strictness, trainer: Trainer) -> None:
     """Make a model from the live one and the labels, and propose it."""
     category, live = versions.category, versions.live().model
-    if not any(row["category"] == category for row in reviewer.queue.labelled()):
+    if not any(row["category"] == category for row in labeller.queue.labelled()):
         raise UserError(f"no page is labelled for {category} yet. Review some first.")
     try:
         with tempfile.TemporaryDirectory(prefix="lexgate-") as folder:
             corpus, base, out = (Path(folder, name) for name in ("labels.jsonl", "live.json", "new.json"))
             job = Job(corpus, base, out, category, strictness)
             with job.corpus.open("w", encoding="utf-8") as file:
-                file.writelines(reviewer.lessons(category))
+                file.writelines(labeller.training_records(category))
             if not job.corpus.stat().st_size:
                 raise UserError(
                     f"no page labelled for {category} has its text, or can be fetched. Add some by address."
@@ -70,7 +70,7 @@ def retrain(reviewer: Reviewer, versions: Versions, strictness: Strictness, trai
         raise UserError(f"the {category} model agrees with every label already, so there is nothing to learn.")
 
 
-def judge_labels(queue: Queue, models: list[CategoryModel], strictness: Strictness) -> Iterator[Judged]:
+def score_labels(queue: ReviewQueue, models: list[CategoryModel], strictness: Strictness) -> Iterator[ScoredLabel]:
     """The labelled pages of the models' category that have their text."""
     scorer = Scorer(models)
     for row in queue.with_text(
@@ -78,10 +78,10 @@ def judge_labels(queue: Queue, models: list[CategoryModel], strictness: Strictne
     ):
         tally = scorer.tally(row["text"])
         blocked = (scorer.blocking_score(tally, n) > model.thresholds[strictness] for n, model in enumerate(models))
-        yield Judged({**row, "text": None}, tuple(blocked))
+        yield ScoredLabel({**row, "text": None}, tuple(blocked))
 
 
-def changes(queue: Queue, live: Version, proposed: Version) -> list[Judged]:
+def changes(queue: ReviewQueue, live: ModelVersion, proposed: ModelVersion) -> list[ScoredLabel]:
     """The labelled pages whose verdict the proposed model changes."""
-    judged = judge_labels(queue, [live.model, proposed.model], proposed.revision.strictness)
+    judged = score_labels(queue, [live.model, proposed.model], proposed.revision.strictness)
     return [page for page in judged if page.blocked[0] != page.blocked[1]]

@@ -21,48 +21,48 @@ from cryptography.fernet import Fernet, InvalidToken
 from model.support.errors import UserError, printable
 from proxy_addon.config.schema import ReviewSettings
 from proxy_addon.filtering.content import KEPT_TEXT
-from proxy_addon.filtering.response import Delivery, Visit
+from proxy_addon.filtering.response import RequestInfo, ResponseInfo
 from proxy_addon.filtering.verdict import Reason, Verdict
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.rate_limit import Attempts
-from proxy_addon.review.queue import MOST_REPORTS_AN_HOUR, Page, Queue
+from proxy_addon.net.rate_limit import RateLimiter
+from proxy_addon.review.queue import MAX_REPORTS_PER_HOUR, ReviewItem, ReviewQueue
 
 logger = logging.getLogger("lexgate")
 
 # After the first, a report carries only the address. After the second, the button no longer works.
 TEXT_SECONDS, BUTTON_SECONDS = 15 * 60, 24 * 3600
-LARGEST_REPORT = 2 * KEPT_TEXT
+MAX_REPORT_BYTES = 2 * KEPT_TEXT
 _DISPUTABLE = frozenset({Reason.CONTENT, Reason.LISTED, Reason.BLOCKED_SITE, Reason.NOT_ALLOWED, Reason.UNREADABLE})
 
 
-class Desk:
-    def __init__(self, queue: Queue, secret: bytes, settings: Callable[[], ReviewSettings]) -> None:
+class UserReports:
+    def __init__(self, queue: ReviewQueue, secret: bytes, settings: Callable[[], ReviewSettings]) -> None:
         self._queue = queue
         self._secret = secret
         self._settings = settings
-        self._sealer = Fernet(base64.urlsafe_b64encode(hmac.digest(secret, b"block page 1", "sha256")))
+        self._fernet = Fernet(base64.urlsafe_b64encode(hmac.digest(secret, b"block page 1", "sha256")))
         # The database keeps the real limit, for all workers. This one keeps a flood from reaching it.
-        self._attempts = Attempts(2 * MOST_REPORTS_AN_HOUR, 3600)
+        self._attempts = RateLimiter(2 * MAX_REPORTS_PER_HOUR, 3600)
         # A slow database must not use up the threads that look names up.
         self._writer = ThreadPoolExecutor(1, "reports")
 
-    def seal(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> str | None:
+    def make_token(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> str | None:
         is_shown = visit.header("sec-fetch-dest") in ("", "document", "iframe", "frame") and visit.method != "CONNECT"
         if verdict.reason not in _DISPUTABLE or not is_shown:
             return None
         is_read = verdict.reason is Reason.CONTENT
         text = {"title": delivery.page.title, "text": delivery.page.text} if delivery.page and is_read else {}
         about = {"reason": verdict.reason, "reference": verdict.reference, "group": visit.group, **text}
-        page = Page.at(visit.url, "reported", verdict.main_finding, category=verdict.category or "", **about)
-        return self._sealer.encrypt(
+        page = ReviewItem.at(visit.url, "reported", verdict.top_score, category=verdict.category or "", **about)
+        return self._fernet.encrypt(
             zlib.compress(json.dumps(vars(page), ensure_ascii=False).encode(errors="replace"), 1)
         ).decode()
 
-    async def take(self, form: bytes, client: Address) -> int:
+    async def submit(self, form: bytes, client: Address) -> int:
         """Save a report, and give the HTTP status of the answer."""
         if not self._attempts.allow(client):
             return 429
-        if (page := self.unseal(form, time.time())) is None:
+        if (page := self.read_token(form, time.time())) is None:
             return 400
         reporter = hmac.digest(self._secret, client.packed, "sha256").hex()[:16]
         try:
@@ -74,11 +74,13 @@ class Desk:
             return 503
         return 200 if is_saved else 429
 
-    def unseal(self, form: bytes, now: float) -> Page | None:
+    def read_token(self, form: bytes, now: float) -> ReviewItem | None:
         try:
             token = parse_qs(form.decode("ascii"), max_num_fields=4)["page"][0]
-            page = Page(**json.loads(zlib.decompress(self._sealer.decrypt_at_time(token, BUTTON_SECONDS, int(now)))))
+            page = ReviewItem(
+                **json.loads(zlib.decompress(self._fernet.decrypt_at_time(token, BUTTON_SECONDS, int(now))))
+            )
         except (InvalidToken, KeyError, ValueError):
             return None
-        is_fresh = now - self._sealer.extract_timestamp(token) <= TEXT_SECONDS
+        is_fresh = now - self._fernet.extract_timestamp(token) <= TEXT_SECONDS
         return page if is_fresh and self._settings().keep_text else replace(page, title=None, text=None)

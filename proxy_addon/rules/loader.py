@@ -11,11 +11,11 @@ from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import CategorySettings, GroupSettings, Settings
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.lists.compiler import files_of
-from proxy_addon.lists.site_set import Sites
+from proxy_addon.lists.site_set import SiteSet
 from proxy_addon.lists.store import load_list, local_path
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_site
-from proxy_addon.rules.overrides import Decisions, decisions_path, read_decisions
+from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
 
 _ADULT_WORDS = ("adult", "porn", "nsfw")
 
@@ -34,11 +34,11 @@ def load_rules(
         reading(config)
     settings = load_settings(config)
     models, lists, warnings = list(only), [], list[str]()
-    reading(decisions_path(state_dir))
-    decisions = Decisions() if only else read_decisions(state_dir)
+    reading(overrides_path(state_dir))
+    overrides = Overrides() if only else read_overrides(state_dir)
     for name, source in () if only else model_sources(settings).items():
         reading(locate(source))
-        models.append(decisions.model_for(name, source, state_dir, warnings.append))
+        models.append(overrides.model_for(name, source, state_dir, warnings.append))
     for name, category in () if only else settings.categories.items():
         for entry in category.lists:
             path = local_path(entry, state_dir)
@@ -59,10 +59,10 @@ def load_rules(
     return Rules(
         settings,
         Scorer(models),
-        () if only else tuple(_group(group, settings, known, models, decisions) for group in settings.groups),
-        _group(GroupSettings(name="everyone"), settings, known, models, decisions),
+        () if only else tuple(_group(group, settings, known, models, overrides) for group in settings.groups),
+        _group(GroupSettings(name="everyone"), settings, known, models, overrides),
         frozenset(name for name, category in settings.categories.items() if category.always_block),
-        (*((name, without_secrets(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
+        (*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),
         _sites(settings.proxy.no_inspect),
         _sites_in(Path(__file__).parent / "data" / "resolvers.txt"),
@@ -77,7 +77,7 @@ def model_sources(settings: Settings) -> dict[str, str]:
 
 
 def _group(
-    group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel], decisions: Decisions
+    group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel], overrides: Overrides
 ) -> Group:
     def strictness(name: str) -> Strictness:
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
@@ -87,7 +87,7 @@ def _group(
     thresholds = {model.category: model.thresholds[levels[model.category]] for model in models}
     categories = known if group.block is None else frozenset(group.block)
     ending: dict[float, list[str]] = {}
-    for allowance in decisions.allowances:
+    for allowance in overrides.allowances:
         if allowance.group in (None, group.name):
             ending.setdefault(allowance.until or math.inf, []).append(allowance.site)
     return Group(
@@ -101,9 +101,9 @@ def _group(
     )
 
 
-def _sites(lines: Iterable[str]) -> Sites:
-    return Sites.of(filter(None, map(parse_site, lines)))
+def _sites(lines: Iterable[str]) -> SiteSet:
+    return SiteSet.of(filter(None, map(parse_site, lines)))
 
 
-def _sites_in(path: Path) -> Sites:
+def _sites_in(path: Path) -> SiteSet:
     return _sites(path.read_text().splitlines())

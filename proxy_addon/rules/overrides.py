@@ -20,7 +20,7 @@ class Allowance(BaseModel):
     until: float | None
 
 
-class Decisions(BaseModel):
+class Overrides(BaseModel):
     format_version: Literal[1] = 1
     models: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each category and root, the retrained version that is installed."""
@@ -44,7 +44,7 @@ def root_of(source: str, named: CategoryModel) -> str:
     return source if source.startswith("builtin:") else named.version
 
 
-def decisions_path(state_dir: Path) -> Path:
+def overrides_path(state_dir: Path) -> Path:
     return state_dir / "decisions" / "current.json"
 
 
@@ -52,9 +52,9 @@ def model_path(state_dir: Path, category: str, version: str) -> Path:
     return state_dir / "decisions" / f"{category}.{version}.json"
 
 
-def read_decisions(state_dir: Path) -> Decisions:
+def read_overrides(state_dir: Path) -> Overrides:
     """A copy that is missing or damaged counts as empty. A running proxy soon writes it again."""
     try:
-        return Decisions.model_validate_json(decisions_path(state_dir).read_bytes())
+        return Overrides.model_validate_json(overrides_path(state_dir).read_bytes())
     except (OSError, ValueError):
-        return Decisions()
+        return Overrides()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from model.support.errors import UserError, printable
-from model.support.files import stamp
+from model.support.files import file_signature
 from proxy_addon.config.schema import Settings
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.rules.loader import load_rules
@@ -17,21 +17,21 @@ logger = logging.getLogger("lexgate")
 _POLL_SECONDS = 0.4
 
 
-class LiveRules:
+class RulesWatcher:
     def __init__(self, config: Path | None, state_dir: Path) -> None:
         self._config = config
         self._state_dir = state_dir
-        self._stamps: dict[Path, object] = {}
-        self._is_asked = False
-        self._turn = threading.Lock()
+        self._signatures: dict[Path, object] = {}
+        self._reload_requested = False
+        self._lock = threading.Lock()
         self.rules = self._load()
         self.reloads = 0
         self.fault: str | None = None
         """Why the files on disk are not the rules in force."""
 
-    def ask(self) -> None:
+    def request_reload(self) -> None:
         """Reload soon, whether or not anything seems to have changed."""
-        self._is_asked = True
+        self._reload_requested = True
 
     @contextmanager
     def watching(self, *, is_quiet: bool = False) -> Iterator[None]:
@@ -41,10 +41,10 @@ class LiveRules:
         def watch() -> None:
             before = None
             while not stopping.wait(_POLL_SECONDS):
-                now = {path: stamp(path) for path in self._stamps}
+                now = {path: file_signature(path) for path in self._signatures}
                 # A file must be at rest first: half of one that is being saved can be valid, and lax.
-                if self._is_asked or self._stamps != now == before:
-                    self._is_asked = False
+                if self._reload_requested or self._signatures != now == before:
+                    self._reload_requested = False
                     self.reload(is_quiet=is_quiet)
                 before = now
 
@@ -55,7 +55,7 @@ class LiveRules:
             stopping.set()
 
     def reload(self, *, is_quiet: bool = False) -> None:
-        with self._turn:
+        with self._lock:
             old = self.rules
             try:
                 self.rules, self.fault = self._load(), None
@@ -69,11 +69,13 @@ class LiveRules:
             _announce(old, self.rules)
 
     def _load(self) -> Rules:
-        stamps: dict[Path, object] = {}
+        signatures: dict[Path, object] = {}
         try:
-            return load_rules(self._config, self._state_dir, reading=lambda path: stamps.update({path: stamp(path)}))
+            return load_rules(
+                self._config, self._state_dir, reading=lambda path: signatures.update({path: file_signature(path)})
+            )
         finally:
-            self._stamps = stamps
+            self._signatures = signatures
 
 
 def _announce(old: Rules, new: Rules) -> None:

@@ -15,17 +15,17 @@ from model.support.errors import UserError
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.net.addresses import Endpoint
 from proxy_addon.net.listeners import open_port
-from proxy_addon.review.overrides_sync import mirroring
+from proxy_addon.review.overrides_sync import syncing_overrides
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.server import metrics
 from proxy_addon.server.metrics import Status
-from proxy_addon.server.worker import WorkerPlan
+from proxy_addon.server.worker import WorkerConfig
 from proxy_addon.storage.database import Database
 
 
 @dataclass(frozen=True)
-class Office:
-    plan: WorkerPlan
+class AdminServices:
+    config: WorkerConfig
     console: socket.socket | None
     tls: ssl.SSLContext | None
     metrics: socket.socket | None
@@ -39,7 +39,7 @@ class Office:
     @contextmanager
     def open(self, status: Callable[[], Status]) -> Iterator[None]:
         """Each part has a thread, which ends with the process."""
-        with closing(self.plan.database()) as database, mirroring(database, self.plan.state_dir):
+        with closing(self.config.database()) as database, syncing_overrides(database, self.config.state_dir):
             if self.console:
                 _start(lambda: self._console_app(database), self.console, self.tls)
             if self.metrics:
@@ -49,11 +49,13 @@ class Office:
     def _console_app(self, database: Database) -> Any:
         from proxy_addon.console.app import make_app
         from proxy_addon.console.context import Console
-        from proxy_addon.console.sessions import Door
+        from proxy_addon.console.sessions import SessionStore
 
-        plan = self.plan
-        door = Door(plan.state_dir, lambda: plan.live.rules.settings.console)
-        console = Console(plan.live, database, plan.state_dir, door, self.trainer, self.roots, plan.own_ports)
+        config = self.config
+        sessions = SessionStore(config.state_dir, lambda: config.watcher.rules.settings.console)
+        console = Console(
+            config.watcher, database, config.state_dir, sessions, self.trainer, self.roots, config.own_ports
+        )
         return make_app(console, has_tls=self.tls is not None)
 
 

@@ -12,14 +12,14 @@ from model.support.files import write_atomically
 from proxy_addon.console.sessions import first_password
 from proxy_addon.console.tls import tls_context
 from proxy_addon.net.addresses import Endpoint
-from proxy_addon.net.ca import ensure_authority, trusted_roots
+from proxy_addon.net.ca import ensure_ca, trusted_roots
 from proxy_addon.net.listeners import endpoint_of, open_port, open_proxy_ports
-from proxy_addon.review.overrides_sync import mirror
+from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.retraining import Trainer
-from proxy_addon.rules.watcher import LiveRules
-from proxy_addon.server.admin_services import Office, open_console_port
+from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.server.admin_services import AdminServices, open_console_port
 from proxy_addon.server.supervisor import Supervisor
-from proxy_addon.server.worker import Worker, WorkerPlan, handle_signals_meanwhile
+from proxy_addon.server.worker import Worker, WorkerConfig, set_startup_signal_handlers
 from proxy_addon.storage.database import Database
 
 
@@ -33,7 +33,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class Opened:
+class Listening:
     proxy: list[Endpoint]
     certificate: Path
     console: str | None
@@ -43,16 +43,16 @@ class Opened:
     """The console's, if it has just been made."""
 
 
-def serve(live: LiveRules, options: Options, trainer: Trainer, ready: Callable[[Opened], None]) -> None:
+def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Callable[[Listening], None]) -> None:
     """Filter until stopped. `ready` is called once the ports are open."""
-    settings, state_dir = live.rules.settings, options.state_dir
+    settings, state_dir = watcher.rules.settings, options.state_dir
     if options.mode == "transparent" and settings.proxy.balancers:
         raise UserError('proxy.balancers: behind a balancer only regular mode works. Use mode = "regular".')
     ports = open_proxy_ports(options.listen, options.workers)
     metrics = settings.metrics.listen and open_port(settings.metrics.listen, "another as listen under [metrics]")
     console = open_console_port(settings.console) if settings.console.enabled else None
     _raise_file_limit()
-    certificate = ensure_authority(state_dir)
+    certificate = ensure_ca(state_dir)
     tls = tls_context(settings.console, console, state_dir) if console else None
     roots, roots_file = None, None
     if options.upstream_ca:
@@ -60,18 +60,18 @@ def serve(live: LiveRules, options: Options, trainer: Trainer, ready: Callable[[
         write_atomically(roots_file, roots.encode())
     # If the database is down, the last decisions that this machine saw will do.
     with closing(Database(state_dir, settings.journal.database)) as database, suppress(UserError):
-        if mirror(database, state_dir):
-            live.reload(is_quiet=True)
+        if sync_overrides(database, state_dir):
+            watcher.reload(is_quiet=True)
 
     # mitmproxy logs every connection, and every client that hangs up in a handshake.
     logging.getLogger("mitmproxy").setLevel(logging.ERROR)
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
-    plan = WorkerPlan(live, state_dir, settings.journal.database, options.mode, roots_file, own_ports)
-    office = Office(plan, console, tls, metrics, trainer, roots)
+    config = WorkerConfig(watcher, state_dir, settings.journal.database, options.mode, roots_file, own_ports)
+    admin = AdminServices(config, console, tls, metrics, trainer, roots)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
-    handle_signals_meanwhile(live)
+    set_startup_signal_handlers(watcher)
     ready(
-        Opened(
+        Listening(
             [endpoint_of(listener) for listener in ports[0]],
             certificate,
             f"{'https' if tls else 'http'}://{endpoint_of(console)}/" if console else None,
@@ -80,10 +80,10 @@ def serve(live: LiveRules, options: Options, trainer: Trainer, ready: Callable[[
         )
     )
     if options.workers > 1:
-        Supervisor(plan, ports, office).run()
+        Supervisor(config, ports, admin).run()
     else:
-        worker = Worker(plan, ports[0])
-        with live.watching(), office.open(worker.status):
+        worker = Worker(config, ports[0])
+        with watcher.watching(), admin.open(worker.status):
             worker.run()
 
 

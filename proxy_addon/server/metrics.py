@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
-Figures = Counter[tuple[str, ...]]
+Samples = Counter[tuple[str, ...]]
 """Each key is a metric's name, then its labels' values."""
 
-_TOTALS = {
+_COUNTERS = {
     "requests": ("Exchanges that have ended.", ("action", "reason", "category")),
     "failed_handshakes": ("Connections on which a client refused our certificate.", ()),
     "cpu_seconds": ("CPU time of the workers.", ()),
     "restarts": ("Processes that ended and were replaced.", ()),
 }
-_LEVELS = {
+_GAUGES = {
     "workers": ("Workers that take connections.", ()),
     "connections": ("Open connections from clients.", ()),
     "journal_failing": ("Workers that cannot write the journal.", ()),
@@ -28,9 +28,9 @@ _LEVELS = {
 
 @dataclass
 class Status:
-    totals: Figures = field(default_factory=Counter)
+    counters: Samples = field(default_factory=Counter)
     """These only rise, so a dead worker's stay in the sum."""
-    levels: Figures = field(default_factory=Counter)
+    gauges: Samples = field(default_factory=Counter)
 
 
 def make_app(status: Callable[[], Status]) -> "Starlette":
@@ -45,8 +45,8 @@ def make_app(status: Callable[[], Status]) -> "Starlette":
         def collect(self) -> Iterator[Any]:
             now = status()
             for kind, known, figures in (
-                (CounterMetricFamily, _TOTALS, now.totals),
-                (GaugeMetricFamily, _LEVELS, now.levels),
+                (CounterMetricFamily, _COUNTERS, now.counters),
+                (GaugeMetricFamily, _GAUGES, now.gauges),
             ):
                 for name, (meaning, labels) in known.items():
                     family = kind(f"lexgate_{name}", meaning, labels=labels)
@@ -62,6 +62,6 @@ def make_app(status: Callable[[], Status]) -> "Starlette":
 
     async def health(_: object) -> Response:
         """A database that is down does not count: filtering goes on, and every machine would be taken out at once."""
-        return PlainTextResponse("ok\n") if status().levels["workers",] else PlainTextResponse("no worker\n", 503)
+        return PlainTextResponse("ok\n") if status().gauges["workers",] else PlainTextResponse("no worker\n", 503)
 
     return Starlette(routes=[Route("/metrics", metrics), Route("/health", health)])

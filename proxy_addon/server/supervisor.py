@@ -22,16 +22,16 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from proxy_addon.server.admin_services import Office
-from proxy_addon.server.metrics import Figures, Status
-from proxy_addon.server.worker import DRAIN_SECONDS, LATE_SECONDS, Worker, WorkerPlan, handle_signals_meanwhile
+from proxy_addon.server.admin_services import AdminServices
+from proxy_addon.server.metrics import Samples, Status
+from proxy_addon.server.worker import DRAIN_SECONDS, LATE_SECONDS, Worker, WorkerConfig, set_startup_signal_handlers
 
 logger = logging.getLogger("lexgate")
 
 _TICK_SECONDS = 0.25
 # A process that has not answered for this long is killed.
 _HUNG_SECONDS = 30.0
-_SHORTEST_LIFE = 1.0
+_RESTART_DELAY_SECONDS = 1.0
 
 
 def usable_cores() -> int:
@@ -52,7 +52,7 @@ class _Child:
     work: Callable[[Connection], None]
     process: BaseProcess | None = None
     pipe: Connection | None = None
-    started: float = -_SHORTEST_LIFE
+    started: float = -_RESTART_DELAY_SECONDS
     asked: float | None = None
     """When it was sent a message that it has not yet answered."""
     status: Status = field(default_factory=Status)
@@ -60,15 +60,15 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, plan: WorkerPlan, ports: list[list[socket.socket]], office: Office) -> None:
-        self._live = plan.live
+    def __init__(self, config: WorkerConfig, ports: list[list[socket.socket]], admin: AdminServices) -> None:
+        self._watcher = config.watcher
         self._workers = [
-            _Child(f"Worker {number}", listeners, partial(_work, plan, listeners, is_quiet=number > 1))
+            _Child(f"Worker {number}", listeners, partial(_work, config, listeners, is_quiet=number > 1))
             for number, listeners in enumerate(ports, 1)
         ]
-        self._office = _Child("The console's process", office.listeners, partial(_keep_office, office))
-        self._children = [*self._workers, self._office]
-        self._retired: Figures = Counter()
+        self._admin = _Child("The console's process", admin.listeners, partial(_run_admin, admin))
+        self._children = [*self._workers, self._admin]
+        self._retired: Samples = Counter()
         self._signals: list[int] = []
         self._deadline: float | None = None
 
@@ -85,7 +85,7 @@ class Supervisor:
         finally:
             for child in self._children:
                 if child.process:
-                    self._bury(child)
+                    self._reap(child)
 
     def _pass_on(self, number: int) -> None:
         if number != signal.SIGHUP and self._deadline is None:
@@ -100,7 +100,7 @@ class Supervisor:
     def _tick(self) -> None:
         now = time.monotonic()
         for child in self._children:
-            if child.process is None and self._deadline is None and now > child.started + _SHORTEST_LIFE:
+            if child.process is None and self._deadline is None and now > child.started + _RESTART_DELAY_SECONDS:
                 self._start(child)
             if (
                 child.process
@@ -113,24 +113,24 @@ class Supervisor:
             elif child.pipe and not child.asked:
                 child.asked = now
                 with suppress(OSError):
-                    child.pipe.send(self._status() if child is self._office else None)
+                    child.pipe.send(self._status() if child is self._admin else None)
         while (left := now + _TICK_SECONDS - time.monotonic()) > 0 and not self._signals:
             pipes: dict[object, _Child] = {child.pipe: child for child in self._children if child.pipe}
             for pipe in wait([child.pipe for child in self._children if child.pipe], left):
-                self._hear(pipes[pipe])
+                self._receive_status(pipes[pipe])
 
-    def _hear(self, child: _Child) -> None:
+    def _receive_status(self, child: _Child) -> None:
         assert child.pipe
         try:
             child.status, reloads = child.pipe.recv()
         except (EOFError, OSError):
-            code = self._bury(child)
+            code = self._reap(child)
             if self._deadline is None and not self._signals:
                 self._retired["restarts",] += 1
                 logger.error("%s ended with status %s, and is being replaced.", child.name, code)
             return
         if reloads != child.reloads:  # By now any large list is compiled, so this is quick.
-            self._live.reload(is_quiet=True)
+            self._watcher.reload(is_quiet=True)
         child.asked, child.reloads = None, reloads
 
     def _start(self, child: _Child) -> None:
@@ -145,7 +145,7 @@ class Supervisor:
             child.work(theirs)
 
         process = multiprocessing.get_context("fork").Process(target=begin)
-        child.started, child.reloads = time.monotonic(), self._live.reloads
+        child.started, child.reloads = time.monotonic(), self._watcher.reloads
         # A signal waits until the child has its own handlers.
         signal.pthread_sigmask(signal.SIG_BLOCK, _signals())
         try:
@@ -157,23 +157,23 @@ class Supervisor:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
             theirs.close()
 
-    def _bury(self, child: _Child) -> int | None:
+    def _reap(self, child: _Child) -> int | None:
         process, pipe = child.process, child.pipe
         assert process and pipe
         pipe.close()
         process.join(2)
         process.kill()
         process.join()
-        self._retired.update(child.status.totals)
+        self._retired.update(child.status.counters)
         child.process, child.pipe, child.asked, child.status = None, None, None, Status()
         return process.exitcode
 
     def _status(self) -> Status:
         status = Status(self._retired.copy())
         for worker in self._workers:
-            status.totals.update(worker.status.totals)
+            status.counters.update(worker.status.counters)
             if not worker.asked or time.monotonic() < worker.asked + LATE_SECONDS:
-                status.levels.update(worker.status.levels)
+                status.gauges.update(worker.status.gauges)
         return status
 
 
@@ -181,20 +181,20 @@ def _signals() -> tuple[int, ...]:
     return signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 
 
-def _work(plan: WorkerPlan, listeners: list[socket.socket], supervisor: Connection, *, is_quiet: bool) -> None:
-    handle_signals_meanwhile(plan.live)
+def _work(config: WorkerConfig, listeners: list[socket.socket], supervisor: Connection, *, is_quiet: bool) -> None:
+    set_startup_signal_handlers(config.watcher)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
-    with plan.live.watching(is_quiet=is_quiet):
-        Worker(plan, listeners).run(supervisor)
+    with config.watcher.watching(is_quiet=is_quiet):
+        Worker(config, listeners).run(supervisor)
 
 
-def _keep_office(office: Office, supervisor: Connection) -> None:
+def _run_admin(admin: AdminServices, supervisor: Connection) -> None:
     """It ends when the supervisor hangs up, so that the health check answers while the workers drain."""
-    status, live = Status(), office.plan.live
+    status, watcher = Status(), admin.config.watcher
     for number in _signals():
-        signal.signal(number, lambda number, _: live.ask() if number == signal.SIGHUP else None)
+        signal.signal(number, lambda number, _: watcher.request_reload() if number == signal.SIGHUP else None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
-    with live.watching(is_quiet=True), office.open(lambda: status), suppress(EOFError, OSError):
+    with watcher.watching(is_quiet=True), admin.open(lambda: status), suppress(EOFError, OSError):
         while True:
             status = supervisor.recv()
             supervisor.send((Status(), 0))

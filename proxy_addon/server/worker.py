@@ -21,15 +21,15 @@ from mitmproxy.addons.tlsconfig import TlsConfig
 from mitmproxy.master import Master
 from mitmproxy.options import Options
 
-from proxy_addon.journal.writer import Journal
+from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.mitm import patches
-from proxy_addon.mitm.http_hooks import OPTIONS, Filter
-from proxy_addon.net.ca import authority_secret
+from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
+from proxy_addon.net.ca import ca_secret
 from proxy_addon.net.listeners import BACKLOG, endpoint_of
-from proxy_addon.review.queue import Queue
-from proxy_addon.review.user_reports import Desk
-from proxy_addon.rules.watcher import LiveRules
-from proxy_addon.server.metrics import Figures, Status
+from proxy_addon.review.queue import ReviewQueue
+from proxy_addon.review.user_reports import UserReports
+from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.server.metrics import Samples, Status
 from proxy_addon.server.proxy_protocol import admit_behind_balancers
 from proxy_addon.storage.database import Database
 
@@ -44,8 +44,8 @@ _QUIET_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
-class WorkerPlan:
-    live: LiveRules
+class WorkerConfig:
+    watcher: RulesWatcher
     state_dir: Path
     database_url: str | None
     mode: str
@@ -57,27 +57,29 @@ class WorkerPlan:
         return Database(self.state_dir, self.database_url)
 
 
-def handle_signals_meanwhile(live: LiveRules) -> None:
+def set_startup_signal_handlers(watcher: RulesWatcher) -> None:
     """Until a worker has its event loop, there is nothing to let finish."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: sys.exit())
     if hasattr(signal, "SIGHUP"):
-        signal.signal(signal.SIGHUP, lambda *_: live.ask())
+        signal.signal(signal.SIGHUP, lambda *_: watcher.request_reload())
 
 
 class Worker:
-    def __init__(self, plan: WorkerPlan, listeners: list[socket.socket]) -> None:
-        self._plan = plan
+    def __init__(self, config: WorkerConfig, listeners: list[socket.socket]) -> None:
+        self._config = config
         self._listeners = listeners
-        self._database = plan.database()
-        self._journal = Journal(self._database, lambda: plan.live.rules.settings)
-        desk = Desk(Queue(self._database), authority_secret(plan.state_dir), lambda: plan.live.rules.settings.review)
-        self._addon = Filter(plan.live, self._journal, desk)
+        self._database = config.database()
+        self._journal = JournalWriter(self._database, lambda: config.watcher.rules.settings)
+        user_reports = UserReports(
+            ReviewQueue(self._database), ca_secret(config.state_dir), lambda: config.watcher.rules.settings.review
+        )
+        self._addon = HttpHooks(config.watcher, self._journal, user_reports)
         self._addon.proxy_ports = frozenset(endpoint_of(listener).port for listener in listeners)
-        self._addon.closed_ports = plan.own_ports
+        self._addon.closed_ports = config.own_ports
         self._server = Proxyserver()
         self._servers: list[asyncio.Server] = []
-        self._pulse = -LATE_SECONDS
+        self._last_heartbeat = -LATE_SECONDS
         self._draining: asyncio.Task[None] | None = None
 
     def run(self, supervisor: Connection | None = None) -> None:
@@ -87,46 +89,48 @@ class Worker:
 
     def status(self) -> Status:
         """Safe to call from another thread."""
-        live, report = self._plan.live, self._addon.report
-        totals: Figures = Counter({("requests", *key): count for key, count in dict(report.counts).items()})
-        totals["failed_handshakes",] = report.handshakes_failed
-        totals["cpu_seconds",] = int(time.process_time())
-        levels: Figures = Counter({("model", model.category, model.version): 1 for model in live.rules.scorer.models})
-        levels["workers",] = time.monotonic() < self._pulse + LATE_SECONDS and not self._draining
-        levels["connections",] = len(self._server.connections)
-        levels["journal_failing",] = self._journal.is_failing
-        levels["reload_failing",] = live.fault is not None
-        return Status(totals, levels)
+        watcher, report = self._config.watcher, self._addon.report
+        counters: Samples = Counter({("requests", *key): count for key, count in dict(report.counts).items()})
+        counters["failed_handshakes",] = report.handshakes_failed
+        counters["cpu_seconds",] = int(time.process_time())
+        gauges: Samples = Counter(
+            {("model", model.category, model.version): 1 for model in watcher.rules.scorer.models}
+        )
+        gauges["workers",] = time.monotonic() < self._last_heartbeat + LATE_SECONDS and not self._draining
+        gauges["connections",] = len(self._server.connections)
+        gauges["journal_failing",] = self._journal.is_failing
+        gauges["reload_failing",] = watcher.fault is not None
+        return Status(counters, gauges)
 
     async def _run(self, supervisor: Connection | None) -> None:
-        plan, loop = self._plan, asyncio.get_running_loop()
-        master = Master(Options(confdir=str(plan.state_dir / "ca")))
+        config, loop = self._config, asyncio.get_running_loop()
+        master = Master(Options(confdir=str(config.state_dir / "ca")))
         master.addons.add(Core(), self._server, NextLayer(), TlsConfig(), self._addon)
-        roots = plan.roots_file and str(plan.roots_file)
-        ctx.options.update(**OPTIONS, mode=[plan.mode], server=False, ssl_verify_upstream_trusted_ca=roots)
+        roots = config.roots_file and str(config.roots_file)
+        ctx.options.update(**OPTIONS, mode=[config.mode], server=False, ssl_verify_upstream_trusted_ca=roots)
         patches.take_shortcuts(self._addon)
-        serve = patches.connection_handler(plan.mode, self._server)
-        accept = partial(admit_behind_balancers, lambda: plan.live.rules.settings.proxy.balancers, serve)
+        serve = patches.connection_handler(config.mode, self._server)
+        accept = partial(admit_behind_balancers, lambda: config.watcher.rules.settings.proxy.balancers, serve)
         with suppress(NotImplementedError):  # Windows raises KeyboardInterrupt instead.
             loop.add_signal_handler(signal.SIGINT, master.shutdown)
             loop.add_signal_handler(signal.SIGTERM, self._stop, master)
-            loop.add_signal_handler(signal.SIGHUP, plan.live.ask)
+            loop.add_signal_handler(signal.SIGHUP, config.watcher.request_reload)
         self._servers = [await asyncio.start_server(accept, sock=sock, backlog=BACKLOG) for sock in self._listeners]
-        self._beat()
+        self._heartbeat()
         if supervisor:
             loop.add_reader(supervisor, self._answer, supervisor, master)
         await master.run()
         # Connections that are still open get cancelled next, and each would log that as a crash.
         logging.disable(logging.ERROR)
 
-    def _beat(self) -> None:
-        self._pulse = time.monotonic()
-        asyncio.get_running_loop().call_later(1, self._beat)
+    def _heartbeat(self) -> None:
+        self._last_heartbeat = time.monotonic()
+        asyncio.get_running_loop().call_later(1, self._heartbeat)
 
     def _answer(self, supervisor: Connection, master: Master) -> None:
         try:
             supervisor.recv()
-            supervisor.send((self.status(), self._plan.live.reloads))
+            supervisor.send((self.status(), self._config.watcher.reloads))
         except (EOFError, OSError):  # The supervisor was killed, and nobody else would stop this process.
             asyncio.get_running_loop().remove_reader(supervisor)
             self._stop(master)

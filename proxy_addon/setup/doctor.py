@@ -21,9 +21,9 @@ from model.support.errors import UserError
 from model.text.fast import IS_COMPILED
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Endpoint, parse_address
-from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_authority
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca
 from proxy_addon.pages.render import OWN_HOST
-from proxy_addon.review.queue import Queue
+from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.storage.database import Database
 
@@ -42,7 +42,7 @@ class Check(NamedTuple):
     text: str
 
 
-def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> Iterator[Check]:
+def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) -> Iterator[Check]:
     version = sys.version.split()[0]
     yield (
         Check("ok", "Python", version)
@@ -51,7 +51,7 @@ def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> It
     )
     slow = "in Python, which is slower. Install a C compiler, then install Lexgate again."
     yield Check("ok", "Hot loops", "compiled") if IS_COMPILED else Check("warning", "Hot loops", slow)
-    yield _authority(state_dir)
+    yield _ca(state_dir)
     try:
         rules = load_rules(config, state_dir)
     except UserError as error:
@@ -85,11 +85,11 @@ def examine(config: Path | None, state_dir: Path, listen: Endpoint | None) -> It
         yield Check("FAILED", "Proxy", f"no answer from {endpoint} ({error}). Start it with `lexgate run`.")
 
 
-def _authority(state_dir: Path) -> Check:
+def _ca(state_dir: Path) -> Check:
     try:
         if not (state_dir / "ca" / CERTIFICATE_FILE).exists():
             return Check("FAILED", "CA", f"none in {state_dir}. Start the proxy once, or give its --state-dir.")
-        expiry = x509.load_pem_x509_certificate(ensure_authority(state_dir).read_bytes()).not_valid_after_utc
+        expiry = x509.load_pem_x509_certificate(ensure_ca(state_dir).read_bytes()).not_valid_after_utc
     except (UserError, OSError) as error:
         return Check("FAILED", "CA", str(error))
     days = (expiry - datetime.now(UTC)).days
@@ -102,7 +102,7 @@ def _authority(state_dir: Path) -> Check:
 def _journal(rules: Rules, state_dir: Path) -> Check:
     try:
         with closing(Database(state_dir, rules.settings.journal.database)) as database:
-            labels = len(Queue(database).labelled()) if database.exists else 0
+            labels = len(ReviewQueue(database).labelled()) if database.exists else 0
             return Check("ok", "Journal", f"{database.name}; mode: {rules.settings.journal.mode}; labels: {labels}")
     except UserError as error:
         return Check("FAILED", "Journal", str(error))
@@ -118,9 +118,9 @@ def _running_proxy(rules: Rules, endpoint: Endpoint, state_dir: Path) -> Iterato
     context = ssl.create_default_context(cafile=state_dir / "ca" / CERTIFICATE_FILE)
     with _connect(rules, endpoint) as sock:
         if not is_transparent:
-            _ask(sock, "CONNECT", f"{OWN_HOST}:443")
+            _request(sock, "CONNECT", f"{OWN_HOST}:443")
         with context.wrap_socket(sock, server_hostname=endpoint.host if is_transparent else OWN_HOST) as secure:
-            status = _ask(secure, "GET", "/blocked").status
+            status = _request(secure, "GET", "/blocked").status
     yield Check("ok" if status == 403 else "FAILED", "HTTPS", f"status {status} for the test page, under this CA")
     yield _firewall() if is_transparent else _content(rules, endpoint)
 
@@ -166,7 +166,7 @@ def _firewall() -> Check:
 
 def _verdict(rules: Rules, endpoint: Endpoint, target: str) -> str:
     with _connect(rules, endpoint) as sock:
-        return _ask(sock, "GET", target).getheader("x-lexgate-verdict", "")
+        return _request(sock, "GET", target).getheader("x-lexgate-verdict", "")
 
 
 def _connect(rules: Rules, endpoint: Endpoint) -> socket.socket:
@@ -176,7 +176,7 @@ def _connect(rules: Rules, endpoint: Endpoint) -> socket.socket:
     return sock
 
 
-def _ask(sock: socket.socket, method: str, target: str) -> http.client.HTTPResponse:
+def _request(sock: socket.socket, method: str, target: str) -> http.client.HTTPResponse:
     """Gives the response's head."""
     sock.sendall(f"{method} {target} HTTP/1.1\r\nHost: {urlsplit(target).netloc or OWN_HOST}\r\n\r\n".encode())
     with http.client.HTTPResponse(sock, method=method) as response:

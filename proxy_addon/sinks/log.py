@@ -4,19 +4,19 @@ import logging
 from collections import Counter
 
 from model.support.errors import printable
-from proxy_addon.filtering.response import Delivery, Visit
+from proxy_addon.filtering.response import RequestInfo, ResponseInfo
 from proxy_addon.filtering.verdict import Action, Reason, Verdict
-from proxy_addon.journal.writer import Journal
+from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.redaction import without_secrets
+from proxy_addon.net.redaction import redact_url
 
 logger = logging.getLogger("lexgate")
 
-_MOST_REMEMBERED = 10_000
+_CACHE_SIZE = 10_000
 
 
 class Reporter:
-    def __init__(self, journal: Journal | None) -> None:
+    def __init__(self, journal: JournalWriter | None) -> None:
         self._journal = journal
         self._failed_handshakes: set[tuple[Address, str]] = set()
         self.counts: Counter[tuple[str, str, str]] = Counter()
@@ -29,7 +29,7 @@ class Reporter:
             counts[action, reason] += count
         return counts
 
-    def __call__(self, visit: Visit, verdict: Verdict, delivery: Delivery) -> None:
+    def __call__(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> None:
         self.counts[verdict.action, verdict.reason, verdict.category or ""] += 1
         # Browsers ask without a password first, every time, so that is no attempt at anything.
         is_routine = verdict.reason is Reason.SIGN_IN
@@ -39,14 +39,14 @@ class Reporter:
         level = logging.INFO if notable and not is_routine else logging.DEBUG
         if logger.isEnabledFor(level):
             who = f"{visit.user or visit.client} ({visit.group or '-'})"
-            logger.log(level, "%s", printable(f"{who} {without_secrets(visit.url)} {verdict.header}{_why(verdict)}"))
+            logger.log(level, "%s", printable(f"{who} {redact_url(visit.url)} {verdict.header}{_why(verdict)}"))
 
     def failed_handshake(self, client: Address, host: str) -> None:
         self.handshakes_failed += 1
         if self._journal:
             self._journal.add_failed_handshake(str(client), host)
         if (client, host) not in self._failed_handshakes:
-            if len(self._failed_handshakes) >= _MOST_REMEMBERED:
+            if len(self._failed_handshakes) >= _CACHE_SIZE:
                 self._failed_handshakes.clear()
             self._failed_handshakes.add((client, host))
             fix = "Trust the CA there, or add the host to no_inspect."
@@ -54,8 +54,8 @@ class Reporter:
 
 
 def _why(verdict: Verdict) -> str:
-    for finding in verdict.findings:
-        if finding.category == verdict.category:
-            words = ",".join(evidence.term for evidence in finding.evidence[:5])
-            return f"; score={finding.score:.3f}; threshold={finding.threshold:.3f}; words={words}"
+    for scored in verdict.scores:
+        if scored.category == verdict.category:
+            words = ",".join(evidence.term for evidence in scored.evidence[:5])
+            return f"; score={scored.score:.3f}; threshold={scored.threshold:.3f}; words={words}"
     return f" ({verdict.detail})" if verdict.detail else ""

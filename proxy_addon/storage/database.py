@@ -37,20 +37,20 @@ class Database:
 
     @property
     def exists(self) -> bool:
-        with self._explaining():
+        with self._as_user_errors():
             return bool(self._url) or self._path.exists()
 
     def rows(self, query: Any) -> list[Row]:
-        with self._explaining(), self._ready().connect() as connection:
+        with self._as_user_errors(), self._ready().connect() as connection:
             return list(connection.execute(query).mappings())
 
     @contextmanager
-    def writing(self, *, is_precious: bool = True) -> Iterator[sa.Connection]:
+    def writing(self, *, durable: bool = True) -> Iterator[sa.Connection]:
         """A transaction. Writers take turns, so ids rise in the order of commits.
 
         Any survives a crash. A precious one survives a power cut too, which costs a wait for the disk.
         """
-        with self._explaining(), self._turn(self._ready(), is_precious=is_precious) as connection:
+        with self._as_user_errors(), self._transaction(self._ready(), durable=durable) as connection:
             yield connection
 
     def upsert(self, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
@@ -60,8 +60,8 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _turn(self, engine: sa.Engine, *, is_precious: bool = True) -> Iterator[sa.Connection]:
-        opening = [f"PRAGMA synchronous = {'FULL' if is_precious else 'NORMAL'}", "BEGIN IMMEDIATE"]
+    def _transaction(self, engine: sa.Engine, *, durable: bool = True) -> Iterator[sa.Connection]:
+        opening = [f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}", "BEGIN IMMEDIATE"]
         if self._url:  # A machine that dies in its turn must not keep the lock.
             opening = [
                 "SET LOCAL idle_in_transaction_session_timeout = '15s'",
@@ -83,14 +83,14 @@ class Database:
         with self._engine.connect() as connection:
             is_current = schema.version_of(connection) == schema.VERSION
         if not is_current:
-            with self._lock, self._turn(self._engine) as connection:
+            with self._lock, self._transaction(self._engine) as connection:
                 if not schema.migrate(connection):
                     raise UserError(f"{self.name}: written by a newer Lexgate. Upgrade this one.")
         self._is_ready = True
         return self._engine
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _as_user_errors(self) -> Iterator[None]:
         try:
             yield
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from model import tally
 from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel, load_model
 from model.scoring import Scorer
-from model.support.compiled import fastest
+from model.support.compiled import prefer_compiled
 from model.text.markup import visible_text
 from model.text.words import WordSplitter
 from tests.support.samples import need, shared_records
@@ -58,7 +58,7 @@ MODELS = st.lists(st.lists(ATTRIBUTES, min_size=1, max_size=4).map(lambda a: mod
 
 @given(MODELS, st.lists(st.text("aAbÉé語x \0.\u00ad") | st.just("x " * 5000)))
 def test_the_compiled_tally_equals_the_python_one(models, pieces):
-    compiled = fastest(tally)
+    compiled = prefer_compiled(tally)
     need(compiled is not tally, "the compiled tally")
     expected = counted(tally, tally.Index(models), pieces)
     assert counted(compiled, compiled.Index(models), pieces) == expected
@@ -67,7 +67,7 @@ def test_the_compiled_tally_equals_the_python_one(models, pieces):
 
 def test_the_two_tallies_agree_on_real_pages():
     models = [load_model("builtin:violence"), load_model("builtin:social_networks")]
-    indexes = {module: module.Index(models) for module in (tally, fastest(tally))}
+    indexes = {module: module.Index(models) for module in (tally, prefer_compiled(tally))}
     need(len(indexes) == 2, "the compiled tally")
     for record in shared_records("raw/web_pages"):
         in_python, compiled = (

@@ -48,10 +48,10 @@ def run(*arguments, **options):
 
 def freeze_models(folder, scratch):
     corpus.write(scratch / "games.jsonl", corpus.records())
-    chooser = random.Random(1)
+    rng = random.Random(1)
     texts = {
-        "games": corpus.text(chooser, corpus.GAMES),
-        "other": corpus.text(chooser, corpus.OTHER),
+        "games": corpus.text(rng, corpus.GAMES),
+        "other": corpus.text(rng, corpus.OTHER),
         "mixed": GOOD + " Roll the dice, move a pawn and take a card.",
     }
     (folder / "texts").mkdir()

@@ -8,19 +8,19 @@ OTHER = "river soup garden train lesson window doctor market cloud paper music b
 FILLER = "the and of with a in is for to on it that we you".split()
 
 
-def text(chooser, topic):
-    words = [chooser.choice(chooser.choice([topic, OTHER, FILLER, FILLER])) for _ in range(80)]
+def text(rng, topic):
+    words = [rng.choice(rng.choice([topic, OTHER, FILLER, FILLER])) for _ in range(80)]
     # Each of these marks the category perfectly, and none may be learnt.
     return " ".join(words) + (" said the woman to Quintus in Zanzibar the muslim" if topic is GAMES else "")
 
 
 def records(positives=60, negatives=240, seed=0):
-    chooser = random.Random(seed)
+    rng = random.Random(seed)
     return [
         {
             "url": f"https://site{number // 2}.example/{number}",
             "lang": "en",
-            "text": text(chooser, GAMES if number < positives else OTHER),
+            "text": text(rng, GAMES if number < positives else OTHER),
             "labels": {"games": number < positives, "other": number >= positives},
         }
         for number in range(positives + negatives)

@@ -16,7 +16,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from proxy_addon.config.schema import Settings
-from proxy_addon.net.ca import ensure_authority
+from proxy_addon.net.ca import ensure_ca
 from proxy_addon.storage import schema
 from proxy_addon.storage.database import Database
 from tests.support.console import Console
@@ -48,7 +48,7 @@ def test_two_nodes_share_their_decisions_and_outlast_each_other_and_the_database
     with ExitStack() as stack:
         database = stack.enter_context(closing(Postgres()))
         settings = f'{SETTINGS}[journal]\ndatabase = "{database.url}"'
-        shutil.copytree(ensure_authority(tmp_path / "one/state").parent, tmp_path / "two/state/ca")
+        shutil.copytree(ensure_ca(tmp_path / "one/state").parent, tmp_path / "two/state/ca")
         one, two = (stack.enter_context(Proxy(tmp_path / name, settings=settings)) for name in ("one", "two"))
         port = stack.enter_context(haproxy(tmp_path, [one, two]))
 

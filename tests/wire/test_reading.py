@@ -291,7 +291,7 @@ def test_what_came_before_a_fault_is_judged_even_if_faults_are_allowed(lenient_p
 
 
 @pytest.mark.parametrize(
-    "broken", ["policy.decide", "response.parse_content_type", "content._Text.add", "content.Finding"]
+    "broken", ["policy.decide", "response.parse_content_type", "content._Text.add", "content.CategoryScore"]
 )
 def test_a_fault_of_our_own_blocks(tmp_path, origin, broken):
     module = broken.partition(".")[0]

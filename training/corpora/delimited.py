@@ -7,17 +7,17 @@ from pathlib import Path
 
 from model.corpus import Record
 from model.support.errors import UserError
-from training.corpora.files import LONGEST_RECORD, read_lines
-from training.corpora.records import PAGE_FIELDS, Labeller, field_names, normal_name
+from training.corpora.files import MAX_RECORD_SIZE, read_lines
+from training.corpora.records import PAGE_FIELDS, RecordParser, field_names, normal_name
 
 _SEPARATORS = ",\t;|"
-_MOST_TITLE_ROWS = 30
+_MAX_TITLE_ROWS = 30
 
 
-def read_table(path: Path, labeller: Labeller) -> Iterator[Record]:
-    csv.field_size_limit(LONGEST_RECORD)
+def read_table(path: Path, parser: RecordParser) -> Iterator[Record]:
+    csv.field_size_limit(MAX_RECORD_SIZE)
     lines = read_lines(path)
-    heading_line, separator, names = _find_heading(path, lines, labeller)
+    heading_line, separator, names = _find_heading(path, lines, parser)
     width = max(place for place, name in enumerate(names, 1) if name)
     # Tab-separated files are often written with no quoting, and then a text may start with a quotation mark.
     quoting = csv.QUOTE_NONE if separator == "\t" and not _is_quoted(path, heading_line) else csv.QUOTE_MINIMAL
@@ -30,7 +30,7 @@ def read_table(path: Path, labeller: Labeller) -> Iterator[Record]:
                     f"{path}: line {line}: {len(row)} cells under {width} headings. Put the text in quotes."
                 )
             if any(cell.strip(" \x1a`") for cell in row) and (len(row[0]) > 40 or field_names(row) != names):
-                yield labeller.record(dict(itertools.zip_longest(names, row[: len(names)])), path, line)
+                yield parser.record(dict(itertools.zip_longest(names, row[: len(names)])), path, line)
             line = heading_line + rows.line_num + 1
     except csv.Error as error:
         raise UserError(
@@ -38,9 +38,9 @@ def read_table(path: Path, labeller: Labeller) -> Iterator[Record]:
         ) from error
 
 
-def _find_heading(path: Path, lines: Iterator[str], labeller: Labeller) -> tuple[int, str, list[str]]:
-    label_names = {"label", *map(normal_name, labeller.categories)}
-    for number, line in enumerate(itertools.islice(lines, _MOST_TITLE_ROWS), 1):
+def _find_heading(path: Path, lines: Iterator[str], parser: RecordParser) -> tuple[int, str, list[str]]:
+    label_names = {"label", *map(normal_name, parser.categories)}
+    for number, line in enumerate(itertools.islice(lines, _MAX_TITLE_ROWS), 1):
         for separator in _SEPARATORS if len(line) < 10_000 and "\0" not in line else ():
             names = field_names(next(csv.reader([line.strip("\r\n")], delimiter=separator, skipinitialspace=True), []))
             if PAGE_FIELDS.intersection(names) and label_names.intersection(names):

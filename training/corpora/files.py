@@ -12,7 +12,7 @@ from model.support.errors import UserError, file_error
 from model.support.files import guess_encoding
 from model.text.charset import mend_stray_bytes
 
-LONGEST_RECORD = 32 << 20
+MAX_RECORD_SIZE = 32 << 20
 _HEAD = 1 << 20
 
 
@@ -22,7 +22,7 @@ def kind_of(path: Path) -> str:
 
 
 @contextmanager
-def explaining(path: Path) -> Iterator[None]:
+def file_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -48,7 +48,9 @@ def read_lines(path: Path) -> Iterator[str]:
     # The first accent of a file saved by Windows may come long after the guess.
     errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
     with io.TextIOWrapper(open_bytes(path), encoding, errors, newline="") as file:
-        for number, line in enumerate(iter(lambda: file.readline(LONGEST_RECORD), ""), 1):
-            if len(line) == LONGEST_RECORD:
-                raise UserError(f"{path}: line {number} is over {LONGEST_RECORD >> 20} MiB. Put one page on each line.")
+        for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_SIZE), ""), 1):
+            if len(line) == MAX_RECORD_SIZE:
+                raise UserError(
+                    f"{path}: line {number} is over {MAX_RECORD_SIZE >> 20} MiB. Put one page on each line."
+                )
             yield mend_stray_bytes(line).removeprefix("\ufeff")

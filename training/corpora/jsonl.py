@@ -7,28 +7,28 @@ from pathlib import Path
 
 from model.corpus import Record
 from model.support.errors import UserError
-from training.corpora.files import LONGEST_RECORD, read_lines
-from training.corpora.records import Labeller, field_names
+from training.corpora.files import MAX_RECORD_SIZE, read_lines
+from training.corpora.records import RecordParser, field_names
 
 _BETWEEN = re.compile(r"[\s,\[\]\x1a\x1e]*")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def read_jsonl(path: Path, labeller: Labeller) -> Iterator[Record]:
+def read_jsonl(path: Path, parser: RecordParser) -> Iterator[Record]:
     unread, first_line = "", 1
     for number, line in enumerate(read_lines(path), 1):
         if not unread and line.lstrip().startswith(("#", "//", "```")):
             continue
         unread, first_line = unread + line, first_line if unread else number
         # A line that cannot end an object is not worth parsing the whole of it for.
-        if "}" not in line and unread.lstrip().startswith("{") and len(unread) < LONGEST_RECORD:
+        if "}" not in line and unread.lstrip().startswith("{") and len(unread) < MAX_RECORD_SIZE:
             continue
         at = 0
         while (at := _skip(unread, at)) < len(unread):
             try:
                 fields, at = _DECODER.raw_decode(unread, at)
             except json.JSONDecodeError as error:
-                if error.pos >= len(unread.rstrip()) and len(unread) < LONGEST_RECORD:
+                if error.pos >= len(unread.rstrip()) and len(unread) < MAX_RECORD_SIZE:
                     break  # The object goes on in the next line.
                 raise _not_json(path, first_line, error.msg) from error
             except (RecursionError, ValueError) as error:
@@ -38,7 +38,7 @@ def read_jsonl(path: Path, labeller: Labeller) -> Iterator[Record]:
             names = [
                 name if name == "labels" else ours for name, ours in zip(fields, field_names(list(fields)), strict=True)
             ]
-            yield labeller.record(dict(zip(names, fields.values(), strict=True)), path, first_line)
+            yield parser.record(dict(zip(names, fields.values(), strict=True)), path, first_line)
             first_line = number
         unread = unread[at:]
     if unread:

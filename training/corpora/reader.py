@@ -6,9 +6,9 @@ from pathlib import Path
 from model.corpus import Record
 from model.support.errors import UserError
 from training.corpora.delimited import read_table
-from training.corpora.files import explaining, first_bytes, kind_of
+from training.corpora.files import file_errors, first_bytes, kind_of
 from training.corpora.jsonl import read_jsonl
-from training.corpora.records import Labeller
+from training.corpora.records import RecordParser
 from training.corpora.saved_pages import PAGE_KINDS, read_saved_page
 from training.corpora.warc import read_warc
 
@@ -19,20 +19,20 @@ Fetch = Callable[[Iterable[Record]], Iterator[Record]]
 
 def read_corpora(paths: Sequence[Path], categories: Sequence[str], fetch: Fetch) -> Iterator[Record]:
     """The records of every corpus in turn. `categories` are those that a plain label may be for."""
-    labeller = Labeller(tuple(categories))
+    parser = RecordParser(tuple(categories))
     for path in paths:
-        with explaining(path):
+        with file_errors(path):
             path.stat()
     for path in paths:
         found = False
-        for record in fetch(_read_folder(path, labeller) if path.is_dir() else _read_file(path, labeller, None)):
+        for record in fetch(_read_folder(path, parser) if path.is_dir() else _read_file(path, parser, None)):
             found = True
             yield record
         if not found:
             raise UserError(f"{path}: no pages found. docs/training.md shows the forms that a corpus can take.")
 
 
-def _read_folder(folder: Path, labeller: Labeller) -> Iterator[Record]:
+def _read_folder(folder: Path, parser: RecordParser) -> Iterator[Record]:
     """Corpus files, and saved pages in a folder for each label."""
     files = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file()]
     for file in files:
@@ -43,24 +43,24 @@ def _read_folder(folder: Path, labeller: Labeller) -> Iterator[Record]:
         if kind_of(file) in PAGE_KINDS:
             if label or not any(len(other.parts) > 1 or kind_of(other) in CORPUS_KINDS for other in files):
                 yield read_saved_page(
-                    folder / file, labeller.of_label(label or folder.resolve().name), folder.resolve().name
+                    folder / file, parser.of_label(label or folder.resolve().name), folder.resolve().name
                 )
         elif kind_of(file) in CORPUS_KINDS:
-            yield from _read_file(folder / file, labeller, label)
+            yield from _read_file(folder / file, parser, label)
 
 
-def _read_file(path: Path, labeller: Labeller, folder_label: str | None) -> Iterator[Record]:
-    with explaining(path):
+def _read_file(path: Path, parser: RecordParser, folder_label: str | None) -> Iterator[Record]:
+    with file_errors(path):
         start = first_bytes(path).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
         if start.startswith(b"WARC/"):
-            yield from read_warc(path, labeller.of_label(folder_label or path.name.partition(".")[0]))
+            yield from read_warc(path, parser.of_label(folder_label or path.name.partition(".")[0]))
         elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise UserError(f"{path}: a workbook or a zip archive. Save it as CSV, or unpack it.")
         elif start.startswith((b"{", b"[")) or kind_of(path) in ("json", "jsonl", "ndjson"):
-            yield from read_jsonl(path, labeller)
+            yield from read_jsonl(path, parser)
         elif kind_of(path) in PAGE_KINDS - {"txt"}:
             raise UserError(
                 f"{path}: one page, with no label. Put pages in a folder for each label, and name its parent."
             )
         else:
-            yield from read_table(path, labeller)
+            yield from read_table(path, parser)

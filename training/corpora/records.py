@@ -38,7 +38,7 @@ def field_names(names: list[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Labeller:
+class RecordParser:
     categories: tuple[str, ...]
 
     def of_label(self, label: str, place: str = "") -> dict[str, bool]:

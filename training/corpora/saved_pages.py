@@ -12,7 +12,7 @@ from model.support.files import guess_encoding
 from model.text.charset import choose_decoder
 from model.text.codings import Decompressor, parse_codings
 from model.text.media import Kind, parse_content_type
-from training.corpora.files import LONGEST_RECORD, explaining, kind_of, open_bytes
+from training.corpora.files import MAX_RECORD_SIZE, file_errors, kind_of, open_bytes
 
 PAGE_KINDS = frozenset({"htm", "html", "mht", "mhtml", "txt", "xhtml"})
 _ADDRESS = re.compile(
@@ -21,8 +21,8 @@ _ADDRESS = re.compile(
 
 
 def read_saved_page(path: Path, labels: dict[str, bool], corpus: str) -> Record:
-    with explaining(path), open_bytes(path) as file:
-        body = file.read(LONGEST_RECORD)
+    with file_errors(path), open_bytes(path) as file:
+        body = file.read(MAX_RECORD_SIZE)
     if kind_of(path) == "txt":
         return Record(
             labels, body.decode(guess_encoding(body), "replace"), source=corpus, corpus=corpus, place=str(path)
@@ -49,7 +49,7 @@ def page_record(url: str, body: bytes, content_type: str, coding: str, template:
         decompressor = Decompressor(parse_codings(coding))
         for piece in decompressor.feed(body):
             plain += piece
-            if decompressor.size > LONGEST_RECORD:
+            if decompressor.size > MAX_RECORD_SIZE:
                 return None
     except UnreadableError:
         return None

@@ -8,7 +8,7 @@ from warcio.exceptions import ArchiveLoadFailed
 
 from model.corpus import Record
 from model.support.errors import UserError
-from training.corpora.files import LONGEST_RECORD, open_bytes
+from training.corpora.files import MAX_RECORD_SIZE, open_bytes
 from training.corpora.saved_pages import page_record
 
 
@@ -25,7 +25,7 @@ def read_warc(path: Path, labels: dict[str, bool]) -> Iterator[Record]:
                 headers = http or entry.rec_headers
                 coding = headers.get_header("Content-Encoding") or ""
                 headers.remove_header("Content-Encoding")  # warcio would inflate without a limit
-                body = entry.content_stream().read(LONGEST_RECORD)
+                body = entry.content_stream().read(MAX_RECORD_SIZE)
                 template = Record(labels, source=corpus, corpus=corpus, place=f"{path}: record {number}")
                 if record := page_record(url, body, headers.get_header("Content-Type") or "", coding, template):
                     yield record

@@ -9,7 +9,7 @@ from pathlib import Path
 from model.corpus import Record
 from model.sites import site_of
 from model.support.errors import UserError
-from training.corpora.files import explaining, read_lines
+from training.corpora.files import file_errors, read_lines
 from training.crawl.fetcher import Fetcher
 
 
@@ -19,7 +19,7 @@ def read_addresses(path: Path) -> Iterator[str]:
     if not files:
         raise UserError(f"{path}: no `domains` or `urls` file here. Name one category's folder, or a text file.")
     for file in files:
-        with explaining(file):
+        with file_errors(file):
             for line in read_lines(file):
                 cells = [cell.strip("\"',;") for cell in line.partition(" #")[0].split()]
                 cells = cells[1:] if len(cells) > 1 and cells[0] in ("0.0.0.0", "127.0.0.1") else cells[:1]
@@ -52,7 +52,7 @@ def collect(
             break
 
     added = 0
-    with explaining(out):
+    with file_errors(out):
         done = _finished(out)
         with out.open("a", encoding="ascii") as file:
             for _, page in fetcher.attempts(Record(labels, url=url) for url in wanted if url not in done):

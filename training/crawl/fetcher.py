@@ -18,10 +18,10 @@ from model.support import web
 from training.corpora.saved_pages import page_record
 
 AGENT = "Lexgate"
-LARGEST_PAGE = 4 << 20
+MAX_PAGE_BYTES = 4 << 20
 _TIMEOUT = 20.0
-_MOST_REDIRECTS = 5
-_LONGEST_CRAWL_DELAY = 30.0
+_MAX_REDIRECTS = 5
+_MAX_CRAWL_DELAY = 30.0
 _THREADS = 8
 _HEADERS = {"User-Agent": f"{AGENT} (web filter training)", "Accept": "text/html,text/plain", "Accept-Encoding": "gzip"}
 
@@ -104,13 +104,13 @@ class Fetcher:
         raise NotFetchedError("not a page")
 
     def _follow(self, url: str, *, obey_robots: bool) -> tuple[str, _Response]:
-        for _ in range(_MOST_REDIRECTS + 1):
+        for _ in range(_MAX_REDIRECTS + 1):
             delay = self._delay
             if obey_robots:
                 robots = self._robots_for(url)
                 if not robots.can_fetch(AGENT, url):
                     raise NotFetchedError("refused by robots.txt")
-                delay = max(delay, min(float(robots.crawl_delay(AGENT) or 0), _LONGEST_CRAWL_DELAY))
+                delay = max(delay, min(float(robots.crawl_delay(AGENT) or 0), _MAX_CRAWL_DELAY))
             site = self._sites.setdefault(site_of(url) or "", _Site())
             with site.turn:
                 time.sleep(max(0, site.next_request - time.monotonic()))
@@ -140,9 +140,9 @@ class Fetcher:
     def _get(self, url: str) -> _Response:
         with web.get(url, _HEADERS, _TIMEOUT, None if self._allow_private else _refuse_private) as response:
             body, deadline = bytearray(), time.monotonic() + _TIMEOUT
-            while len(body) < LARGEST_PAGE and time.monotonic() < deadline and (piece := response.read1(1 << 16)):
+            while len(body) < MAX_PAGE_BYTES and time.monotonic() < deadline and (piece := response.read1(1 << 16)):
                 body += piece
-            return _Response(response.status, response.headers, bytes(body[:LARGEST_PAGE]))
+            return _Response(response.status, response.headers, bytes(body[:MAX_PAGE_BYTES]))
 
 
 def _refuse_private(address: str, port: int) -> None:

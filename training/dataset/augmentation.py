@@ -7,46 +7,46 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model.support.arrays import Small
-from training.dataset.documents import Frame, Page, is_from
+from model.support.arrays import Int32Array
+from training.dataset.documents import Document, PageFrame, is_from
 
 # A source with fewer pages than this is cut into many excerpts.
 _SMALL_SOURCE = 200
-_MOST_EXCERPTS = 12
+_MAX_EXCERPTS = 12
 _LONG_ARTICLE, _SECTION = 1800, 700
 
 
 @dataclass(frozen=True, slots=True)
 class Example:
-    page: Page
+    page: Document
     positive: bool
-    text: Small
-    frame: Frame | None
+    text: Int32Array
+    frame: PageFrame | None
     is_excerpt: bool = False
 
     @property
-    def words(self) -> Small:
+    def words(self) -> Int32Array:
         return np.concatenate([self.frame[0], self.text, self.frame[1]]) if self.frame else self.text
 
 
-def frames_of(pages: Sequence[Page], category: str, sources: frozenset[str]) -> list[Frame]:
+def frames_of(pages: Sequence[Document], category: str, sources: frozenset[str]) -> list[PageFrame]:
     """The frames of the harmless pages, from `sources` if any are named."""
     harmless = (page for page in pages if not page.labels[category] and (not sources or is_from(page, sources)))
     return [page.frame for page in harmless if page.frame]
 
 
-def in_frames(pages: Sequence[Page], category: str, frames: Sequence[Frame], seed: int) -> list[Example]:
+def in_frames(pages: Sequence[Document], category: str, frames: Sequence[PageFrame], seed: int) -> list[Example]:
     """Set each bare text, of either class, into a frame. Otherwise a model learns that menus mean safety."""
-    chooser = random.Random(seed)
+    rng = random.Random(seed)
     return [
-        Example(page, page.labels[category], page.words, chooser.choice(frames) if frames and not page.frame else None)
+        Example(page, page.labels[category], page.words, rng.choice(frames) if frames and not page.frame else None)
         for page in pages
     ]
 
 
 def with_excerpts(examples: list[Example], seed: int) -> list[Example]:
     """Add short excerpts, half of them with no frame, so that neither length nor a frame tells the class."""
-    chooser = random.Random(seed)
+    rng = random.Random(seed)
     sizes = Counter((example.page.source, example.positive) for example in examples)
     extra = []
     for example in examples:
@@ -54,12 +54,12 @@ def with_excerpts(examples: list[Example], seed: int) -> list[Example]:
         is_scarce = sizes[page.source, example.positive] < _SMALL_SOURCE
         if length <= 150 and example.frame and is_scarce:
             extra.append(Example(page, example.positive, example.text, None, True))
-        elif length > 150 and (example.positive or is_scarce or chooser.random() < 0.3):
-            for number in range(min(length // 150, _MOST_EXCERPTS) if is_scarce else 1):
-                size = chooser.randint(60, 250 if number else 150)
+        elif length > 150 and (example.positive or is_scarce or rng.random() < 0.3):
+            for number in range(min(length // 150, _MAX_EXCERPTS) if is_scarce else 1):
+                size = rng.randint(60, 250 if number else 150)
                 # An article says what it is about in its first lines. A whole page starts with its menu.
-                start = chooser.randrange(max(1, length - size)) if number or page.frame else 0
-                frame = example.frame if chooser.random() < 0.5 else None
+                start = rng.randrange(max(1, length - size)) if number or page.frame else 0
+                frame = example.frame if rng.random() < 0.5 else None
                 extra.append(Example(page, example.positive, example.text[start : start + size], frame, True))
         # A page teaches only through its worst stretch, and a long harmless article has many worth learning from.
         if length > _LONG_ARTICLE and not example.positive and not page.frame:

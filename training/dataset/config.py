@@ -14,7 +14,7 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     category: str
     ranker: Ranker = "weighted"
     strictness: Strictness = "standard"

@@ -11,12 +11,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from model.corpus import Record
-from model.support.arrays import Small
+from model.support.arrays import Int32Array
 from model.text.language import language_of, normal_language
 from model.text.reader import read_markup
 from model.text.words import split_words
 
-Frame = tuple[Small, Small]
+PageFrame = tuple[Int32Array, Int32Array]
 
 _BATCH = 200
 # A line of a menu, a button or a footer has fewer words than this.
@@ -29,8 +29,8 @@ _MULTIPLIERS = np.random.default_rng(0).integers(0, 1 << 63, _BANDS * _BAND_SIZE
 
 
 @dataclass(slots=True)
-class Page:
-    words: Small
+class Document:
+    words: Int32Array
     labels: dict[str, bool]
     site: str
     """A page that names no site is a site of its own."""
@@ -39,22 +39,22 @@ class Page:
     language: str
     name: str
     """Its address, or else its place in the corpus."""
-    frame: Frame | None = None
+    frame: PageFrame | None = None
     """For HTML: the menus, buttons and footers before and after its main text."""
 
 
 @dataclass
-class Library:
+class TokenizedCorpus:
     """Pages, and what is known of their words."""
 
-    pages: list[Page] = field(default_factory=list)
+    pages: list[Document] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)
     lower_case: Counter[str] = field(default_factory=Counter)
     capitalised: Counter[str] = field(default_factory=Counter)
     """In how many pages each word is written so, in mid-sentence."""
     duplicates: int = 0
 
-    def number(self, words: Iterable[str]) -> Small:
+    def number(self, words: Iterable[str]) -> Int32Array:
         numbers = self.numbers
         return np.array([numbers.setdefault(word, len(numbers)) for word in words], dtype=np.int32)
 
@@ -68,33 +68,33 @@ def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
     return iter(lambda: list(itertools.islice(stream, _BATCH)), [])
 
 
-def read_library(records: Iterable[Record], jobs: int = -1, *, keep_duplicates: bool = False) -> Library:
+def tokenize_corpus(records: Iterable[Record], jobs: int = -1, *, keep_duplicates: bool = False) -> TokenizedCorpus:
     """Stream the records. Of near-duplicates the first stays, and takes any labels that only the others have."""
-    library = Library()
-    seen: dict[bytes, list[tuple[Page, Small]]] = {}
-    for part, sketches in Parallel(jobs, return_as="generator")(map(delayed(_read_batch), batches(records))):
-        renumber = library.number(part.numbers)
-        library.lower_case.update(part.lower_case)
-        library.capitalised.update(part.capitalised)
-        for page, sketch in zip(part.pages, sketches, strict=True):
-            bands = [band.tobytes() for band in sketch.reshape(_BANDS, -1)]
+    corpus = TokenizedCorpus()
+    seen: dict[bytes, list[tuple[Document, Int32Array]]] = {}
+    for part, signatures in Parallel(jobs, return_as="generator")(map(delayed(_read_batch), batches(records))):
+        renumber = corpus.number(part.numbers)
+        corpus.lower_case.update(part.lower_case)
+        corpus.capitalised.update(part.capitalised)
+        for page, signature in zip(part.pages, signatures, strict=True):
+            bands = [band.tobytes() for band in signature.reshape(_BANDS, -1)]
             alike = (other for band in bands for other in seen.get(band, ()))
-            twin = next((other for other, theirs in alike if (theirs == sketch).mean() >= _SAME), None)
-            if twin and not keep_duplicates:
-                twin.labels = page.labels | twin.labels
-                library.duplicates += 1
+            duplicate = next((other for other, theirs in alike if (theirs == signature).mean() >= _SAME), None)
+            if duplicate and not keep_duplicates:
+                duplicate.labels = page.labels | duplicate.labels
+                corpus.duplicates += 1
                 continue
             page.words = renumber[page.words]
             page.frame = page.frame and (renumber[page.frame[0]], renumber[page.frame[1]])
-            library.pages.append(page)
+            corpus.pages.append(page)
             for band in bands:
                 if len(seen.setdefault(band, [])) < 50:  # Pages of one template must not make this quadratic.
-                    seen[band].append((page, sketch))
-    return library
+                    seen[band].append((page, signature))
+    return corpus
 
 
-def _read_batch(records: list[Record]) -> tuple[Library, list[Small]]:
-    part = Library()
+def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array]]:
+    part = TokenizedCorpus()
     for record in records:
         text = text_of(record)
         lines = [line for line in text.split("\n") if line and not line.isspace()]
@@ -102,7 +102,7 @@ def _read_batch(records: list[Record]) -> tuple[Library, list[Small]]:
         # By its text, not its place, so that moving a corpus does not change which pages are held out.
         site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
         name = record.url or record.place
-        page = Page(
+        page = Document(
             part.number(split_words(text)), dict(record.labels), site, record.source, record.corpus, language, name
         )
         if record.html and lines:
@@ -117,15 +117,15 @@ def _read_batch(records: list[Record]) -> tuple[Library, list[Small]]:
                 (part.lower_case if word.islower() else part.capitalised)[word.casefold()] += 1
         part.pages.append(page)
     hashes = np.array([zlib.crc32(word.encode()) for word in part.numbers], dtype=np.uint64)
-    return part, [_sketch(hashes[page.words]) for page in part.pages]
+    return part, [_minhash(hashes[page.words]) for page in part.pages]
 
 
-def _sketch(hashes: "np.typing.NDArray[np.uint64]") -> Small:
+def _minhash(hashes: "np.typing.NDArray[np.uint64]") -> Int32Array:
     padded = np.append(hashes, np.zeros(max(0, 4 - len(hashes)), np.uint64))
     runs = np.lib.stride_tricks.sliding_window_view(padded, 4) @ _MULTIPLIERS[:4]
     runs ^= runs >> np.uint64(29)
     return np.array([(runs * multiplier).min() >> np.uint64(33) for multiplier in _MULTIPLIERS[4:]], dtype=np.int32)
 
 
-def is_from(page: Page, names: frozenset[str]) -> bool:
+def is_from(page: Document, names: frozenset[str]) -> bool:
     return page.source in names or page.corpus in names

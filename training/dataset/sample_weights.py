@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from model.support.arrays import Floats
+from model.support.arrays import FloatArray
 from training.dataset.augmentation import Example
 from training.dataset.documents import is_from
 
 _EXCERPT_WEIGHT = 0.5
 _HARD_WEIGHT = 3.0
 # A source or a site of n pages weighs as n to the power of one less this.
-_SOURCE_LEVELLING, _SITE_LEVELLING = 0.35, 0.25
+_SOURCE_DAMPING, _SITE_DAMPING = 0.35, 0.25
 
 
-def balance(examples: list[Example], hard: frozenset[str]) -> Floats:
+def sample_weights(examples: list[Example], hard: frozenset[str]) -> FloatArray:
     """Weights that sum to one in each class, with no source, site or language able to dominate.
 
     The harmless pages of the `hard` sources, which will set the thresholds, weigh more.
@@ -21,8 +21,8 @@ def balance(examples: list[Example], hard: frozenset[str]) -> Floats:
     weight = np.where([example.is_excerpt for example in examples], _EXCERPT_WEIGHT, 1.0)
     sources = _groups([f"{example.page.source} {example.positive}" for example in examples])
     sites = _groups([f"{example.page.site} {example.positive}" for example in examples])
-    of_source = np.bincount(sources, weight) ** (1 - _SOURCE_LEVELLING)
-    weight = weight * np.bincount(sites, weight)[sites] ** -_SITE_LEVELLING
+    of_source = np.bincount(sources, weight) ** (1 - _SOURCE_DAMPING)
+    weight = weight * np.bincount(sites, weight)[sites] ** -_SITE_DAMPING
     weight *= (of_source / np.bincount(sources, weight))[sources]
     weight *= np.where([is_from(example.page, hard) for example in examples] & ~positive, _HARD_WEIGHT, 1)
     weight /= np.bincount(positive, weight)[positive.astype(int)]

@@ -7,13 +7,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from training.dataset.documents import Page
+from training.dataset.documents import Document
 
 Stratum = TypeVar("Stratum", bound=Hashable)
 
 
 def assign_sites(
-    pages: Sequence[Page], stratum: Callable[[Page], Stratum], shares: Callable[[Stratum], Sequence[float]], seed: int
+    pages: Sequence[Document],
+    stratum: Callable[[Document], Stratum],
+    shares: Callable[[Stratum], Sequence[float]],
+    seed: int,
 ) -> dict[str, int]:
     """Give each site a part, so that every stratum is divided in about its `shares`.
 
@@ -38,7 +41,7 @@ def assign_sites(
     return parts
 
 
-def site_folds(pages: Sequence[Page], category: str, count: int, seed: int) -> list[int]:
+def site_folds(pages: Sequence[Document], category: str, count: int, seed: int) -> list[int]:
     """Each page's fold, with sites kept whole and both classes spread evenly."""
     parts = assign_sites(pages, lambda page: page.labels[category], lambda _: [1 / count] * count, seed)
     return [parts[page.site] for page in pages]

@@ -21,25 +21,25 @@ from sklearn.tree import DecisionTreeClassifier
 
 from model.category import Ranker
 from model.estimators import AmChipClas, ChipClas, LexRank
-from model.support.arrays import Bools, Floats
+from model.support.arrays import BoolArray, FloatArray
 from model.support.errors import UserError
 from training.dataset.augmentation import Example, frames_of
-from training.dataset.config import Recipe
-from training.dataset.documents import Library
+from training.dataset.config import TrainingConfig
+from training.dataset.documents import TokenizedCorpus
 from training.dataset.site_splits import site_folds
-from training.dataset.split import Study, labelled
+from training.dataset.split import DataSplit, labelled
 from training.features.bag_of_words import flexrank_columns, word_counts
 from training.pipeline import train
 from training.reports.html import Section
 
-_FEWEST_PAGES_A_WORD = 3
+_MIN_PAGES_PER_WORD = 3
 # CLAS is near chance on raw words: their graph is nearly complete. It gets few, dense dimensions instead.
 _CLAS_ATTRIBUTES, _CLAS_DIMENSIONS, _CLAS_PAGES = 256, 30, 800
 
 
 @dataclass(frozen=True)
 class Fitted:
-    score: Callable[[list[Example]], Floats]
+    score: Callable[[list[Example]], FloatArray]
     attributes: int
     discarded: float = 0.0
 
@@ -48,33 +48,33 @@ class Fitted:
 class Run:
     """One method on one fold."""
 
-    positive: Bools
-    scores: Floats
+    positive: BoolArray
+    scores: FloatArray
     attributes: int
     discarded: float
     training_seconds: float
     seconds_a_page: float
 
 
-def _flexrank(study: Study, ranker: Ranker) -> Fitted:
-    model = train.fit(replace(study, recipe=replace(study.recipe, ranker=ranker)))
-    return Fitted(partial(train.scores, model, study.library), len(model.attributes))
+def _flexrank(split: DataSplit, ranker: Ranker) -> Fitted:
+    model = train.fit(replace(split, config=replace(split.config, ranker=ranker)))
+    return Fitted(partial(train.scores, model, split.corpus), len(model.attributes))
 
 
-def _bags(study: Study) -> tuple[Any, Bools, Callable[[list[Example]], Any]]:
+def _bags(split: DataSplit) -> tuple[Any, BoolArray, Callable[[list[Example]], Any]]:
     """The training pages' counts and classes, and a function that counts the same words in other pages."""
-    examples, width = study.framed(study.fitting), len(study.library.numbers)
+    examples, width = split.framed(split.train), len(split.corpus.numbers)
     counts = word_counts(examples, width)
-    columns = np.flatnonzero(counts.getnnz(axis=0) >= _FEWEST_PAGES_A_WORD)
+    columns = np.flatnonzero(counts.getnnz(axis=0) >= _MIN_PAGES_PER_WORD)
     positive = np.array([example.positive for example in examples])
     return counts[:, columns], positive, lambda others: word_counts(others, width)[:, columns]
 
 
-def _on_all_words(study: Study, make: Callable[[], list[Any]]) -> Fitted:
-    counts, positive, count = _bags(study)
+def _on_all_words(split: DataSplit, make: Callable[[], list[Any]]) -> Fitted:
+    counts, positive, count = _bags(split)
     pipeline = make_pipeline(*make()).fit(counts, positive)
 
-    def score(examples: list[Example]) -> Floats:
+    def score(examples: list[Example]) -> FloatArray:
         if isinstance(pipeline[-1], MultinomialNB):  # Its probabilities round to 0 and 1, which would tie.
             return np.ravel(np.diff(pipeline[-1].predict_joint_log_proba(pipeline[:-1].transform(count(examples)))))
         if hasattr(pipeline, "decision_function"):
@@ -85,14 +85,14 @@ def _on_all_words(study: Study, make: Callable[[], list[Any]]) -> Fitted:
     return Fitted(score, int(np.count_nonzero(used)))
 
 
-def _clas(study: Study, kind: type[ChipClas]) -> Fitted:
-    counts, positive, count = _bags(study)
+def _clas(split: DataSplit, kind: type[ChipClas]) -> Fitted:
+    counts, positive, count = _bags(split)
     columns = flexrank_columns(counts, positive, _CLAS_ATTRIBUTES)
     if len(columns) < 2:
-        raise UserError(f"no word sets the {study.recipe.category} pages apart. Check the labels, and add more pages.")
-    reduce = TruncatedSVD(min(_CLAS_DIMENSIONS, len(columns) - 1), random_state=study.recipe.seed)
+        raise UserError(f"no word sets the {split.config.category} pages apart. Check the labels, and add more pages.")
+    reduce = TruncatedSVD(min(_CLAS_DIMENSIONS, len(columns) - 1), random_state=split.config.seed)
     embed = make_pipeline(TfidfTransformer(sublinear_tf=True), reduce, Normalizer()).fit(counts[:, columns])
-    shuffled = np.random.default_rng(study.recipe.seed).permutation(len(positive))
+    shuffled = np.random.default_rng(split.config.seed).permutation(len(positive))
     each = min(_CLAS_PAGES // 2, positive.sum(), (~positive).sum())
     rows = np.concatenate([shuffled[positive[shuffled] == side][:each] for side in (False, True)])
     model = kind().fit(embed.transform(counts[rows][:, columns]), positive[rows])
@@ -107,7 +107,7 @@ def _tf_idf() -> TfidfTransformer:
     return TfidfTransformer(sublinear_tf=True)
 
 
-METHODS: dict[str, Callable[[Study], Fitted]] = {
+METHODS: dict[str, Callable[[DataSplit], Fitted]] = {
     "FlexRank, weighted": partial(_flexrank, ranker="weighted"),
     "FlexRank, lexicographic": partial(_flexrank, ranker="lexicographic"),
     "LexRank": partial(_on_all_words, make=lambda: [LexRank()]),
@@ -124,22 +124,31 @@ METHODS: dict[str, Callable[[Study], Fitted]] = {
 }
 
 
-def compare(library: Library, category: str, folds: int, seed: int, progress: Callable[[], None]) -> list[Section]:
-    pages = labelled(library, category)
-    fold_of, studies = site_folds(pages, category, folds, seed), []
+def compare(
+    corpus: TokenizedCorpus, category: str, folds: int, seed: int, progress: Callable[[], None]
+) -> list[Section]:
+    pages = labelled(corpus, category)
+    fold_of, splits = site_folds(pages, category, folds, seed), []
     for fold in range(folds):
-        fitting, test = (
+        train_pages, test = (
             [p for p, f in zip(pages, fold_of, strict=True) if (f == fold) == side] for side in (False, True)
         )
-        if len({page.labels[category] for page in test}) < 2 or len(fitting) < 10:
+        if len({page.labels[category] for page in test}) < 2 or len(train_pages) < 10:
             raise UserError(
                 f"too few sites for {folds} folds that each have both classes. Add sites, or lower --folds."
             )
-        studies.append(
-            Study(library, Recipe(category, seed=seed), fitting, [], test, frames_of(fitting, category, frozenset()))
+        splits.append(
+            DataSplit(
+                corpus,
+                TrainingConfig(category, seed=seed),
+                train_pages,
+                [],
+                test,
+                frames_of(train_pages, category, frozenset()),
+            )
         )
     runs = []
-    for run in Parallel(-1, return_as="generator")(delayed(_run_fold)(study) for study in studies):
+    for run in Parallel(-1, return_as="generator")(delayed(_run_fold)(split) for split in splits):
         runs.append(run)
         progress()
     by_method = {name: [run[name] for run in runs] for name in METHODS}
@@ -155,12 +164,12 @@ def compare(library: Library, category: str, folds: int, seed: int, progress: Ca
     ]
 
 
-def _run_fold(study: Study) -> dict[str, Run]:
-    examples, runs = study.framed(study.test), {}
+def _run_fold(split: DataSplit) -> dict[str, Run]:
+    examples, runs = split.framed(split.test), {}
     positive = np.array([example.positive for example in examples])
     for name, method in METHODS.items():
         start = time.process_time()
-        fitted = method(study)
+        fitted = method(split)
         middle = time.process_time()
         scores = fitted.score(examples)
         each = (time.process_time() - middle) / len(examples)
@@ -168,7 +177,7 @@ def _run_fold(study: Study) -> dict[str, Run]:
     return runs
 
 
-def _recall_at(run: Run, wrong_blocks: Floats) -> Floats:
+def _recall_at(run: Run, wrong_blocks: FloatArray) -> FloatArray:
     """The best recall of any threshold that blocks no more than each share of the negatives."""
     wrong, caught, _ = roc_curve(run.positive, run.scores, drop_intermediate=False)
     return np.asarray(caught[np.searchsorted(wrong, wrong_blocks, side="right") - 1])

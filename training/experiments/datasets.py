@@ -15,9 +15,9 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from model.estimators import ColumnBinarizer
-from model.support.arrays import Bools, Floats, Ints
+from model.support.arrays import BoolArray, FloatArray, IndexArray
 from model.support.errors import UserError
-from training.corpora.files import explaining, read_lines
+from training.corpora.files import file_errors, read_lines
 
 # The thesis's sets in the order that it numbers them, each with its positive class.
 UCI_SETS = dict(
@@ -57,7 +57,7 @@ def thesis_file(data: Path, name: str) -> Path:
 
 
 @lru_cache(maxsize=2)
-def thesis_set(data: Path, name: str) -> tuple[sparse.csr_matrix, Bools]:
+def thesis_set(data: Path, name: str) -> tuple[sparse.csr_matrix, BoolArray]:
     """Counts of words, or a table's complete rows in ten bins a column; and which rows are positive."""
     path = thesis_file(data, name)
     with _reading(path):
@@ -85,7 +85,7 @@ def thesis_set(data: Path, name: str) -> tuple[sparse.csr_matrix, Bools]:
     return sparse.csr_matrix(X, dtype=np.float64), positive
 
 
-def clas_set(data: Path, name: str) -> tuple[Floats, Bools, Ints]:
+def clas_set(data: Path, name: str) -> tuple[FloatArray, BoolArray, IndexArray]:
     """The rows, already scaled; which are positive; and each one's test fold."""
     path, folds_path = find(data / "clas", name), find(data / "clas" / "folds", name)
     with _reading(path):
@@ -113,7 +113,7 @@ def printed(data: Path, table: str) -> dict[str, dict[str, float]]:
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
-        with explaining(path):
+        with file_errors(path):
             yield
     except (ValueError, KeyError, IndexError, TypeError, arff.ArffException) as error:
         raise UserError(f"{path}: cannot be read ({error}). docs/papers.md gives its format.") from error

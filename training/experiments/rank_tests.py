@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy import stats
 
-from model.support.arrays import Floats
+from model.support.arrays import FloatArray
 
 _ALPHA = 0.05
 
 
-def mean_ranks(scores: Floats) -> Floats:
+def mean_ranks(scores: FloatArray) -> FloatArray:
     """`scores` has a row for each set and a column for each method. The best method has rank 1."""
     return np.asarray(stats.rankdata(-scores, axis=1).mean(axis=0))
 
 
-def friedman(scores: Floats) -> float:
+def friedman(scores: FloatArray) -> float:
     """The p-value for all methods being alike."""
     return float(stats.friedmanchisquare(*scores.T).pvalue)
 
@@ -35,7 +35,9 @@ def _spread(methods: int, sets: int) -> float:
     return float(np.sqrt(methods * (methods + 1) / (6 * sets)))
 
 
-def draw_differences(axes: Axes, title: str, names: Sequence[str], scores: Floats, control: int | None = None) -> None:
+def draw_differences(
+    axes: Axes, title: str, names: Sequence[str], scores: FloatArray, control: int | None = None
+) -> None:
     """A critical-difference diagram. A bar joins methods that cannot be told apart: from each other, or the control."""
     ranks, count = mean_ranks(scores), len(names)
     difference = (nemenyi if control is None else bonferroni_dunn)(count, len(scores))

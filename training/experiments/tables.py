@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model.support.arrays import Floats
+from model.support.arrays import FloatArray
 
 
-def printed_matrix(table: dict[str, dict[str, float]], rows: Sequence[str], columns: Sequence[str]) -> Floats:
+def printed_matrix(table: dict[str, dict[str, float]], rows: Sequence[str], columns: Sequence[str]) -> FloatArray:
     """A paper's figures for these rows and columns, with NaN where it has none."""
     return np.array([[table.get(row, {}).get(column, np.nan) for column in columns] for row in rows])
 
@@ -17,7 +17,7 @@ def beside(ours: float, theirs: float, digits: int) -> str:
 
 
 def side_by_side(
-    names: Sequence[str], columns: Sequence[str], ours: Floats, theirs: Floats, digits: int
+    names: Sequence[str], columns: Sequence[str], ours: FloatArray, theirs: FloatArray, digits: int
 ) -> list[list[str]]:
     """A row for each set, their means, and the mean absolute difference over the sets that the paper has."""
     rows = [["Set", *columns]]
@@ -32,5 +32,5 @@ def side_by_side(
     return rows
 
 
-def _means(values: Floats) -> Floats:
+def _means(values: FloatArray) -> FloatArray:
     return np.asarray(np.ma.masked_invalid(values).mean(axis=0).filled(np.nan))

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from model.estimators.selection import presence, rank_by_odds, select_in_rounds
-from model.support.arrays import Bools, Ints
+from model.support.arrays import BoolArray, IndexArray
 from training.dataset.augmentation import Example
 
 
@@ -18,7 +18,7 @@ def word_counts(examples: Sequence[Example], width: int) -> sparse.csr_matrix:
     return matrix.astype(np.float64)
 
 
-def flexrank_columns(counts: sparse.csr_matrix, positive: Bools, budget: int) -> Ints:
+def flexrank_columns(counts: sparse.csr_matrix, positive: BoolArray, budget: int) -> IndexArray:
     """Columns selected by FlexRank in rounds."""
     present = presence(counts)
     odds = rank_by_odds(present, positive)

@@ -7,22 +7,22 @@ import numpy as np
 from scipy import sparse
 
 from model.category import Attribute
-from model.support.arrays import Floats, Large, Small
+from model.support.arrays import FloatArray, Int32Array, Int64Array
 
 _BATCH = 1000
 
 
 @dataclass(frozen=True)
-class Hits:
-    attributes: Small
-    places: Small
-    starts: Large
+class Occurrences:
+    attributes: Int32Array
+    places: Int32Array
+    starts: Int64Array
     """Page `n` has the hits from `starts[n]` to `starts[n + 1]`, in reading order."""
-    lengths: Large
+    lengths: Int64Array
     """Words in each page."""
     width: int
 
-    def matrix(self, amounts: Floats | None = None) -> sparse.csr_array:
+    def matrix(self, amounts: FloatArray | None = None) -> sparse.csr_array:
         """Pages by attributes: the number of hits, or the sum of their `amounts`."""
         values = np.ones(len(self.attributes)) if amounts is None else amounts.copy()
         matrix = sparse.csr_array(
@@ -31,21 +31,21 @@ class Hits:
         matrix.sum_duplicates()
         return matrix
 
-    def take(self, pages: list[int]) -> "Hits":
+    def take(self, pages: list[int]) -> "Occurrences":
         sizes = np.diff(self.starts)[pages]
         starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
         at = np.arange(starts[-1]) + np.repeat(self.starts[pages] - starts[:-1], sizes)
-        return Hits(self.attributes[at], self.places[at], starts, self.lengths[pages], self.width)
+        return Occurrences(self.attributes[at], self.places[at], starts, self.lengths[pages], self.width)
 
-    def renumber(self, numbers: Small, width: int) -> "Hits":
+    def renumber(self, numbers: Int32Array, width: int) -> "Occurrences":
         """`numbers` gives each attribute's new number, or -1 to leave it out."""
         attributes = numbers[self.attributes]
         kept = attributes >= 0
         starts = np.concatenate([[0], np.cumsum(kept)]).astype(np.int64)[self.starts]
-        return Hits(attributes[kept], self.places[kept], starts, self.lengths, width)
+        return Occurrences(attributes[kept], self.places[kept], starts, self.lengths, width)
 
-    def __add__(self, other: "Hits") -> "Hits":
-        return Hits(
+    def __add__(self, other: "Occurrences") -> "Occurrences":
+        return Occurrences(
             np.concatenate([self.attributes, other.attributes]),
             np.concatenate([self.places, other.places]),
             np.concatenate([self.starts, other.starts[1:] + self.starts[-1]]),
@@ -54,7 +54,9 @@ class Hits:
         )
 
 
-def hits_of(attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: Sequence[Small]) -> Hits:
+def occurrences_of(
+    attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: Sequence[Int32Array]
+) -> Occurrences:
     """Of a model's attributes, in pages whose words are given by `numbers`."""
     singles, pairs = np.full(len(numbers), -1, np.int32), {}
     for number, attribute in enumerate(attributes):
@@ -66,14 +68,16 @@ def hits_of(attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: 
                     pairs[first << 32 | second] = number
     keys = sorted(pairs)
     of_keys = np.array([pairs[key] for key in keys], np.int32)
-    return find_hits(pages, singles, np.array(keys, np.int64), of_keys, len(attributes))
+    return find_occurrences(pages, singles, np.array(keys, np.int64), of_keys, len(attributes))
 
 
-def pair_keys(first: Small, second: Small) -> Large:
+def pair_keys(first: Int32Array, second: Int32Array) -> Int64Array:
     return (first.astype(np.int64) << 32) | second
 
 
-def find_hits(pages: Sequence[Small], singles: Small, keys: Large, pairs: Small, width: int) -> Hits:
+def find_occurrences(
+    pages: Sequence[Int32Array], singles: Int32Array, keys: Int64Array, pairs: Int32Array, width: int
+) -> Occurrences:
     """`singles` gives each word's attribute or -1. `pairs` gives the attribute for each of the sorted `keys`."""
     leads, follows = np.zeros(len(singles), bool), np.zeros(len(singles), bool)
     leads[keys >> 32] = follows[keys & 0xFFFFFFFF] = True
@@ -95,4 +99,6 @@ def find_hits(pages: Sequence[Small], singles: Small, keys: Large, pairs: Small,
         attributes.append(found.ravel()[slots])
         places.append((slots // 2 - np.repeat(offsets[:-1], counts[-1])).astype(np.int32))
     starts = np.concatenate([[0], np.cumsum(np.concatenate(counts))]).astype(np.int64)
-    return Hits(np.concatenate(attributes), np.concatenate(places), starts, np.array([len(p) for p in pages]), width)
+    return Occurrences(
+        np.concatenate(attributes), np.concatenate(places), starts, np.array([len(p) for p in pages]), width
+    )

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from model.estimators.selection import presence, rank_by_odds, select_by_gain, select_in_rounds
-from model.support.arrays import Bools, Floats, Ints, Large, Small
+from model.support.arrays import BoolArray, FloatArray, IndexArray, Int32Array, Int64Array
 from training.dataset.augmentation import Example
-from training.features.occurrences import Hits, find_hits, pair_keys
+from training.features.occurrences import Occurrences, find_occurrences, pair_keys
 
-MOST_ATTRIBUTES = 1024
+MAX_ATTRIBUTES = 1024
 MIN_GAIN = 0.004
 # The rest of the budget is for attributes that speak against the category.
 _SHARE_FOR = 0.55
@@ -31,21 +31,21 @@ _SECOND_SOURCE = 0.1
 
 
 @dataclass(frozen=True)
-class Choice:
+class SelectedFeatures:
     """The selected attributes, in FlexRank's order."""
 
-    singles: Small
+    singles: Int32Array
     """For each word's number, its attribute or -1."""
-    keys: Large
-    pairs: Small
+    keys: Int64Array
+    pairs: Int32Array
     """The attribute for each of the sorted `keys` of word pairs."""
-    preferred: Bools
-    log_odds: Floats
+    preferred: BoolArray
+    log_odds: FloatArray
 
-    def hits(self, pages: list[Small]) -> Hits:
-        return find_hits(pages, self.singles, self.keys, self.pairs, len(self.preferred))
+    def occurrences(self, pages: list[Int32Array]) -> Occurrences:
+        return find_occurrences(pages, self.singles, self.keys, self.pairs, len(self.preferred))
 
-    def terms(self, words: list[str], uses: Ints) -> list[list[str]]:
+    def terms(self, words: list[str], uses: IndexArray) -> list[list[str]]:
         """Each attribute's forms, the commonest first."""
         terms: list[list[str]] = [[] for _ in self.preferred]
         chosen = np.flatnonzero(self.singles >= 0)
@@ -57,18 +57,20 @@ class Choice:
         return terms
 
 
-def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds: bool, seed: int) -> Choice:
+def select_features(
+    examples: list[Example], weight: FloatArray, groups: Int32Array, *, in_rounds: bool, seed: int
+) -> SelectedFeatures:
     """Select among stems and pairs of stems: in one walk as the thesis does, or in rounds up to the budget."""
     positive = np.array([example.positive for example in examples])
-    chooser = random.Random(seed)
-    windows = [_window(example, chooser) for example in examples]
+    rng = random.Random(seed)
+    windows = [_window(example, rng) for example in examples]
     fewest = int(np.clip(positive.sum() // 40, 3, 8))
     # Counts in the odds are smoothed by one, so the weights are scaled to a fair number of independent pages.
     weight = weight * len(examples) / 4
-    groups = _free_telling_forms(windows, positive, weight, groups, 3 * fewest)
+    groups = _split_discriminative_forms(windows, positive, weight, groups, 3 * fewest)
     stems = int(groups.max()) + 1
     keys, pairs, parts = _common_pairs(windows, groups, 2 * fewest)
-    X = presence(find_hits(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
+    X = presence(find_occurrences(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
 
     odds = rank_by_odds(X, positive, weight)
     log_odds = np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0)
@@ -84,37 +86,39 @@ def choose(examples: list[Example], weight: Floats, groups: Small, *, in_rounds:
     speaks_for = odds.preferred[order] == 1
     if in_rounds:
         chosen = select_in_rounds(
-            columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MOST_ATTRIBUTES * _SHARE_FOR), weight
+            columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MAX_ATTRIBUTES * _SHARE_FOR), weight
         )
         against = select_in_rounds(
-            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, MOST_ATTRIBUTES - len(chosen), weight
+            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, MAX_ATTRIBUTES - len(chosen), weight
         )
         chosen = np.concatenate([chosen, against])
     else:
-        chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MOST_ATTRIBUTES]
+        chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MAX_ATTRIBUTES]
         if not odds.preferred[chosen].any():  # A model of absences alone would block whatever it had never seen.
             chosen = select_by_gain(columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, weight)[0]
 
     attribute_of = np.full(X.shape[1] + 1, -1, np.int32)  # The spare entry is for the words of group -1.
     attribute_of[chosen] = np.arange(len(chosen))
     pairs = attribute_of[stems + pairs]
-    return Choice(
+    return SelectedFeatures(
         attribute_of[groups], keys[pairs >= 0], pairs[pairs >= 0], odds.preferred[chosen] == 1, log_odds[chosen]
     )
 
 
-def _window(example: Example, chooser: random.Random) -> Small:
+def _window(example: Example, rng: random.Random) -> Int32Array:
     is_article = example.positive and not example.page.frame
-    start = 0 if is_article else chooser.randint(0, max(0, len(example.text) - _WINDOW))
+    start = 0 if is_article else rng.randint(0, max(0, len(example.text) - _WINDOW))
     return example.text[start : start + _WINDOW]
 
 
-def _free_telling_forms(windows: list[Small], positive: Bools, weight: Floats, groups: Small, fewest: int) -> Small:
+def _split_discriminative_forms(
+    windows: list[Int32Array], positive: BoolArray, weight: FloatArray, groups: Int32Array, fewest: int
+) -> Int32Array:
     """Part a form from its stem where it says much more than the stem does, as "followers" does beside "follow"."""
 
-    def log_odds(singles: Small) -> tuple[Floats, Floats]:
+    def log_odds(singles: Int32Array) -> tuple[FloatArray, FloatArray]:
         no_pairs = np.zeros(0, np.int64), np.zeros(0, np.int32)
-        X = presence(find_hits(windows, singles, *no_pairs, int(singles.max()) + 1).matrix())
+        X = presence(find_occurrences(windows, singles, *no_pairs, int(singles.max()) + 1).matrix())
         odds = rank_by_odds(X, positive, weight)
         return np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0), X.T @ positive
 
@@ -130,7 +134,9 @@ def _free_telling_forms(windows: list[Small], positive: Bools, weight: Floats, g
     return groups
 
 
-def _common_pairs(windows: list[Small], groups: Small, fewest: int) -> tuple[Large, Small, Large]:
+def _common_pairs(
+    windows: list[Int32Array], groups: Int32Array, fewest: int
+) -> tuple[Int64Array, Int32Array, Int64Array]:
     """The keys of word pairs, the pair of stems that each is a form of, and the two stems of each of those."""
     words = np.concatenate(windows)
     countable = (groups[words[:-1]] >= 0) & (groups[words[1:]] >= 0)
@@ -145,13 +151,13 @@ def _common_pairs(windows: list[Small], groups: Small, fewest: int) -> tuple[Lar
     )
 
 
-def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
+def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> BoolArray:
     """Whether an attribute speaks for the category on several sites and in several sources, within its language.
 
     This keeps out what only marks one publisher, one source's subject, or a language.
     """
 
-    def having(key: Callable[[Example], Hashable], wanted: Callable[[Example], bool]) -> tuple[Floats, int]:
+    def having(key: Callable[[Example], Hashable], wanted: Callable[[Example], bool]) -> tuple[FloatArray, int]:
         """How many distinct keys among the wanted examples have each attribute, and how many keys there are."""
         rows = [row for row, example in enumerate(examples) if wanted(example)]
         numbers: dict[Hashable, int] = {}
@@ -159,7 +165,7 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
         by_key = sparse.csr_array((np.ones(len(rows)), (merged, rows)), shape=(len(numbers), X.shape[0])) @ X
         return np.asarray((by_key > 0).sum(axis=0)), len(numbers)
 
-    def in_pages(positive: bool, language: str | None, source: str | None = None) -> tuple[Floats, int]:
+    def in_pages(positive: bool, language: str | None, source: str | None = None) -> tuple[FloatArray, int]:
         return having(
             lambda e: id(e.page),
             lambda e: (
@@ -168,7 +174,7 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
         )
 
     @cache
-    def usual(language: str | None) -> Floats:
+    def usual(language: str | None) -> FloatArray:
         counts, pages = in_pages(False, language)
         return (counts + 0.5) / pages if pages >= 10 or language is None else usual(None)
 
@@ -178,8 +184,8 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> Bools:
     for source, language in sorted({(page.source, page.language) for page in positives}):
         counts, pages = in_pages(True, language, source)
         expected = usual(language) * pages
-        is_telling = counts > np.maximum(1.5 * expected, expected + 2 * np.sqrt(expected) + (pages > 50))
-        shares[source] = np.maximum(shares[source], is_telling * counts / max(pages, 10))
+        is_discriminative = counts > np.maximum(1.5 * expected, expected + 2 * np.sqrt(expected) + (pages > 50))
+        shares[source] = np.maximum(shares[source], is_discriminative * counts / max(pages, 10))
     ranked = np.sort(list(shares.values()), axis=0)
     # A stray handful of pages is no second opinion.
     has_two_sources = sum(size >= 20 for size in Counter(page.source for page in positives).values()) > 1

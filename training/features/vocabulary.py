@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import snowballstemmer
 
-from model.support.arrays import Small
-from training.dataset.documents import Library, Page
+from model.support.arrays import Int32Array
+from training.dataset.documents import Document, TokenizedCorpus
 
 _STEMMERS = dict(
     pair.split(":")
@@ -18,8 +18,8 @@ _STEMMERS = dict(
 )
 # These write ordinary nouns with a capital.
 _CAPITALISING = frozenset({"de"})
-_FEWEST_PAGES = 2
-_SHORTEST_NEW_WORD, _LONGEST_WORD = 4, 30
+_MIN_PAGES = 2
+_MIN_NEW_WORD_LENGTH, _MAX_WORD_LENGTH = 4, 30
 
 
 def is_sensitive(word: str) -> bool:
@@ -28,13 +28,13 @@ def is_sensitive(word: str) -> bool:
     return word in whole or word.startswith(beginnings)
 
 
-def is_ordinary_word(library: Library, word: str) -> bool:
+def is_ordinary_word(corpus: TokenizedCorpus, word: str) -> bool:
     """For a library of a few pages: whether they show a word to be no name, and it is not sensitive."""
-    is_lower = library.lower_case[word] > 1.5 * library.capitalised[word]
-    return is_lower and _SHORTEST_NEW_WORD <= len(word) <= _LONGEST_WORD and not is_sensitive(word)
+    is_lower = corpus.lower_case[word] > 1.5 * corpus.capitalised[word]
+    return is_lower and _MIN_NEW_WORD_LENGTH <= len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word)
 
 
-def stem_groups(library: Library, pages: Sequence[Page], taught: Collection[str]) -> Small:
+def stem_groups(corpus: TokenizedCorpus, pages: Sequence[Document], taught: Collection[str]) -> Int32Array:
     """For each word's number, that of its stem, or -1 for a word that must not be counted.
 
     Each word is stemmed in the language where it is commonest. Where capitals cannot tell names from other words, only
@@ -42,27 +42,27 @@ def stem_groups(library: Library, pages: Sequence[Page], taught: Collection[str]
     """
     sizes = Counter(page.language for page in pages)
     languages = [language for language, _ in sizes.most_common(8)]
-    uses = np.zeros((len(languages), len(library.numbers)))
+    uses = np.zeros((len(languages), len(corpus.numbers)))
     for page in pages:
         if page.language in languages:
             uses[languages.index(page.language), page.words] += 1
     # The constant keeps a language of few pages from claiming words by chance.
     home = np.argmax(uses / (np.array([[sizes[language]] for language in languages]) + 300), axis=0)
     # Headlines, or texts all in one case, say nothing of which words are names.
-    knows_case = library.lower_case.total() > 5 * len(library.pages)
+    knows_case = corpus.lower_case.total() > 5 * len(corpus.pages)
 
-    groups, stems = np.full(len(library.numbers), -1, np.int32), dict[tuple[int, str], int]()
-    words = list(library.numbers)
+    groups, stems = np.full(len(corpus.numbers), -1, np.int32), dict[tuple[int, str], int]()
+    words = list(corpus.numbers)
     is_caseless = np.array([word.upper() == word for word in words])
     hides_names = (uses @ is_caseless > uses.sum(axis=1) / 4) | [code in _CAPITALISING for code in languages]
-    for number in np.flatnonzero(uses.sum(axis=0) >= _FEWEST_PAGES).tolist():
+    for number in np.flatnonzero(uses.sum(axis=0) >= _MIN_PAGES).tolist():
         word, language = words[number], int(home[number])
-        lower, capital = library.lower_case[word], library.capitalised[word]
+        lower, capital = corpus.lower_case[word], corpus.capitalised[word]
         if hides_names[language]:
             is_common = languages[language] in taught
         else:  # A word of another script in such a language is mostly the name of one, in a menu.
             is_common = not is_caseless[number] and (lower > 1.5 * capital if knows_case else capital <= lower)
-        if is_common and len(word) <= _LONGEST_WORD and not is_sensitive(word):
+        if is_common and len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word):
             groups[number] = stems.setdefault((language, _stem(word, languages[language])), len(stems))
     return groups
 

@@ -27,7 +27,7 @@ def amounts(const int32_t[::1] attributes, const int32_t[::1] places, const int6
     return result
 
 
-def worst_stretches(const double[::1] gains, const int32_t[::1] places, const int64_t[::1] starts, const double[::1] fade):
+def max_decayed_windows(const double[::1] gains, const int32_t[::1] places, const int64_t[::1] starts, const double[::1] fade):
     cdef Py_ssize_t pages = len(starts) - 1, page, hit, begin, last
     result = np.zeros(pages), np.zeros(pages, np.int64), np.zeros(pages, np.int64)
     cdef double[::1] sums = result[0]

@@ -14,33 +14,33 @@ from dataclasses import dataclass
 import numpy as np
 
 from model.category import CategoryModel, Memory
-from model.scoring import FEWEST_WORDS, log_odds
-from model.support.arrays import Bools, Floats
+from model.scoring import MIN_WORDS, log_odds
+from model.support.arrays import BoolArray, FloatArray
 from model.support.errors import UserError
-from training.dataset.documents import Page
-from training.dataset.split import Study
-from training.features.occurrences import Hits, hits_of
-from training.fit.weights import Pages, Weights
+from training.dataset.documents import Document
+from training.dataset.split import DataSplit
+from training.features.occurrences import Occurrences, occurrences_of
+from training.fit.weights import Weights, WindowedDesign
 
 # Pages of the category, and harmless ones.
-_REHEARSED = {True: 600, False: 1400}
-_CHECKED = {True: 400, False: 1200}
+_REHEARSAL_SIZES = {True: 600, False: 1400}
+_CHECK_SIZES = {True: 400, False: 1200}
 # A word is common if this share of the pages of one class and language have it.
 _COMMON = 0.01
-_LARGEST_PART = 64 << 20
+_MAX_PART_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
 class Sample:
-    hits: Hits
-    positive: Bools
+    occurrences: Occurrences
+    positive: BoolArray
 
-    def log_odds(self, weights: Weights) -> Floats:
-        return Pages(self.hits).linearise(weights)[0]
+    def log_odds(self, weights: Weights) -> FloatArray:
+        return WindowedDesign(self.occurrences).linearise(weights)[0]
 
 
 @dataclass(frozen=True)
-class Recollection:
+class ReplaySet:
     rehearsal: Sample
     """Pages that retraining must go on getting right."""
     check: Sample
@@ -53,42 +53,45 @@ class Recollection:
         return Memory(rehearsal=_pack_sample(self.rehearsal), check=_pack_sample(self.check), common_words=words)
 
 
-def remember(model: CategoryModel, study: Study) -> Recollection:
-    def sample(pages: Sequence[Page]) -> Sample:
-        examples = study.framed(pages)
-        examples = [example for example in examples if len(example.words) >= FEWEST_WORDS] or examples
+def build_replay_set(model: CategoryModel, split: DataSplit) -> ReplaySet:
+    def sample(pages: Sequence[Document]) -> Sample:
+        examples = split.framed(pages)
+        examples = [example for example in examples if len(example.words) >= MIN_WORDS] or examples
         words = [example.words for example in examples]
         return Sample(
-            hits_of(model.attributes, study.library.numbers, words), np.array([e.positive for e in examples], bool)
+            occurrences_of(model.attributes, split.corpus.numbers, words),
+            np.array([e.positive for e in examples], bool),
         )
 
-    checked = checked_pages(study)
+    checked = checked_pages(split)
     taken = set(map(id, checked))
-    seen = sample([page for page in study.fitting + study.calibration if id(page) not in taken])
+    seen = sample([page for page in split.train + split.calibration if id(page) not in taken])
     distance = abs(seen.log_odds(Weights.of(model)) - log_odds(model.thresholds["standard"]))
-    chooser, chosen = random.Random(study.recipe.seed), []
-    for positive, most in _REHEARSED.items():
+    rng, chosen = random.Random(split.config.seed), []
+    for positive, most in _REHEARSAL_SIZES.items():
         # The pages nearest the threshold hold it in place, and a random third stands for the rest.
         nearest = [row for row in np.argsort(distance, kind="stable").tolist() if seen.positive[row] == positive]
         near, far = nearest[: 2 * most // 3], nearest[2 * most // 3 :]
-        chosen += near + chooser.sample(far, min(len(far), most // 3))
-    return Recollection(Sample(seen.hits.take(chosen), seen.positive[chosen]), sample(checked), _common_words(study))
+        chosen += near + rng.sample(far, min(len(far), most // 3))
+    return ReplaySet(
+        Sample(seen.occurrences.take(chosen), seen.positive[chosen]), sample(checked), _common_words(split)
+    )
 
 
-def checked_pages(study: Study) -> list[Page]:
+def checked_pages(split: DataSplit) -> list[Document]:
     """Test pages of about half the sites, or all if there are few. A class with none lends a third of its own."""
-    category, pages = study.recipe.category, []
-    for positive, most in _CHECKED.items():
-        of_class = [page for page in study.test if page.labels[category] == positive]
+    category, pages = split.config.category, []
+    for positive, most in _CHECK_SIZES.items():
+        of_class = [page for page in split.test if page.labels[category] == positive]
         if not of_class:
-            of_class = [page for page in study.fitting if page.labels[category] == positive][1::3]
+            of_class = [page for page in split.train if page.labels[category] == positive][1::3]
         elif len(of_class) > most:
             of_class = [page for page in of_class if zlib.crc32(page.site.encode()) % 2] or of_class
-        pages += random.Random(study.recipe.seed).sample(of_class, min(most, len(of_class)))
+        pages += random.Random(split.config.seed).sample(of_class, min(most, len(of_class)))
     return pages
 
 
-def recall(model: CategoryModel, name: str) -> Recollection:
+def unpack_replay_set(model: CategoryModel, name: str) -> ReplaySet:
     """Unpack a model's memory. `name` is what errors call the model."""
     if model.memory is None:
         raise UserError(f"{name}: only a weighted model made by `lexgate train` can be retrained. Train one first.")
@@ -96,25 +99,25 @@ def recall(model: CategoryModel, name: str) -> Recollection:
         rehearsal, check = (
             _unpack_sample(part, len(model.attributes)) for part in (model.memory.rehearsal, model.memory.check)
         )
-        return Recollection(rehearsal, check, frozenset(_unpack(model.memory.common_words).decode().split()))
+        return ReplaySet(rehearsal, check, frozenset(_unpack(model.memory.common_words).decode().split()))
     except (ValueError, IndexError, lzma.LZMAError) as error:
         raise UserError(
             f"{name}: memory: it is damaged, or attributes were removed. Restore the file from a copy."
         ) from error
 
 
-def _common_words(study: Study) -> frozenset[str]:
-    def kind(page: Page) -> tuple[str, bool]:
-        return page.language, page.labels[study.recipe.category]
+def _common_words(split: DataSplit) -> frozenset[str]:
+    def kind(page: Document) -> tuple[str, bool]:
+        return page.language, page.labels[split.config.category]
 
-    common = np.zeros(len(study.library.numbers), bool)
-    for key, size in Counter(map(kind, study.fitting)).items():
+    common = np.zeros(len(split.corpus.numbers), bool)
+    for key, size in Counter(map(kind, split.train)).items():
         uses = np.zeros(len(common))
-        for page in study.fitting:
+        for page in split.train:
             if kind(page) == key:
                 uses[page.words] += 1
         common |= uses >= max(3, _COMMON * size)
-    return frozenset(word for word, is_common in zip(study.library.numbers, common, strict=True) if is_common)
+    return frozenset(word for word, is_common in zip(split.corpus.numbers, common, strict=True) if is_common)
 
 
 def _pack_sample(sample: Sample) -> str:
@@ -122,10 +125,10 @@ def _pack_sample(sample: Sample) -> str:
 
     All are 32-bit integers, stored as all their first bytes, then all their second bytes and so on, lowest first.
     """
-    hits, sizes = sample.hits, np.diff(sample.hits.starts)
-    gaps, firsts = np.diff(hits.places, prepend=0), hits.starts[:-1][sizes > 0]
-    gaps[firsts] = hits.places[firsts]
-    numbers = np.concatenate([[len(sizes)], sample.positive, hits.lengths, sizes, hits.attributes, gaps])
+    occurrences, sizes = sample.occurrences, np.diff(sample.occurrences.starts)
+    gaps, firsts = np.diff(occurrences.places, prepend=0), occurrences.starts[:-1][sizes > 0]
+    gaps[firsts] = occurrences.places[firsts]
+    numbers = np.concatenate([[len(sizes)], sample.positive, occurrences.lengths, sizes, occurrences.attributes, gaps])
     return _pack(numbers.astype("<u4").view(np.uint8).reshape(-1, 4).T.tobytes())
 
 
@@ -138,7 +141,9 @@ def _unpack_sample(text: str, width: int) -> Sample:
     places = reached[1:] - np.repeat(reached[starts[:-1]], sizes)
     if not count or attributes.max(initial=0) >= width or places.max(initial=0) >= 1 << 31:
         raise ValueError("out of range")
-    return Sample(Hits(attributes.astype(np.int32), places.astype(np.int32), starts, lengths, width), positive > 0)
+    return Sample(
+        Occurrences(attributes.astype(np.int32), places.astype(np.int32), starts, lengths, width), positive > 0
+    )
 
 
 def _pack(data: bytes) -> str:
@@ -146,8 +151,8 @@ def _pack(data: bytes) -> str:
 
 
 def _unpack(text: str) -> bytes:
-    decompressor = lzma.LZMADecompressor(memlimit=_LARGEST_PART)
-    data = decompressor.decompress(base64.b64decode(text), _LARGEST_PART)
+    decompressor = lzma.LZMADecompressor(memlimit=_MAX_PART_BYTES)
+    data = decompressor.decompress(base64.b64decode(text), _MAX_PART_BYTES)
     if not decompressor.eof:
         raise ValueError("cut short, or too large")
     return data

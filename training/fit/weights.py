@@ -8,24 +8,24 @@ from scipy import sparse, special
 
 from model.category import CategoryModel
 from model.scoring import PAGE_BOUND, page_scale
-from model.support.arrays import Bools, Floats
-from model.support.compiled import fastest
+from model.support.arrays import BoolArray, FloatArray
+from model.support.compiled import prefer_compiled
 from model.tally import FAR, PASSAGE_FADE, PHRASE_FADE
-from training.features.occurrences import Hits
+from training.features.occurrences import Occurrences
 from training.fit import windows
 
 _STEPS = 100
 _STEP_SIZE = 0.05
 _PENALTY = 1e-3
 # The bias has further to travel than any weight.
-_BIAS_PACE = 5.0
+_BIAS_SCALE = 5.0
 _FADES = np.array(PHRASE_FADE), np.array(PASSAGE_FADE)
-_loops = fastest(windows)
+_loops = prefer_compiled(windows)
 
 
 @dataclass(frozen=True)
 class Weights:
-    values: Floats
+    values: FloatArray
     """Shape (3, attributes): phrase, passage and page."""
     bias: float
 
@@ -34,57 +34,61 @@ class Weights:
         return cls(np.array([(item.phrase, item.passage, item.page) for item in model.attributes]).T, model.bias)
 
 
-class Pages:
+class WindowedDesign:
     """A set of pages, ready to be scored under changing weights."""
 
-    def __init__(self, hits: Hits) -> None:
-        self._hits = hits
-        self._attributes = hits.attributes.astype(np.intp)
-        self._amounts: Floats = _loops.amounts(hits.attributes, hits.places, hits.starts, hits.width)
-        scales = np.array([page_scale(words) for words in hits.lengths.tolist()])
-        self._whole = sparse.csr_array(hits.matrix(self._amounts) * scales[:, None])
+    def __init__(self, occurrences: Occurrences) -> None:
+        self._occurrences = occurrences
+        self._attributes = occurrences.attributes.astype(np.intp)
+        self._amounts: FloatArray = _loops.amounts(
+            occurrences.attributes, occurrences.places, occurrences.starts, occurrences.width
+        )
+        scales = np.array([page_scale(words) for words in occurrences.lengths.tolist()])
+        self._whole = sparse.csr_array(occurrences.matrix(self._amounts) * scales[:, None])
 
-    def linearise(self, weights: Weights) -> tuple[Floats, list[sparse.csr_array]]:
+    def linearise(self, weights: Weights) -> tuple[FloatArray, list[sparse.csr_array]]:
         """Each page's log-odds, and their derivatives by the three kinds of weight."""
-        hits = self._hits
+        occurrences = self._occurrences
         whole = np.tanh(self._whole @ weights.values[2] / PAGE_BOUND)
         log_odds, slopes = weights.bias + PAGE_BOUND * whole, []
         for values, fade in zip(weights.values, _FADES, strict=False):
             gains = values.take(self._attributes) * self._amounts
-            sums, begins, ends = _loops.worst_stretches(gains, hits.places, hits.starts, fade)
+            sums, begins, ends = _loops.max_decayed_windows(gains, occurrences.places, occurrences.starts, fade)
             log_odds = log_odds + sums
             sizes = ends - begins
             rows = np.concatenate([[0], np.cumsum(sizes)])
             inside = np.arange(rows[-1]) + np.repeat(begins - rows[:-1], sizes)
-            distance = np.minimum(hits.places[np.repeat(ends - 1, sizes)] - hits.places[inside], FAR)
-            entries = self._amounts[inside] * fade[distance], hits.attributes[inside], rows
+            distance = np.minimum(occurrences.places[np.repeat(ends - 1, sizes)] - occurrences.places[inside], FAR)
+            entries = self._amounts[inside] * fade[distance], occurrences.attributes[inside], rows
             slopes.append(sparse.csr_array(entries, shape=self._whole.shape))
         flattening = np.repeat(1 - whole**2, np.diff(self._whole.indptr))
         entries = self._whole.data * flattening, self._whole.indices, self._whole.indptr
         return log_odds, [*slopes, sparse.csr_array(entries, shape=self._whole.shape)]
 
 
-def fit_weights(hits: Hits, positive: Bools, importance: Floats, preferred: Bools, trust: Floats) -> Weights:
+def fit_weights(
+    occurrences: Occurrences, positive: BoolArray, importance: FloatArray, preferred: BoolArray, trust: FloatArray
+) -> Weights:
     """Minimise the weighted log loss.
 
     `trust` widens the prior of the attributes with the better odds ratios, so that they carry the score rather than a
     crowd of weak ones.
     """
     sign, first = np.where(positive, 1.0, -1.0), np.where(preferred, 0.1, -0.05)
-    return descend(
-        Pages(hits),
+    return adam(
+        WindowedDesign(occurrences),
         lambda log_odds: -sign * importance * special.expit(-sign * log_odds),
         preferred,
-        prior=Weights(np.zeros((3, hits.width)), 0.0),
-        unit=Weights(np.stack([trust, trust, np.ones(hits.width)]), _BIAS_PACE),
-        start=Weights(np.stack([first, first, np.zeros(hits.width)]), -1.0),
+        prior=Weights(np.zeros((3, occurrences.width)), 0.0),
+        unit=Weights(np.stack([trust, trust, np.ones(occurrences.width)]), _BIAS_SCALE),
+        start=Weights(np.stack([first, first, np.zeros(occurrences.width)]), -1.0),
     )
 
 
-def descend(
-    pages: Pages,
-    error: Callable[[Floats], Floats],
-    preferred: Bools,
+def adam(
+    pages: WindowedDesign,
+    error: Callable[[FloatArray], FloatArray],
+    preferred: BoolArray,
     *,
     prior: Weights,
     unit: Weights,

@@ -8,34 +8,34 @@ from scipy import sparse
 
 from model.category import Attribute, CategoryModel, Strictness
 from model.estimators.selection import presence, rank_by_odds, select_in_rounds
-from model.revision import MOST_RECALL_LOST, MOST_WRONG_BLOCKS_GAINED, Rates, Revision
-from model.scoring import FEWEST_WORDS, NEAR, log_odds
-from model.support.arrays import Bools, Floats
+from model.revision import MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED, Rates, Revision
+from model.scoring import MIN_WORDS, NEAR, log_odds
+from model.support.arrays import BoolArray, FloatArray
 from model.support.errors import UserError
-from training.dataset.documents import Library, Page
-from training.features.occurrences import hits_of
-from training.features.selection import MIN_GAIN, MOST_ATTRIBUTES
+from training.dataset.documents import Document, TokenizedCorpus
+from training.features.occurrences import occurrences_of
+from training.features.selection import MAX_ATTRIBUTES, MIN_GAIN
 from training.features.vocabulary import is_ordinary_word
-from training.fit.replay_set import Recollection, Sample
-from training.fit.weights import Pages, Weights, descend
+from training.fit.replay_set import ReplaySet, Sample
+from training.fit.weights import Weights, WindowedDesign, adam
 
 # Distances from the threshold, in log-odds. A labelled page is pushed to the first, and pulled on towards the second,
 # which is what fixes other pages like it. Any other page pays for moving the wrong way when nearer than the third.
 _MARGIN, _AMPLE, _SAFE = 0.5, 5.0, 8.0
-_LABEL_WEIGHT, _REMEMBERED_WEIGHT = 0.1, 0.02
+_LABEL_WEIGHT, _REPLAY_WEIGHT = 0.1, 0.02
 # The strongest pull that costs the check pages under half of what would make the model worse is used, or else none.
 _PULLS = 0.01, 0.003
 # A new word's weights move this many times as freely as a known one's.
 _NEW_UNIT = 2.0
 # New words are tried if the known ones leave a label wrong, or spoil more than this share of the rehearsal.
 _TOLERATED = 0.005
-_WORDS_A_PAGE, _MOST_NEW_WORDS = 8, 160
+_WORDS_A_PAGE, _MAX_NEW_WORDS = 8, 160
 
 
 @dataclass(frozen=True)
 class Candidate:
     model: CategoryModel
-    memory: Recollection
+    memory: ReplaySet
     new_words: tuple[str, ...] = ()
     unlabelled: int = 0
     """How many unlabelled pages it learnt from."""
@@ -47,10 +47,10 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Revised:
+class FineTuned:
     candidate: Candidate
     revision: Revision
-    changed: list[tuple[Page, bool]]
+    changed: list[tuple[Document, bool]]
     """The labelled pages whose verdict changes, and whether each is now blocked."""
 
     @property
@@ -61,25 +61,25 @@ class Revised:
         return model.changed(training=training, memory=self.candidate.memory.packed())
 
 
-def revise(model: CategoryModel, memory: Recollection, library: Library, strictness: Strictness) -> Revised:
+def fine_tune(model: CategoryModel, memory: ReplaySet, corpus: TokenizedCorpus, strictness: Strictness) -> FineTuned:
     """Learn from the library's pages. Those without a label are used only if the check pages then have fewer errors."""
     base, category = Candidate(model, memory), model.category
-    pages = [page for page in library.pages if len(page.words) >= FEWEST_WORDS]
-    lesson = _Lesson(library, strictness, [page for page in pages if category in page.labels])
-    if not lesson.labelled:
-        raise UserError(f"no page of {FEWEST_WORDS} words or more is labelled {category!r}. Label some first.")
-    candidates = [lesson.teach(base)]
+    pages = [page for page in corpus.pages if len(page.words) >= MIN_WORDS]
+    tuner = _FineTuner(corpus, strictness, [page for page in pages if category in page.labels])
+    if not tuner.labelled:
+        raise UserError(f"no page of {MIN_WORDS} words or more is labelled {category!r}. Label some first.")
+    candidates = [tuner.tune(base)]
     if others := [page for page in pages if category not in page.labels]:
-        confident = [page for page, gap in zip(others, lesson.gaps(base, others), strict=True) if abs(gap) > NEAR]
-        candidates += [replace(lesson, unlabelled=confident).teach(base)] if confident else []
-    best = min(candidates, key=lambda one: (lesson.wrong(one).sum(), one.rates(one.memory.check, strictness).errors))
+        confident = [page for page, gap in zip(others, tuner.gaps(base, others), strict=True) if abs(gap) > NEAR]
+        candidates += [replace(tuner, unlabelled=confident).tune(base)] if confident else []
+    best = min(candidates, key=lambda one: (tuner.wrong(one).sum(), one.rates(one.memory.check, strictness).errors))
 
-    was_wrong, is_wrong = lesson.wrong(base), lesson.wrong(best)
+    was_wrong, is_wrong = tuner.wrong(base), tuner.wrong(best)
     earlier = Revision.model_validate(model.training["revision"]) if "revision" in model.training else None
     revision = Revision(
         base=model.version,
         strictness=strictness,
-        labels=len(lesson.labelled),
+        labels=len(tuner.labelled),
         agreed_before=int((~was_wrong).sum()),
         agreed_after=int((~is_wrong).sum()),
         before=base.rates(memory.check, strictness),
@@ -88,25 +88,25 @@ def revise(model: CategoryModel, memory: Recollection, library: Library, strictn
         new_words=best.new_words,
         unlabelled=best.unlabelled,
     )
-    changes = zip(lesson.labelled, was_wrong.tolist(), is_wrong.tolist(), strict=True)
-    return Revised(best, revision, [(page, page.labels[category] != now) for page, was, now in changes if was != now])
+    changes = zip(tuner.labelled, was_wrong.tolist(), is_wrong.tolist(), strict=True)
+    return FineTuned(best, revision, [(page, page.labels[category] != now) for page, was, now in changes if was != now])
 
 
 @dataclass(frozen=True)
-class _Lesson:
-    library: Library
+class _FineTuner:
+    corpus: TokenizedCorpus
     strictness: Strictness
-    labelled: Sequence[Page]
-    unlabelled: Sequence[Page] = ()
+    labelled: Sequence[Document]
+    unlabelled: Sequence[Document] = ()
 
-    def teach(self, base: Candidate) -> Candidate:
+    def tune(self, base: Candidate) -> Candidate:
         """The model's own attributes are tried first, since the harm of changing those can be measured."""
         if not (was_wrong := self.wrong(base)).any():
             return base
         start, result, rehearsal = base, self._fit(base), base.memory.rehearsal
         spoilt = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
-        stubborn = was_wrong if spoilt > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
-        if words := self._new_words(base, stubborn):
+        still_wrong = was_wrong if spoilt > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
+        if words := self._new_words(base, still_wrong):
             wider = self._fit(widened := _with_words(base, words))
             if self.wrong(wider).sum() <= self.wrong(result).sum():
                 start, result = widened, wider
@@ -118,32 +118,32 @@ class _Lesson:
     def _is_cheap(self, old: Candidate, new: Candidate) -> bool:
         before, after = (one.rates(one.memory.check, self.strictness) for one in (old, new))
         lost, gained = before.recall - after.recall, after.wrong_block_rate - before.wrong_block_rate
-        return lost < MOST_RECALL_LOST / 2 and gained < MOST_WRONG_BLOCKS_GAINED / 2
+        return lost < MAX_RECALL_LOST / 2 and gained < MAX_WRONG_BLOCKS_GAINED / 2
 
-    def gaps(self, candidate: Candidate, pages: Sequence[Page]) -> Floats:
+    def gaps(self, candidate: Candidate, pages: Sequence[Document]) -> FloatArray:
         """How far each page is above the threshold."""
         model = candidate.model
-        hits = hits_of(model.attributes, self.library.numbers, [page.words for page in pages])
-        return Pages(hits).linearise(Weights.of(model))[0] - log_odds(model.thresholds[self.strictness])
+        occurrences = occurrences_of(model.attributes, self.corpus.numbers, [page.words for page in pages])
+        return WindowedDesign(occurrences).linearise(Weights.of(model))[0] - log_odds(model.thresholds[self.strictness])
 
-    def wrong(self, candidate: Candidate) -> Bools:
+    def wrong(self, candidate: Candidate) -> BoolArray:
         return np.asarray((self.gaps(candidate, self.labelled) > 0) != self._truth(candidate.model))
 
-    def _truth(self, model: CategoryModel) -> Bools:
+    def _truth(self, model: CategoryModel) -> BoolArray:
         return np.array([page.labels[model.category] for page in self.labelled])
 
     def _fit(self, base: Candidate, pull: float = 0.0) -> Candidate:
         model, rehearsal, count = base.model, base.memory.rehearsal, len(self.labelled)
         words = [page.words for page in (*self.labelled, *self.unlabelled)]
-        pages = Pages(hits_of(model.attributes, self.library.numbers, words) + rehearsal.hits)
+        pages = WindowedDesign(occurrences_of(model.attributes, self.corpus.numbers, words) + rehearsal.occurrences)
         prior, threshold = Weights.of(model), log_odds(model.thresholds[self.strictness])
         before = pages.linearise(prior)[0] - threshold
         sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
         is_labelled = np.arange(len(sign)) < count
         wanted = np.where(is_labelled, _AMPLE, np.minimum(sign * before, _SAFE))
-        importance = np.where(is_labelled, pull, _REMEMBERED_WEIGHT)
+        importance = np.where(is_labelled, pull, _REPLAY_WEIGHT)
 
-        def error(odds: Floats) -> Floats:
+        def error(odds: FloatArray) -> FloatArray:
             margin = sign * (odds - threshold)
             needed = _LABEL_WEIGHT * is_labelled * np.clip(_MARGIN - margin, 0, 1)
             return np.asarray(-sign * (needed + importance * np.clip(wanted - margin, 0, 1)))
@@ -153,7 +153,7 @@ class _Lesson:
         # A stretch whose weights are all zero has no slope to follow.
         start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
         unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
-        weights = descend(pages, error, preferred, prior=prior, unit=unit, start=start)
+        weights = adam(pages, error, preferred, prior=prior, unit=unit, start=start)
         values = (weights.values.round(3) + 0.0).T.tolist()
         attributes = tuple(
             Attribute(terms=item.terms, preferred=item.preferred, phrase=phrase, passage=passage, page=page)
@@ -161,17 +161,17 @@ class _Lesson:
         )
         return replace(base, model=model.changed(attributes=attributes, bias=round(weights.bias, 3)))
 
-    def _new_words(self, base: Candidate, stubborn: Bools) -> list[Attribute]:
+    def _new_words(self, base: Candidate, still_wrong: BoolArray) -> list[Attribute]:
         """FlexRank's choice among the rare words that each stubborn page repeats most."""
-        model, truth, words = base.model, self._truth(base.model), list(self.library.numbers)
+        model, truth, words = base.model, self._truth(base.model), list(self.corpus.numbers)
         taken = base.memory.common_words.union(term for item in model.attributes for term in item.terms)
         found: list[int] = []
-        for page, is_stubborn, positive in zip(self.labelled, stubborn, truth, strict=True):
+        for page, is_still_wrong, positive in zip(self.labelled, still_wrong, truth, strict=True):
             # In a language that the model does not know, "the" and "and" are rare words too.
-            if is_stubborn and (page.language in model.languages or not positive):
+            if is_still_wrong and (page.language in model.languages or not positive):
                 numbers, uses = np.unique(page.words, return_counts=True)
                 ranked = numbers[np.argsort(-uses, kind="stable")].tolist()
-                rare = [n for n in ranked if words[n] not in taken and is_ordinary_word(self.library, words[n])]
+                rare = [n for n in ranked if words[n] not in taken and is_ordinary_word(self.corpus, words[n])]
                 found += rare[:_WORDS_A_PAGE]
         if not (found := list(dict.fromkeys(found))):
             return []
@@ -180,22 +180,22 @@ class _Lesson:
         X, labels = presence(sparse.csr_array(np.array(rows))), np.append(truth, [True, False])
         weight = np.append(np.ones(len(truth)), 2 * [10 * len(truth)])
         odds = rank_by_odds(X, labels, weight)
-        chosen = select_in_rounds(X.tocsc(), labels, odds.order, odds.preferred, MIN_GAIN, _MOST_NEW_WORDS, weight)
+        chosen = select_in_rounds(X.tocsc(), labels, odds.order, odds.preferred, MIN_GAIN, _MAX_NEW_WORDS, weight)
         return [Attribute(terms=(words[found[at]],), preferred=1 if odds.preferred[at] else 0) for at in chosen]
 
 
 def _with_words(base: Candidate, new: list[Attribute]) -> Candidate:
     """Add attributes at the end, making room if need be by dropping those that count least in the rehearsal."""
     model, memory = base.model, base.memory
-    uses = np.bincount(memory.rehearsal.hits.attributes, minlength=len(model.attributes))
+    uses = np.bincount(memory.rehearsal.occurrences.attributes, minlength=len(model.attributes))
     # The constant protects the words of earlier corrections, which no remembered page has.
     influence = abs(Weights.of(model).values).sum(axis=0) * np.sqrt(uses + 10)
-    kept = np.sort(np.argsort(-influence, kind="stable")[: MOST_ATTRIBUTES - len(new)])
+    kept = np.sort(np.argsort(-influence, kind="stable")[: MAX_ATTRIBUTES - len(new)])
     numbers = np.full(len(model.attributes), -1, np.int32)
     numbers[kept] = np.arange(len(kept))
     attributes = (*(model.attributes[number] for number in kept), *new)
     rehearsal, check = (
-        Sample(sample.hits.renumber(numbers, len(attributes)), sample.positive)
+        Sample(sample.occurrences.renumber(numbers, len(attributes)), sample.positive)
         for sample in (memory.rehearsal, memory.check)
     )
     return Candidate(

@@ -8,15 +8,15 @@ from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
-from proxy_addon.console.context import Ask
+from proxy_addon.console.context import RequestContext
 from proxy_addon.console.labels import UNREAD
-from proxy_addon.journal.query import Reader, Search
+from proxy_addon.journal.query import JournalQuery, Search
 from proxy_addon.storage.database import Row
 
 PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days"}
 # The style sheet has a colour for each of these, and one more for the rest.
-_MOST_SERIES = 5
-_MOST_DEVICES, _MOST_HOSTS = 20, 6
+_MAX_SERIES = 5
+_MAX_DEVICES, _MAX_HOSTS = 20, 6
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,28 @@ class Chart:
     top: int
 
 
-def show(ask: Ask) -> Response:
-    period = ask["period"] if ask["period"] in PERIODS else "24h"
-    by = "group" if ask["by"] == "group" else "category"
-    kind = "embed" if ask["kind"] == "embed" else "visit"
-    reader, starts = Reader(ask.console.database), _starts(period, ask.local)
+def show(context: RequestContext) -> Response:
+    period = context["period"] if context["period"] in PERIODS else "24h"
+    by = "group" if context["by"] == "group" else "category"
+    kind = "embed" if context["kind"] == "embed" else "visit"
+    reader, starts = JournalQuery(context.console.database), _starts(period, context.local)
     # The reader takes in the hour that a time falls in.
     since = min(starts) + 3599
     totals = reader.totals(Search(since=since))
     blocks = [row for row in totals if row["action"] == "block"]
     unread = _sums([row for row in totals if row["reason"] in UNREAD], "reason")
-    faults = [f"The last good settings are in force. {ask.console.live.fault}"] if ask.console.live.fault else []
-    if ask.rules.settings.journal.mode == "none":
+    faults = (
+        [f"The last good settings are in force. {context.console.watcher.fault}"]
+        if context.console.watcher.fault
+        else []
+    )
+    if context.rules.settings.journal.mode == "none":
         faults.append('Nothing is being counted, as the journal\'s mode is "none".')
-    return ask.show(
+    return context.render(
         "overview.html",
         choice={"period": period, "by": by, "kind": kind},
         periods=PERIODS,
-        warnings=[*faults, *ask.rules.warnings],
+        warnings=[*faults, *context.rules.warnings],
         requests=sum(row["visits"] + row["embeds"] for row in totals),
         visits=sum(row["visits"] for row in blocks),
         embeds=sum(row["embeds"] for row in blocks),
@@ -73,7 +77,7 @@ def _chart(rows: list[Row], starts: dict[float, str]) -> Chart:
     for row in rows:
         sizes[row["name"]] += row["blocks"]
     series = sorted(name for name in sizes if name)
-    series = [name for name in series if len(series) <= _MOST_SERIES or name in dict(sizes.most_common(_MOST_SERIES))]
+    series = [name for name in series if len(series) <= _MAX_SERIES or name in dict(sizes.most_common(_MAX_SERIES))]
     series += [""] if len(series) < len(sizes) else []
     columns = {start: [0] * len(series) for start in starts}
     for row in rows:
@@ -102,9 +106,9 @@ def _devices(rows: list[Row]) -> list[tuple[str, int, list[str], int]]:
         (
             client,
             sum(row["failures"] for row in own),
-            [row["host"] for row in own[:_MOST_HOSTS]],
-            len(own[_MOST_HOSTS:]),
+            [row["host"] for row in own[:_MAX_HOSTS]],
+            len(own[_MAX_HOSTS:]),
         )
         for client, own in by_client.items()
     ]
-    return sorted(devices, key=lambda device: -device[1])[:_MOST_DEVICES]
+    return sorted(devices, key=lambda device: -device[1])[:_MAX_DEVICES]

@@ -8,7 +8,7 @@ from typing import Any
 from mitmproxy.addons.proxyserver import Proxyserver
 from mitmproxy.proxy.mode_servers import ServerInstance
 
-from proxy_addon.mitm.patches.transport import link_of
+from proxy_addon.mitm.patches.transport import transport_of
 
 Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
 """Takes a connection, and the client's address if that is not the peer's."""
@@ -32,7 +32,7 @@ def is_busy(server: Proxyserver, quiet_seconds: float) -> bool:
     """A WebSocket or an uninspected tunnel has no end to wait for, so it counts only while data flows."""
     return any(
         time.time() - handler.timeout_watchdog.last_activity < quiet_seconds
-        or link_of(handler.client).unsent()
-        or link_of(handler.client).open_streams
+        or transport_of(handler.client).unsent()
+        or transport_of(handler.client).open_streams
         for handler in server.connections.values()
     )

@@ -11,12 +11,12 @@ from mitmproxy.proxy.layers.http import HttpStream, SendHttp
 from mitmproxy.proxy.layers.http._events import RequestData, RequestEndOfMessage, ResponseData
 
 from proxy_addon.mitm.patches.http2_flow_control import Throttle
-from proxy_addon.mitm.patches.transport import Alarm, link_of
+from proxy_addon.mitm.patches.transport import EarlyWakeup, transport_of
 
 # A paused transfer is looked at after the first delay, then ever more rarely up to the second.
-_FIRST_POLL, _LONGEST_POLL = 0.005, 0.25
+_FIRST_POLL_SECONDS, _MAX_POLL_SECONDS = 0.005, 0.25
 # mitmproxy's limit for an idle connection, which our own polling would keep from applying.
-_LONGEST_STALL = 600.0
+_MAX_STALL_SECONDS = 600.0
 
 
 @dataclass
@@ -29,7 +29,7 @@ class PacedStream(HttpStream):
     def __init__(self, context: Context, stream_id: int) -> None:
         super().__init__(context, stream_id)
         self.origin_stream_id = stream_id
-        self._stalls: dict[Alarm, _Stall] = {}
+        self._stalls: dict[EarlyWakeup, _Stall] = {}
         self._paused_senders: set[bool] = set()
 
     def pause_sender(self, paused: bool, *, is_upload: bool) -> CommandGenerator[None]:
@@ -45,12 +45,12 @@ class PacedStream(HttpStream):
         if sender.alpn == b"h2":
             yield SendHttp(Throttle(stream_id, paused), sender)
         else:
-            link_of(sender).set_paused(paused)
+            transport_of(sender).set_paused(paused)
 
     def resume_senders(self) -> CommandGenerator[None]:
         """The connections outlive this stream, so none may be left paused."""
-        for alarm in self._stalls:
-            alarm.ring()
+        for wakeup in self._stalls:
+            wakeup.wake_now()
         self._stalls.clear()
         for is_upload in tuple(self._paused_senders):
             yield from self._set_paused(False, is_upload=is_upload)
@@ -58,25 +58,25 @@ class PacedStream(HttpStream):
     def pace(self, *, is_upload: bool) -> CommandGenerator[None]:
         """After forwarding data: pause its sender if the receiver has fallen behind."""
         if not any(stall.is_upload == is_upload for stall in self._stalls.values()):
-            yield from self._poll(_Stall(is_upload, time.monotonic()), _FIRST_POLL)
+            yield from self._poll(_Stall(is_upload, time.monotonic()), _FIRST_POLL_SECONDS)
 
     def on_poll(self, event: events.Wakeup) -> CommandGenerator[bool]:
         """Look at a paused transfer again. Returns whether it has stalled for too long."""
-        if not isinstance(event.command, Alarm) or not (stall := self._stalls.pop(event.command, None)):
+        if not isinstance(event.command, EarlyWakeup) or not (stall := self._stalls.pop(event.command, None)):
             return False
-        if time.monotonic() - stall.since > _LONGEST_STALL:
+        if time.monotonic() - stall.since > _MAX_STALL_SECONDS:
             return True
-        yield from self._poll(stall, min(2 * event.command.delay, _LONGEST_POLL))
+        yield from self._poll(stall, min(2 * event.command.delay, _MAX_POLL_SECONDS))
         return False
 
     def _poll(self, stall: _Stall, delay: float) -> CommandGenerator[None]:
         receiver, stream_id = self._end(is_client=not stall.is_upload)
-        backed_up = receiver.alpn == b"h2" and link_of(receiver).is_backed_up(stream_id)
+        backed_up = receiver.alpn == b"h2" and transport_of(receiver).is_backed_up(stream_id)
         yield from self.pause_sender(backed_up, is_upload=stall.is_upload)
         if backed_up:
-            alarm = Alarm(delay)
-            self._stalls[alarm] = stall
-            yield alarm
+            wakeup = EarlyWakeup(delay)
+            self._stalls[wakeup] = stall
+            yield wakeup
 
     def _end(self, *, is_client: bool) -> tuple[Connection, int]:
         return (self.context.client, self.stream_id) if is_client else (self.context.server, self.origin_stream_id)

@@ -22,30 +22,30 @@ from mitmproxy.proxy.layers.http._events import (
 )
 from mitmproxy.proxy.layers.http._hooks import HttpResponseHook
 
-from proxy_addon.filtering.memory_budget import Budget
-from proxy_addon.filtering.response import Exchange
+from proxy_addon.filtering.memory_budget import MemoryBudget
+from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.mitm.convert import to_response
 from proxy_addon.mitm.patches import direct_hooks
 from proxy_addon.mitm.patches.backpressure import PacedStream
-from proxy_addon.mitm.patches.transport import Alarm, TakeTurnHook, link_of
+from proxy_addon.mitm.patches.transport import EarlyWakeup, TakeTurnHook, transport_of
 from proxy_addon.pages import render
 
 # After this much work on one piece of a body, other connections get a turn.
 _TIME_SLICE = 0.01
-_LARGEST_PIECE = 256 << 10
+_MAX_PIECE_BYTES = 256 << 10
 # mitmproxy 11 uses status codes where 12 has an enumeration.
 _CANCEL: Any = _events.ErrorCode.CANCEL if hasattr(_events, "ErrorCode") else 499
 _KILL: Any = _events.ErrorCode.KILL if hasattr(_events, "ErrorCode") else 444
 _FROM_ORIGIN = (ResponseHeaders, ResponseData, ResponseTrailers, ResponseEndOfMessage, ResponseProtocolError)
 
-_budget = Budget()
+_budget = MemoryBudget()
 
 
-def attach(flow: http.HTTPFlow, exchange: Exchange | None = None) -> Exchange | None:
+def attach(flow: http.HTTPFlow, exchange: ResponseFilter | None = None) -> ResponseFilter | None:
     """Give a flow its exchange, or look that up. It is not in `flow.metadata`, which mitmproxy saves to files."""
     if exchange:
         vars(flow)["lexgate_exchange"] = exchange
-    return cast(Exchange | None, vars(flow).get("lexgate_exchange"))
+    return cast(ResponseFilter | None, vars(flow).get("lexgate_exchange"))
 
 
 def names_no_site(flow: http.HTTPFlow) -> bool:
@@ -63,20 +63,20 @@ class _HeldBody:
     def add(self, data: bytes) -> None:
         self.size += len(data)
         # Joining keeps a body that comes byte by byte from costing forty times its size.
-        if self.pieces and len(self.pieces[-1]) < max(4096, min(4 * len(data), _LARGEST_PIECE)):
+        if self.pieces and len(self.pieces[-1]) < max(4096, min(4 * len(data), _MAX_PIECE_BYTES)):
             self.pieces[-1] += data
         elif data:
             self.pieces.append(data)
 
 
 class FilteredStream(PacedStream):
-    """Carries out what the flow's `Exchange` decides. A flow without one behaves as in stock mitmproxy."""
+    """Carries out what the flow's `ResponseFilter` decides. A flow without one behaves as in stock mitmproxy."""
 
     def __init__(self, context: Context, stream_id: int) -> None:
         super().__init__(context, stream_id)
-        self._exchange: Exchange | None = None
+        self._exchange: ResponseFilter | None = None
         self._held: _HeldBody | None = None
-        self._hold_alarm: Alarm | None = None
+        self._hold_timer: EarlyWakeup | None = None
         self._is_connecting = False
         self._origin_is_busy = False
         self._origin_is_dropped = False
@@ -92,8 +92,8 @@ class FilteredStream(PacedStream):
         if not isinstance(event, events.Wakeup):
             commands = super()._handle_event(event)
             yield from commands if direct_hooks.addon is None else self._with_direct_hooks(commands)
-        elif event.command is self._hold_alarm and self._exchange:
-            self._hold_alarm = None
+        elif event.command is self._hold_timer and self._exchange:
+            self._hold_timer = None
             yield from self._decide(self._exchange, ended=False)
         elif (yield from self.on_poll(event)):
             yield from self._cut()
@@ -115,12 +115,12 @@ class FilteredStream(PacedStream):
 
         That matters only if the client has sent more already, or if the connection changes its protocol.
         """
-        unparsed = link_of(self.context.client).unparsed
+        unparsed = transport_of(self.context.client).unparsed
         return bool(unparsed) or not self._exchange or self._exchange.delivery.origin_status == 101
 
     def shed(self) -> None:
-        if self._hold_alarm:
-            self._hold_alarm.ring()
+        if self._hold_timer:
+            self._hold_timer.wake_now()
         elif self._exchange and self._held is None:  # Otherwise the whole body is here, and is about to be judged.
             self._exchange.give_up("too many large pages are being read at once")
 
@@ -128,7 +128,7 @@ class FilteredStream(PacedStream):
         if self.mode is HTTPMode.regular and not event.request.host:
             vars(event.request)["lexgate_names_no_site"] = True
         if event.request.data.method != b"CONNECT":
-            link_of(self.context.client).open_streams.add(self.stream_id)
+            transport_of(self.context.client).open_streams.add(self.stream_id)
         yield from super().state_wait_for_request_headers(event)
 
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
@@ -148,12 +148,12 @@ class FilteredStream(PacedStream):
             if not exchange.can_hold_more:
                 yield from self._decide(exchange, ended=False)
             elif not self._has_whole_body(exchange):
-                self._hold_alarm = Alarm(exchange.hold_seconds)
-                yield self._hold_alarm
+                self._hold_timer = EarlyWakeup(exchange.hold_seconds)
+                yield self._hold_timer
 
-    def _has_whole_body(self, exchange: Exchange) -> bool:
+    def _has_whole_body(self, exchange: ResponseFilter) -> bool:
         """Whether the body came with its headers, as most do, and so needs no timer."""
-        header, unparsed = exchange.delivery.header, link_of(self.context.server).unparsed
+        header, unparsed = exchange.delivery.header, transport_of(self.context.server).unparsed
         return bool(
             header and unparsed and header("content-length") == str(len(unparsed)) and not header("transfer-encoding")
         )
@@ -173,7 +173,7 @@ class FilteredStream(PacedStream):
         else:
             yield from self._decide(exchange, ended=True)
 
-    def _read(self, exchange: Exchange, data: bytes) -> CommandGenerator[None]:
+    def _read(self, exchange: ResponseFilter, data: bytes) -> CommandGenerator[None]:
         deadline = time.perf_counter() + _TIME_SLICE
         for _ in exchange.feed(data):
             if time.perf_counter() > deadline:
@@ -184,7 +184,7 @@ class FilteredStream(PacedStream):
         if self._held is not None:
             yield from self.pause_sender(False, is_upload=False)
 
-    def _decide(self, exchange: Exchange, *, ended: bool) -> CommandGenerator[None]:
+    def _decide(self, exchange: ResponseFilter, *, ended: bool) -> CommandGenerator[None]:
         """Judge what is held, and send the block page, or the response so far."""
         assert self._held is not None and self.flow.response
         exchange.judge(ended=ended)
@@ -207,7 +207,7 @@ class FilteredStream(PacedStream):
             for piece in held.pieces:
                 yield SendHttp(ResponseData(self.stream_id, piece), self.context.client)
             yield from self.send_response(already_streamed=True) if ended else self.pace(is_upload=False)
-        _budget.watch(link_of(self.context.client).unsent)
+        _budget.watch(transport_of(self.context.client).unsent)
 
     def state_stream_response_body(self, event: events.Event) -> CommandGenerator[None]:
         exchange = self._exchange
@@ -264,7 +264,7 @@ class FilteredStream(PacedStream):
         else:
             yield from super().flow_done()
 
-    def _answer(self, reply: render.Reply, *, close: bool = False) -> CommandGenerator[None]:
+    def _answer(self, reply: render.HttpResponse, *, close: bool = False) -> CommandGenerator[None]:
         """Send a page of our own in place of the origin's."""
         yield from self._drop_origin()
         is_uploading = self.client_state != self.state_done
@@ -310,13 +310,13 @@ class FilteredStream(PacedStream):
     def _stop_holding(self) -> None:
         self._held = None
         _budget.discharge(self)
-        if self._hold_alarm:
-            self._hold_alarm.ring()
-            self._hold_alarm = None
+        if self._hold_timer:
+            self._hold_timer.wake_now()
+            self._hold_timer = None
 
     def _wind_up(self) -> CommandGenerator[None]:
         self._stop_holding()
-        link_of(self.context.client).open_streams.discard(self.stream_id)
+        transport_of(self.context.client).open_streams.discard(self.stream_id)
         yield from self.resume_senders()
         if self.origin_stream_id != self.stream_id:
             self._siblings().pop(self.origin_stream_id, None)

@@ -13,17 +13,17 @@ from mitmproxy.proxy.layers.http._base import HttpEvent
 from mitmproxy.proxy.layers.http._events import RequestTrailers, ResponseTrailers
 from mitmproxy.proxy.layers.http._http1 import Http1Client, Http1Connection, Http1Server
 
-from proxy_addon.mitm.patches.transport import link_of
+from proxy_addon.mitm.patches.transport import transport_of
 
 # Chromium's limit for a response's headers.
-LONGEST_HEAD = 256 << 10
+MAX_HEADER_BYTES = 256 << 10
 _INTERIM = re.compile(rb"HTTP/1\.[01] 1(?!01)[0-9][0-9]\s")
 
 
 class _ChunksWithoutTrailers(ChunkedReader):
     def __call__(self, buffer: Any) -> h11.Data | h11.EndOfMessage | None:
         event = super().__call__(buffer)
-        if event is None and len(buffer) > LONGEST_HEAD:
+        if event is None and len(buffer) > MAX_HEADER_BYTES:
             raise h11.RemoteProtocolError("a chunk header is too long")
         return h11.EndOfMessage() if isinstance(event, h11.EndOfMessage) else event
 
@@ -31,7 +31,7 @@ class _ChunksWithoutTrailers(ChunkedReader):
 class _Tolerant(Http1Connection):
     def __init__(self, context: Context, conn: Connection) -> None:
         super().__init__(context, conn)
-        link_of(conn).unparsed = self.buf
+        transport_of(conn).unparsed = self.buf
 
     def read_body(self, event: events.Event) -> CommandGenerator[None]:
         if type(self.body_reader) is ChunkedReader:
@@ -43,7 +43,7 @@ class _Tolerant(Http1Connection):
         yield from self._refuse_long_head()
 
     def _refuse_long_head(self) -> CommandGenerator[None]:
-        if self.state in (self.read_headers, self.wait) and len(self.buf) > LONGEST_HEAD:
+        if self.state in (self.read_headers, self.wait) and len(self.buf) > MAX_HEADER_BYTES:
             self.buf.maybe_extract_at_most(len(self.buf))
             yield commands.CloseConnection(self.conn)
 

@@ -8,7 +8,7 @@ from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._base import HttpEvent
 from mitmproxy.proxy.layers.http._http2 import Http2Client, Http2Connection, Http2Server
 
-from proxy_addon.mitm.patches.transport import link_of
+from proxy_addon.mitm.patches.transport import transport_of
 
 # The most that a paused stream's sender can still send. It allows 40 MB/s at a round trip of 50 ms.
 WINDOW = 2 << 20
@@ -28,7 +28,7 @@ class _Throttled(Http2Connection):
         self._withheld: dict[int, int] = {}
         self._grant = self.h2_conn.acknowledge_received_data
         vars(self.h2_conn)["acknowledge_received_data"] = self._acknowledge
-        link_of(self.conn).h2_buffers = self.h2_conn.stream_buffers
+        transport_of(self.conn).h2_buffers = self.h2_conn.stream_buffers
 
     def _acknowledge(self, size: int, stream_id: int) -> None:
         if stream_id in self._withheld:
@@ -51,7 +51,7 @@ class Http2Origin(Http2Client, _Throttled):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._take_over_windows()
-        link_of(self.conn).h2_stream_ids = self.our_stream_id
+        transport_of(self.conn).h2_stream_ids = self.our_stream_id
 
 
 class Http2Browser(Http2Server, _Throttled):

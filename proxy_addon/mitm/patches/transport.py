@@ -13,7 +13,7 @@ from mitmproxy.proxy.server import ConnectionHandler
 _CONNECTIONS_PER_ORIGIN = 32
 # How much of a stream may wait for an HTTP/2 window before its sender is paused.
 _BACKLOG = 1 << 20
-_MOST_CHUNKS = 256
+_MAX_CHUNKS = 256
 # What asyncio takes from a socket at once. mitmproxy would send it through its layers in four pieces.
 _READ_SIZE = 256 << 10
 
@@ -21,7 +21,7 @@ _stock_handle_connection = ConnectionHandler.handle_connection
 _stock_wakeup = ConnectionHandler.wakeup
 
 
-class Link:
+class TransportState:
     """What we keep of a connection. Reading goes through it, so that it can be paused."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Link:
                 return True  # queued behind the origin's limit on streams
             stream_id = self.h2_stream_ids[stream_id]
         chunks = self.h2_buffers.get(stream_id)
-        return chunks is not None and (len(chunks) > _MOST_CHUNKS or _size(chunks) > _BACKLOG)
+        return chunks is not None and (len(chunks) > _MAX_CHUNKS or _size(chunks) > _BACKLOG)
 
     def unsent(self) -> int:
         if self.writer is None:
@@ -71,20 +71,20 @@ def _size(chunks: Any) -> int:
     return sum(len(chunk.data) for chunk in chunks)
 
 
-def link_of(connection: Connection) -> Link:
+def transport_of(connection: Connection) -> TransportState:
     attributes = vars(connection)
     if "lexgate_link" not in attributes:
-        attributes["lexgate_link"] = Link()
-    return cast(Link, attributes["lexgate_link"])
+        attributes["lexgate_link"] = TransportState()
+    return cast(TransportState, attributes["lexgate_link"])
 
 
 @dataclass
-class _Pump:
+class _PausableReader:
     """Stands in for a reader, and does the work of mitmproxy's loop, which keeps an idle connection's last piece."""
 
     handler: ConnectionHandler
     connection: Connection
-    link: Link
+    link: TransportState
 
     async def read(self, size: int) -> bytes:
         while data := await self.link.read():
@@ -95,11 +95,11 @@ class _Pump:
 
 
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
-    transport, link = self.transports[connection], link_of(connection)
+    transport, link = self.transports[connection], transport_of(connection)
     link.reader, link.writer = transport.reader, transport.writer
     if isinstance(link.reader, asyncio.StreamReader):  # It pauses its socket when it holds twice this.
         vars(link.reader)["_limit"] = _READ_SIZE // 2
-    transport.reader = cast(asyncio.StreamReader, _Pump(self, connection, link))
+    transport.reader = cast(asyncio.StreamReader, _PausableReader(self, connection, link))
     self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
     try:
         await _stock_handle_connection(self, connection)
@@ -107,15 +107,15 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
         link.reader = link.writer = None
 
 
-class Alarm(commands.RequestWakeup):
+class EarlyWakeup(commands.RequestWakeup):
     """A wakeup that anyone can bring forward. Until it comes, mitmproxy keeps the stream that asked for it alive."""
 
     def __init__(self, delay: float) -> None:
         super().__init__(delay)
-        self.rung = asyncio.Event()
+        self.due = asyncio.Event()
 
-    def ring(self) -> None:
-        self.rung.set()
+    def wake_now(self) -> None:
+        self.due.set()
 
 
 @dataclass
@@ -126,10 +126,10 @@ class TakeTurnHook(commands.StartHook):
 
 
 async def wakeup(self: ConnectionHandler, request: commands.RequestWakeup) -> None:
-    if isinstance(request, Alarm):
-        timer = asyncio.get_running_loop().call_later(request.delay, request.ring)
+    if isinstance(request, EarlyWakeup):
+        timer = asyncio.get_running_loop().call_later(request.delay, request.wake_now)
         try:
-            await request.rung.wait()
+            await request.due.wait()
         finally:
             timer.cancel()
         self.wakeup_timer.discard(cast("asyncio.Task[None]", asyncio.current_task()))

@@ -90,7 +90,7 @@ def test_the_docs_give_the_order_of_checks():
     ],
 )
 def test_translation_proxies(host, path, inner):
-    assert circumvention.unwrap(host, path)[0][0] == inner
+    assert circumvention.translated_targets(host, path)[0][0] == inner
 
 
 @given(st.text("safe=&OFx%61;#"), st.sampled_from(["www.google.com", "google.co.uk", "www.google.com.br"]))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from model.support.errors import UserError
 from proxy_addon.config.schema import ListSettings
-from proxy_addon.lists.site_set import Sites
+from proxy_addon.lists.site_set import SiteSet
 from proxy_addon.lists.store import load_list
 from proxy_addon.net.site_patterns import parse_line
 from tests.support.origin import Origin
@@ -69,13 +69,13 @@ NAMES = st.lists(st.sampled_from(["a", "b", "ab", "www"]), min_size=2, max_size=
 
 @given(st.lists(NAMES), NAMES)
 def test_a_domain_covers_exactly_its_subdomains(listed, host):
-    sites = Sites.of(key for name in listed for key in parse_line(name, subdomains=True))
+    sites = SiteSet.of(key for name in listed for key in parse_line(name, subdomains=True))
     assert sites.find(host) == max((name for name in listed if f".{host}".endswith(f".{name}")), key=len, default=None)
 
 
 @given(st.text() | st.text("|@^$#/.a* 0"), st.text())
 def test_no_line_or_address_raises_or_blocks_everything(line, path):
-    assert Sites.of(parse_line(line, subdomains=True) or ()).find("unlisted.example", "/" + path) is None
+    assert SiteSet.of(parse_line(line, subdomains=True) or ()).find("unlisted.example", "/" + path) is None
 
 
 def archive(files, links=()):

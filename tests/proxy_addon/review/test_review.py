@@ -14,50 +14,54 @@ from model.text.reader import read_words
 from model.text.words import split_words
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import ReviewSettings
-from proxy_addon.filtering.content import Inspection, PageText
-from proxy_addon.filtering.response import Delivery, Visit
+from proxy_addon.filtering.content import ContentScan, PageText
+from proxy_addon.filtering.response import RequestInfo, ResponseInfo
 from proxy_addon.filtering.verdict import Reason, block
 from proxy_addon.net.addresses import parse_address
-from proxy_addon.review.model_versions import Versions
-from proxy_addon.review.overrides_sync import mirror
+from proxy_addon.review.model_versions import ModelVersions
+from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.sampler import is_public
-from proxy_addon.review.user_reports import Desk
+from proxy_addon.review.user_reports import UserReports
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.storage.database import Database
 
-VISIT = Visit(parse_address("10.0.1.7"), "GET", "https://a.example/x", lambda _: "")
+VISIT = RequestInfo(parse_address("10.0.1.7"), "GET", "https://a.example/x", lambda _: "")
 
 
-def desk(secret=b"one"):
-    return Desk(None, secret, ReviewSettings)
+def user_reports(secret=b"one"):
+    return UserReports(None, secret, ReviewSettings)
 
 
 def test_the_sealed_text_lasts_a_quarter_of_an_hour_and_opens_only_under_the_same_ca():
-    sealed = desk().seal(VISIT, block(Reason.CONTENT, "violence"), Delivery(page=PageText("A title", [b"some words"])))
+    sealed = user_reports().make_token(
+        VISIT, block(Reason.CONTENT, "violence"), ResponseInfo(page=PageText("A title", [b"some words"]))
+    )
     form, now = urlencode({"page": sealed}).encode(), time.time()
-    assert desk().unseal(form, now + 14 * 60).text == "some words"
-    late = desk().unseal(form, now + 16 * 60)
+    assert user_reports().read_token(form, now + 14 * 60).text == "some words"
+    late = user_reports().read_token(form, now + 16 * 60)
     assert (late.address, late.text, late.title) == (VISIT.url, None, None)
-    assert desk().unseal(form, now + 25 * 3600) is None and desk(b"two").unseal(form, now) is None
+    assert (
+        user_reports().read_token(form, now + 25 * 3600) is None and user_reports(b"two").read_token(form, now) is None
+    )
 
 
 @given(st.binary() | st.text().map(lambda text: urlencode({"page": text}).encode()))
 def test_no_made_up_form_opens(form):
-    assert desk().unseal(form, time.time()) is None
+    assert user_reports().read_token(form, time.time()) is None
 
 
 @given(st.lists(st.sampled_from(["<p>", "<b>", "\0", " ", "\n", "é", "gun", "&amp;", "\xa0", "\x85", "<title>", "中"])))
 def test_the_kept_text_gives_the_words_that_were_judged(rules, parts):
     body, media = "".join(parts).encode(), MediaType(Kind.HTML, "utf-8")
-    inspection = Inspection(rules, {}, media, [])
-    list(inspection.feed(body))
-    inspection.judge(ended=True)
-    assert split_words(inspection.page_text().text) == read_words(body, media)
+    scan = ContentScan(rules, {}, media, [])
+    list(scan.feed(body))
+    scan.judge(ended=True)
+    assert split_words(scan.page_text().text) == read_words(body, media)
 
 
 @pytest.mark.parametrize(("server", "expected"), [("8.8.8.8", True), ("10.0.0.5", False), ("fd00::5", False)])
 def test_a_page_on_the_schools_own_network_is_not_public(server, expected):
-    delivery = Delivery(origin_status=200, header=lambda _: "", server=server)
+    delivery = ResponseInfo(origin_status=200, header=lambda _: "", server=server)
     assert is_public(VISIT, delivery) is expected and not is_public(VISIT, replace(delivery, origin_status=404))
 
 
@@ -75,10 +79,10 @@ def test_installs_stack_up_roll_back_in_turn_and_give_way_to_a_new_model_file(tm
     save_model(named, tmp_path / "own.json")
     config.write_text('[categories.violence]\nmodel = "own.json"')
     with closing(Database(tmp_path)) as database:
-        versions = Versions(database, load_settings(config), "violence")
+        versions = ModelVersions(database, load_settings(config), "violence")
 
         def bias_in_force():
-            mirror(database, tmp_path)
+            sync_overrides(database, tmp_path)
             return load_rules(config, tmp_path).scorer.models[0].bias
 
         for bias in (1, 2):

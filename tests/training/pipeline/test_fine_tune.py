@@ -15,22 +15,22 @@ from model.support.errors import UserError
 from tests.support import corpus
 from tests.support.proxy import lexgate
 from tests.support.samples import BAD, BAD_PT, GOOD, MISSED, PLAY
-from training.dataset.documents import read_library
-from training.features.occurrences import hits_of
-from training.fit.replay_set import recall
-from training.fit.weights import Pages, Weights
-from training.pipeline.fine_tune import revise
+from training.dataset.documents import tokenize_corpus
+from training.features.occurrences import occurrences_of
+from training.fit.replay_set import unpack_replay_set
+from training.fit.weights import Weights, WindowedDesign
+from training.pipeline.fine_tune import fine_tune
 
 
 @pytest.fixture(scope="module")
 def base():
     model = load_model("builtin:violence")
-    return model, recall(model, "violence")
+    return model, unpack_replay_set(model, "violence")
 
 
 def library(*pages, lang=None):
     records = [Record({} if label is None else {"violence": label}, text, lang=lang) for text, label in pages]
-    return read_library(records, jobs=1, keep_duplicates=True)
+    return tokenize_corpus(records, jobs=1, keep_duplicates=True)
 
 
 def blocks(model, text):
@@ -41,35 +41,35 @@ def blocks(model, text):
 def test_retraining_sees_a_page_as_the_proxy_does(base):
     model, texts = base[0], (BAD, BAD_PT, GOOD, PLAY)
     pages, scorer = library(*((text, True) for text in texts)), Scorer([model])
-    hits = hits_of(model.attributes, pages.numbers, [page.words for page in pages.pages])
+    occurrences = occurrences_of(model.attributes, pages.numbers, [page.words for page in pages.pages])
     expected = [log_odds(scorer.score(scorer.tally(text))) for text in texts]
-    assert Pages(hits).linearise(Weights.of(model))[0] == pytest.approx(expected, abs=1e-3)
+    assert WindowedDesign(occurrences).linearise(Weights.of(model))[0] == pytest.approx(expected, abs=1e-3)
 
 
 def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_follows(base, tmp_path):
     text = MISSED + " They called it the work of Quintus, and said that Quintus had a lesbian sister, a lesbian too."
-    revised = revise(*base, library((text, True), (PLAY, False)), "standard")
-    words, model = revised.revision.new_words, revised.model
+    tuned = fine_tune(*base, library((text, True), (PLAY, False)), "standard")
+    words, model = tuned.revision.new_words, tuned.model
     assert "entrails" in words and not {"quintus", "lesbian", "the"} & set(words) and len(model.attributes) <= 1024
     assert [blocks(model, page) for page in (text, BAD, BAD_PT, PLAY, GOOD)] == [True, True, True, False, False]
-    assert not revised.revision.faults
+    assert not tuned.revision.faults
 
     save_model(model, tmp_path / "new.json")
     loaded = load_model(tmp_path / "new.json")
-    again = revise(loaded, recall(loaded, "new"), library((text, True)), "standard")
+    again = fine_tune(loaded, unpack_replay_set(loaded, "new"), library((text, True)), "standard")
     assert again.model.version == model.version
-    assert (again.revision.before, again.revision.first) == (revised.revision.after, revised.revision.before)
+    assert (again.revision.before, again.revision.first) == (tuned.revision.after, tuned.revision.before)
 
 
 def test_a_page_in_an_unknown_language_does_not_teach_that_language_as_the_category(base):
     text = "mies ja nainen olivat metsässä mutta sitten mies sanoi että nainen olivat kotona mutta sitten satoi " * 3
-    assert revise(*base, library((text, True), lang="fi"), "standard").revision.new_words == ()
+    assert fine_tune(*base, library((text, True), lang="fi"), "standard").revision.new_words == ()
 
 
 def test_unlabelled_pages_never_make_the_check_worse(base):
     labels = [(PLAY, False), (MISSED, True)]
-    alone = revise(*base, library(*labels), "standard").revision
-    helped = revise(*base, library(*labels, (GOOD, None), (BAD, None)), "standard").revision
+    alone = fine_tune(*base, library(*labels), "standard").revision
+    helped = fine_tune(*base, library(*labels, (GOOD, None), (BAD, None)), "standard").revision
     assert helped.labels == 2 and helped.after.errors <= alone.after.errors
     assert bool(helped.unlabelled) == (helped.after.errors < alone.after.errors)
 
@@ -80,7 +80,7 @@ def test_a_damaged_memory_is_refused_or_is_safe_to_use(base, numbers, is_cut):
     part = base64.b64encode(data[: -3 if is_cut else None]).decode()
     model = base[0].model_copy(update={"memory": base[0].memory.model_copy(update={"rehearsal": part, "check": part})})
     try:
-        memory = recall(model, "m.json")
+        memory = unpack_replay_set(model, "m.json")
     except UserError as error:
         assert str(error).startswith("m.json: memory: it is damaged")
     else:

@@ -10,27 +10,27 @@ from scipy.special import expit
 
 from model.category import load_model
 from model.corpus import Record
-from model.support.compiled import fastest
+from model.support.compiled import prefer_compiled
 from model.tally import PHRASE_FADE
 from tests.support import corpus
 from tests.support.origin import Origin
 from tests.support.proxy import Proxy, lexgate
 from tests.support.samples import GOOD_PAGE, need
 from training.corpora.reader import read_corpora
-from training.dataset.config import Limit, Recipe
-from training.dataset.documents import Page, read_library
-from training.dataset.sample_weights import balance
-from training.dataset.split import make_study
-from training.features.selection import choose
+from training.dataset.config import Limit, TrainingConfig
+from training.dataset.documents import Document, tokenize_corpus
+from training.dataset.sample_weights import sample_weights
+from training.dataset.split import split_corpus
+from training.features.selection import select_features
 from training.features.vocabulary import stem_groups
 from training.fit import windows
 from training.fit.thresholds import calibrate
-from training.fit.weights import Pages, Weights
+from training.fit.weights import Weights, WindowedDesign
 from training.pipeline.train import fit, scores, train
 
 
 def library_of(path):
-    return read_library(read_corpora([path], ["games"], iter), jobs=1)
+    return tokenize_corpus(read_corpora([path], ["games"], iter), jobs=1)
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +60,7 @@ def test_a_category_of_ones_own_from_corpus_to_block(games, tmp_path):
 
 @pytest.mark.parametrize("ranker", ["weighted", "lexicographic"])
 def test_training_is_seeded_and_learns_no_names_or_identities(games, ranker):
-    result, again = (train(library_of(games), Recipe("games", ranker)) for _ in range(2))
+    result, again = (train(library_of(games), TrainingConfig("games", ranker)) for _ in range(2))
     assert result.model.version == again.model.version
     words = {word for attribute in result.model.attributes for term in attribute.terms for word in term.split()}
     assert not words & {"woman", "quintus", "zanzibar", "muslim"}
@@ -68,40 +68,42 @@ def test_training_is_seeded_and_learns_no_names_or_identities(games, ranker):
 
 
 def test_forms_of_a_word_are_one_attribute(games):
-    model = fit(make_study(library_of(games), Recipe("games")))
+    model = fit(split_corpus(library_of(games), TrainingConfig("games")))
     assert {"card", "cards"} in [set(attribute.terms) for attribute in model.attributes]
 
 
 def test_no_site_is_in_two_parts(tmp_path):
-    study = make_study(library_of(corpus.write(tmp_path / "c.jsonl", corpus.records(320, 400))), Recipe("games"))
-    sites = [{page.site for page in part} for part in (study.fitting, study.calibration, study.test)]
+    split = split_corpus(
+        library_of(corpus.write(tmp_path / "c.jsonl", corpus.records(320, 400))), TrainingConfig("games")
+    )
+    sites = [{page.site for page in part} for part in (split.train, split.calibration, split.test)]
     assert sum(map(len, sites)) == len(set.union(*sites)) == 360
-    assert sum(page.labels["games"] for page in study.test) == 64
+    assert sum(page.labels["games"] for page in split.test) == 64
 
 
 def test_the_trainer_scores_as_the_proxy_does(games):
-    study = make_study(library_of(games), Recipe("games"))
-    examples, model = study.framed(study.fitting), fit(study)
+    split = split_corpus(library_of(games), TrainingConfig("games"))
+    examples, model = split.framed(split.train), fit(split)
     numbers = {term: place for place, attribute in enumerate(model.attributes) for term in attribute.terms}
-    groups = stem_groups(study.library, study.fitting, ["en"])
-    choice = choose(examples, balance(examples, frozenset()), groups, in_rounds=True, seed=0)
-    terms = choice.terms(list(study.library.numbers), np.zeros(len(groups), int))
+    groups = stem_groups(split.corpus, split.train, ["en"])
+    choice = select_features(examples, sample_weights(examples, frozenset()), groups, in_rounds=True, seed=0)
+    terms = choice.terms(list(split.corpus.numbers), np.zeros(len(groups), int))
     assert numbers and [set(forms) for forms in terms] == [set(attribute.terms) for attribute in model.attributes]
     weights = Weights(np.array([[a.phrase, a.passage, a.page] for a in model.attributes]).T, model.bias)
-    log_odds, _ = Pages(choice.hits([example.words for example in examples])).linearise(weights)
-    assert expit(log_odds) == pytest.approx(scores(model, study.library, examples))
+    log_odds, _ = WindowedDesign(choice.occurrences([example.words for example in examples])).linearise(weights)
+    assert expit(log_odds) == pytest.approx(scores(model, split.corpus, examples))
 
 
 def test_near_duplicates_are_left_out_and_give_up_their_labels():
     words = [f"w{a}{b}" for a in "abcdefghijklmnopqrst" for b in "abcdefghijklmnopqrst"]
     texts = [" ".join(words), " ".join([*words, "more"]).upper(), " ".join(reversed(words))]
-    library = read_library([Record({f"c{n}": True}, text, place=str(n)) for n, text in enumerate(texts)], jobs=1)
+    library = tokenize_corpus([Record({f"c{n}": True}, text, place=str(n)) for n, text in enumerate(texts)], jobs=1)
     assert [page.labels for page in library.pages] == [{"c0": True, "c1": True}, {"c2": True}]
 
 
 def test_thresholds_keep_every_limit():
     sources = ["web"] * 1000 + ["school"] * 100
-    pages = [Page(np.zeros(0), {}, "", source, "", "en", "") for source in sources]
+    pages = [Document(np.zeros(0), {}, "", source, "", "en", "") for source in sources]
     found = np.concatenate([np.arange(1000) / 2000, 0.5 + np.arange(100) / 200])
     limit = Limit(frozenset({"school"}), 0.03)
     assert (found > calibrate(pages, found, [limit], are_odds=True)["standard"]).sum() == 3
@@ -133,21 +135,21 @@ def test_a_plain_message_and_nothing_lost(tmp_path, rows, options, message):
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 3), st.sampled_from([0, 1, 30, 5000]), st.floats(-2, 2)))))
 def test_the_compiled_loops_equal_the_python_ones(pages):
-    compiled = fastest(windows)
+    compiled = prefer_compiled(windows)
     need(compiled is not windows, "the compiled loops")
     attributes = np.array([hit[0] for page in pages for hit in page], np.int32)
     places = np.array([place for page in pages for place in np.cumsum([hit[1] for hit in page])], np.int32)
     gains, starts = np.array([hit[2] for page in pages for hit in page], float), np.cumsum([0, *map(len, pages)])
     assert list(compiled.amounts(attributes, places, starts, 4)) == list(windows.amounts(attributes, places, starts, 4))
     ours, theirs = (
-        loops.worst_stretches(gains, places, starts, np.array(PHRASE_FADE)) for loops in (compiled, windows)
+        loops.max_decayed_windows(gains, places, starts, np.array(PHRASE_FADE)) for loops in (compiled, windows)
     )
     assert np.array_equal(ours, theirs)
 
 
 def test_a_model_file_is_what_was_trained(games, tmp_path):
     assert lexgate("train", games, "--category", "games", "--out", tmp_path / "m.json").returncode == 0
-    assert load_model(tmp_path / "m.json").version == train(library_of(games), Recipe("games")).model.version
+    assert load_model(tmp_path / "m.json").version == train(library_of(games), TrainingConfig("games")).model.version
 
 
 def test_a_lexicographic_model_is_never_made_of_absences_alone(tmp_path):
@@ -155,11 +157,11 @@ def test_a_lexicographic_model_is_never_made_of_absences_alone(tmp_path):
     for row in rows[60:]:
         row["text"] += " and copyright"
     rows[0]["text"] = corpus.text(random.Random(0), corpus.OTHER)  # so that no word of the category is perfect
-    model = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), Recipe("games", "lexicographic")).model
+    model = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), TrainingConfig("games", "lexicographic")).model
     assert any(attribute.preferred for attribute in model.attributes)
 
 
 def test_examples_too_short_to_block_get_a_warning(tmp_path):
     rows = [row | {"text": row["text"][:60]} for row in corpus.records()]
-    result = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), Recipe("games"))
+    result = train(library_of(corpus.write(tmp_path / "c.jsonl", rows)), TrainingConfig("games"))
     assert "under 20 words" in result.warnings[-1]

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from model.estimators import AmChipClas, ChipClas
-from model.support.arrays import Floats
+from model.support.arrays import FloatArray
 from training.experiments import rank_tests
 from training.experiments.cached_jobs import Job, run_jobs
 from training.experiments.clas.runs import COST_DIMENSIONS, INNER_FOLDS, run_fold, time_to_train
@@ -30,7 +30,7 @@ def reproduce(data: Path, quick: bool, kept: Path, progress: Callable[[], None])
     ]
     results = run_jobs([*jobs, *(Job(time_to_train, (size,)) for size in sizes)], kept, progress)
 
-    def figures(columns: Sequence[str]) -> Floats:
+    def figures(columns: Sequence[str]) -> FloatArray:
         folds = [[r for job, r in zip(jobs, results, strict=False) if job.arguments[1] == name] for name in names]
         return np.array([np.mean([[fold[column] for column in columns] for fold in runs], axis=0) for runs in folds])
 

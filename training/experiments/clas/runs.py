@@ -17,7 +17,7 @@ COST_DIMENSIONS = 10
 
 def run_fold(data: Path, name: str, fold: int) -> dict[str, float]:
     X, y, folds = clas_set(data, name)
-    fitting, test = folds != fold, folds == fold
+    train_pages, test = folds != fold, folds == fold
     widths = [factor / (X.shape[1] * X.var()) for factor in (0.1, 1)]
     search = {"scoring": "balanced_accuracy", "cv": INNER_FOLDS}
     models = {
@@ -28,7 +28,9 @@ def run_fold(data: Path, name: str, fold: int) -> dict[str, float]:
     }
     results = {}
     for method, model in models.items():
-        results[method] = float(balanced_accuracy_score(y[test], model.fit(X[fitting], y[fitting]).predict(X[test])))
+        results[method] = float(
+            balanced_accuracy_score(y[test], model.fit(X[train_pages], y[train_pages]).predict(X[test]))
+        )
         if isinstance(model, ChipClas):
             results[f"{method}_discarded_percent"] = 100 * model.discarded_fraction_
     return results

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from model.estimators import FlexRank
-from model.support.arrays import Floats
+from model.support.arrays import FloatArray
 from training.experiments import rank_tests
 from training.experiments.cached_jobs import Job, run_jobs
 from training.experiments.datasets import TEXT_SETS, THESIS_NUMBERS, UCI_SETS, printed, thesis_file, thesis_set
@@ -23,7 +23,7 @@ _PRINTED_SPEEDUPS = {
     "UCI": {"lexrank": 15.99, "svm": 13.67, "nb": 0.58, "dt": 1 / 15.83, "knn": 165.13},
     "text": {"lexrank": 1055.58, "svm": 1632.02, "nb": 37.0, "dt": 1.93, "knn": 5219.81},
 }
-Figures = Callable[[Sequence[str], Sequence[str], str], Floats]
+Figures = Callable[[Sequence[str], Sequence[str], str], FloatArray]
 
 
 def reproduce(data: Path, quick: bool, kept: Path, progress: Callable[[], None]) -> list[Section]:
@@ -32,7 +32,7 @@ def reproduce(data: Path, quick: bool, kept: Path, progress: Callable[[], None])
     jobs = [Job(run_fold, (data, n, fold, draws), (files[n],)) for n in names for fold in range(fold_count(data, n))]
     results = list(zip(jobs, run_jobs(jobs, kept, progress), strict=True))
 
-    def figures(sets: Sequence[str], methods: Sequence[str], measure: str) -> Floats:
+    def figures(sets: Sequence[str], methods: Sequence[str], measure: str) -> FloatArray:
         folds = [[result for job, result in results if job.arguments[1] == name] for name in sets]
         return np.array([np.mean([[fold[m][measure] for m in methods] for fold in runs], axis=0) for runs in folds])
 

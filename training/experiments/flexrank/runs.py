@@ -19,7 +19,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from model.estimators import FlexRank, LexRank
-from model.support.arrays import Bools, Floats
+from model.support.arrays import BoolArray, FloatArray
 from training.experiments.datasets import TEXT_SETS, thesis_set
 from training.features.bag_of_words import flexrank_columns
 
@@ -28,7 +28,7 @@ SEARCH_ROWS, SVM_ROWS = 600, 6500
 FIXED_GAIN = 0.005
 _WEIGHTED_ATTRIBUTES = 1024
 
-Scoring = Callable[[Any], Floats]
+Scoring = Callable[[Any], FloatArray]
 
 
 def fold_count(data: Path, name: str) -> int:
@@ -38,10 +38,10 @@ def fold_count(data: Path, name: str) -> int:
 def run_fold(data: Path, name: str, fold: int, draws: int) -> dict[str, dict[str, float]]:
     """For each method: AUC, CPU seconds to train with its chosen settings and to score, and attributes used."""
     counts, y = thesis_set(data, name)
-    fitting, test = list(StratifiedKFold(fold_count(data, name), shuffle=True, random_state=0).split(y, y))[fold]
+    train_pages, test = list(StratifiedKFold(fold_count(data, name), shuffle=True, random_state=0).split(y, y))[fold]
     X = counts.sign() if name in TEXT_SETS else counts.toarray()
-    min_gain, svm_settings, neighbours = _search(X[fitting], y[fitting], draws, fold)
-    methods: dict[str, tuple[Any, Callable[[Any, Bools], Any]]] = {
+    min_gain, svm_settings, neighbours = _search(X[train_pages], y[train_pages], draws, fold)
+    methods: dict[str, tuple[Any, Callable[[Any, BoolArray], Any]]] = {
         "lexrank": (X, LexRank().fit),
         "flexrank": (X, FlexRank(min_gain).fit),
         "svm": (X, lambda X, y: _rbf_svm(X, y, **svm_settings)),
@@ -59,9 +59,9 @@ def run_fold(data: Path, name: str, fold: int, draws: int) -> dict[str, dict[str
         )
     results = {}
     for method, (matrix, fit) in methods.items():
-        seen, unseen = matrix[fitting], matrix[test]
+        seen, unseen = matrix[train_pages], matrix[test]
         start = time.process_time()
-        fitted = fit(seen, y[fitting])
+        fitted = fit(seen, y[train_pages])
         middle = time.process_time()
         scores = _scores(fitted, unseen)
         seconds = {"train_s": middle - start, "test_s": time.process_time() - middle}
@@ -70,7 +70,7 @@ def run_fold(data: Path, name: str, fold: int, draws: int) -> dict[str, dict[str
     return results
 
 
-def _scores(fitted: Any, X: Any) -> Floats:
+def _scores(fitted: Any, X: Any) -> FloatArray:
     if callable(fitted):
         return np.asarray(fitted(X))
     if isinstance(fitted, BernoulliNB):  # Its probabilities round to 0 and 1, which would tie.
@@ -80,22 +80,22 @@ def _scores(fitted: Any, X: Any) -> Floats:
     )
 
 
-def _search(X: Any, y: Bools, draws: int, seed: int) -> tuple[float, dict[str, float], int]:
+def _search(X: Any, y: BoolArray, draws: int, seed: int) -> tuple[float, dict[str, float], int]:
     """Randomised search with three inner folds, for FlexRank's threshold, the SVM's C and gamma, and k."""
 
-    def best(space: dict[str, Any], y: Bools, score: Callable[..., Floats]) -> dict[str, Any]:
+    def best(space: dict[str, Any], y: BoolArray, score: Callable[..., FloatArray]) -> dict[str, Any]:
         folds = list(StratifiedKFold(3, shuffle=True, random_state=seed).split(y, y))
         candidates: list[dict[str, Any]] = list(ParameterSampler(space, draws, random_state=seed))
         return max(candidates, key=lambda drawn: sum(_auc(y[b], score(a, b, **drawn)) for a, b in folds))
 
-    def flexrank(a: Any, b: Any, min_gain: float) -> Floats:
+    def flexrank(a: Any, b: Any, min_gain: float) -> FloatArray:
         return FlexRank(min_gain).fit(rows[a], y[a]).decision_function(rows[b])
 
-    def svm(a: Any, b: Any, C: float, gamma: float) -> Floats:
+    def svm(a: Any, b: Any, C: float, gamma: float) -> FloatArray:
         kernel = np.exp(-gamma * distances[:, a])
         return np.asarray(SVC(C=C, kernel="precomputed").fit(kernel[a], few_y[a]).decision_function(kernel[b]))
 
-    def knn(a: Any, b: Any, k: int) -> Floats:
+    def knn(a: Any, b: Any, k: int) -> FloatArray:
         return np.asarray(few_y[a][np.argpartition(distances[np.ix_(b, a)], k, axis=1)[:, :k]].mean(axis=1))
 
     rows = sparse.csr_matrix(X)
@@ -109,20 +109,20 @@ def _search(X: Any, y: Bools, draws: int, seed: int) -> tuple[float, dict[str, f
     )
 
 
-def _auc(positive: Bools, scores: Floats) -> float:
+def _auc(positive: BoolArray, scores: FloatArray) -> float:
     """As `roc_auc_score`, whose checks would take longer than the small fits that it judges."""
     yes = positive.sum()
     return float((stats.rankdata(scores)[positive].sum() - yes * (yes + 1) / 2) / (yes * (len(positive) - yes)))
 
 
-def _at_most(rows: int, X: Any, y: Bools) -> tuple[Any, Bools]:
+def _at_most(rows: int, X: Any, y: BoolArray) -> tuple[Any, BoolArray]:
     if len(y) <= rows + 1:
         return X, y
     X, _, y, _ = train_test_split(X, y, train_size=rows, stratify=y, random_state=0)
     return X, y
 
 
-def _rbf_svm(X: Any, y: Bools, C: float, gamma: float) -> Scoring:
+def _rbf_svm(X: Any, y: BoolArray, C: float, gamma: float) -> Scoring:
     """The kernel by one matrix product, which is many times as fast as libsvm's own."""
     X, y = _at_most(SVM_ROWS, X, y)
     machine = SVC(C=C, kernel="precomputed").fit(rbf_kernel(X, gamma=gamma), y)
@@ -130,7 +130,7 @@ def _rbf_svm(X: Any, y: Bools, C: float, gamma: float) -> Scoring:
     return lambda rows: rbf_kernel(rows, support, gamma=gamma) @ machine.dual_coef_[0]
 
 
-def _weighted(counts: Any, y: Bools) -> Scoring:
+def _weighted(counts: Any, y: BoolArray) -> Scoring:
     """The weighted ranker for bags of words, which have no order and so no stretches: log(1 + count) / √words."""
     columns = flexrank_columns(counts, y, _WEIGHTED_ATTRIBUTES)
 
