@@ -10,8 +10,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from model.support.errors import UserError
-from model.support.files import read_text, write_atomically
+from model.support.files import write_atomically
 from model.text import RULES_VERSION
+from model.text.encoding import read_text
+from model.text.language import normal_language
 
 FORMAT = "lexgate-model"
 FORMAT_VERSION = 1
@@ -87,6 +89,11 @@ class CategoryModel(BaseModel):
         if self.ranker == "lexicographic" and not self.scale:
             raise ValueError("a lexicographic model needs a scale")
         return self
+
+    @property
+    def language_codes(self) -> frozenset[str]:
+        """`languages` as `language_of` spells them. A file may have `bul` for `bg`."""
+        return frozenset(map(normal_language, self.languages))
 
     def changed(self, **fields: Any) -> Self:
         """A copy with other fields. `model_copy` would keep the cached version."""

@@ -61,7 +61,7 @@ class Scorer:
 
     def __init__(self, models: Iterable[CategoryModel]) -> None:
         self.models = tuple(models)
-        self.languages = frozenset(language for model in self.models for language in model.languages)
+        self.languages = frozenset(code for model in self.models for code in model.language_codes)
         self._index = _counting.Index(self.models)
         self._starts = [0, *accumulate(len(model.attributes) for model in self.models)]
         self._scales = [[int(pattern, 16) for pattern in model.scale] for model in self.models]

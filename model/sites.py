@@ -5,19 +5,22 @@ from contextlib import suppress
 from functools import cache
 from urllib.parse import urlsplit
 
+from ada_url import idna_to_ascii
 from publicsuffixlist import PublicSuffixList
+
+# Far above any real name. Punycode takes time quadratic in the length.
+_MAX_HOST_LENGTH = 1024
 
 
 def normal_host(host: str) -> str:
-    """Lower case and ASCII, with no port, brackets or final dot."""
+    """Lower case and ASCII as browsers encode it (UTS 46), with no port, brackets or final dot."""
     host = host.strip().lower()
     if host.startswith("["):
         host = host[1:].partition("]")[0]
     elif host.count(":") == 1:
         host = host.partition(":")[0]
-    if not host.isascii():
-        with suppress(UnicodeError):
-            host = host.encode("idna").decode()
+    if not host.isascii() and len(host) <= _MAX_HOST_LENGTH:
+        host = idna_to_ascii(host.encode(errors="replace")).decode() or host
     return host.rstrip(".")
 
 

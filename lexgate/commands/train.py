@@ -46,7 +46,8 @@ def train(
     from joblib import Parallel, delayed, effective_n_jobs
 
     from model.category import category_name, save_model
-    from model.support.files import check_writable, read_text
+    from model.support.files import check_writable
+    from model.text.encoding import read_text
     from training.dataset.config import TrainingConfig
     from training.dataset.documents import tokenize_corpus
     from training.dataset.split import labelled

@@ -1,6 +1,5 @@
-"""Reading the text files that people edit, and writing files that are never seen half-written."""
+"""The state folder, noticing that a file has changed, and writing files that are never seen half-written."""
 
-import codecs
 import os
 import secrets
 from collections.abc import Sequence
@@ -18,29 +17,6 @@ def file_signature(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def guess_encoding(head: bytes) -> str:
-    """Name the codec of a file saved by an editor, a spreadsheet or PowerShell, from its first bytes."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head[1:40:2].count(0) > len(head[:40]) // 4:
-        return "utf-16-le"
-    text = codecs.getincrementaldecoder("utf-8")("replace").decode(head)
-    broken = text.count("\ufffd")
-    return "cp1252" if 2 * broken > len(text) - len(text.encode("ascii", "ignore")) else "utf-8-sig"
-
-
-def read_text(path: Path, limit: int) -> str:
-    """Read a whole text file, refusing one of more than `limit` bytes."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise file_error(path, error) from error
-    if len(data) > limit:
-        raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB. Check that it is the right file.")
-    return data.decode(guess_encoding(data), "replace")
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:

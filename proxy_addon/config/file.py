@@ -8,7 +8,7 @@ from pydantic import (
 )
 
 from model.support.errors import UserError
-from model.support.files import read_text
+from model.text.encoding import read_text
 from proxy_addon.config.errors import explain
 from proxy_addon.config.schema import (
     Settings,

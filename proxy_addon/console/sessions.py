@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from model.support.errors import UserError
-from model.support.files import read_text, write_atomically
+from model.support.files import write_atomically
+from model.text.encoding import read_text
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.identity.passwords import hash_password, verify_password
 from proxy_addon.net.addresses import Address

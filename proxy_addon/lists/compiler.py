@@ -15,7 +15,8 @@ from typing import IO, cast
 import marisa_trie
 
 from model.support.errors import UserError, file_error
-from model.support.files import guess_encoding, write_atomically
+from model.support.files import write_atomically
+from model.text.encoding import detect_encoding
 from proxy_addon.net.site_patterns import CANCELLED, parse_line
 
 MAX_LINES = 30_000_000
@@ -30,7 +31,7 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
         for file_name, stream in _files(path, name, folder):
             for number, line in enumerate(_lines(stream, name), 1):
                 if file_name == "usage":
-                    if line.strip() == "white":
+                    if line.removeprefix("\ufeff").strip() == "white":
                         raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
                     continue
                 if (lines := lines + 1) > MAX_LINES:
@@ -101,10 +102,11 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     if buffered.peek(2).startswith(b"\x1f\x8b"):
         buffered = io.BufferedReader(cast(io.RawIOBase, gzip.open(buffered)), 1 << 16)  # noqa: SIM115
     head = buffered.peek(4096)[:4096]
-    start = head.decode(guess_encoding(head), "replace").lstrip()
+    encoding = detect_encoding(io.BytesIO(head[: head.rfind(b"\n") + 1] or head))  # The last line may be cut short.
+    start = head.decode(encoding, "replace").removeprefix("\ufeff").lstrip()
     if start.startswith("<") or "\0" in start:
         raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address.")
-    text = io.TextIOWrapper(buffered, guess_encoding(head), "replace")
+    text = io.TextIOWrapper(buffered, encoding, "replace")
     return iter(lambda: text.readline(_MAX_LINE_LENGTH), "")
 
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from model.category import CategoryModel, card_of, load_model, locate, parse_model
 from model.revision import Revision
 from model.support.errors import UserError
-from model.support.files import read_text
+from model.text.encoding import read_text
 from proxy_addon.config.errors import suggest
 from proxy_addon.config.schema import Settings
 from proxy_addon.rules.loader import model_sources

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import itertools
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +11,11 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from model.support.errors import UserError, file_error
-from model.support.files import guess_encoding
-from model.text.charset import mend_stray_bytes
+from model.text.encoding import detect_encoding
 
 MAX_RECORD_SIZE = 32 << 20
 _HEAD = 1 << 20
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def kind_of(path: Path) -> str:
@@ -44,13 +46,18 @@ def first_bytes(path: Path) -> bytes:
 
 def read_lines(path: Path) -> Iterator[str]:
     """The lines, with their endings."""
-    encoding = guess_encoding(first_bytes(path))
-    # The first accent of a file saved by Windows may come long after the guess.
-    errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+    with open_bytes(path) as raw:
+        raw_lines = iter(lambda: raw.readline(MAX_RECORD_SIZE), b"")
+        encoding = detect_encoding(itertools.takewhile(lambda line: len(line) < MAX_RECORD_SIZE, raw_lines))
+    errors = "surrogateescape" if encoding == "utf-8" else "replace"
     with io.TextIOWrapper(open_bytes(path), encoding, errors, newline="") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_SIZE), ""), 1):
             if len(line) == MAX_RECORD_SIZE:
                 raise UserError(
                     f"{path}: line {number} is over {MAX_RECORD_SIZE >> 20} MiB. Put one page on each line."
                 )
-            yield mend_stray_bytes(line).removeprefix("\ufeff")
+            if not line.isascii() and _UNDECODED_BYTE.search(line):
+                raise UserError(
+                    f"{path}: line {number} is not UTF-8, as the lines before it are. Save it all as UTF-8."
+                )
+            yield line.removeprefix("\ufeff")

@@ -8,9 +8,9 @@ from pathlib import Path
 from model.corpus import Record
 from model.sites import site_of
 from model.support.errors import UnreadableError
-from model.support.files import guess_encoding
 from model.text.charset import choose_decoder
 from model.text.codings import Decompressor, parse_codings
+from model.text.encoding import decode
 from model.text.media import Kind, parse_content_type
 from training.corpora.files import MAX_RECORD_SIZE, file_errors, kind_of, open_bytes
 
@@ -24,9 +24,7 @@ def read_saved_page(path: Path, labels: dict[str, bool], corpus: str) -> Record:
     with file_errors(path), open_bytes(path) as file:
         body = file.read(MAX_RECORD_SIZE)
     if kind_of(path) == "txt":
-        return Record(
-            labels, body.decode(guess_encoding(body), "replace"), source=corpus, corpus=corpus, place=str(path)
-        )
+        return Record(labels, decode(body), source=corpus, corpus=corpus, place=str(path))
     url, content_type = None, "text/html"
     if kind_of(path).startswith("mht"):
         parts = email.message_from_bytes(body, policy=email.policy.compat32).walk()

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from model.corpus import Record
 from model.support.arrays import Int32Array
-from model.text.language import language_of, normal_language
+from model.text.language import UNKNOWN, language_of, normal_language
 from model.text.reader import read_markup
 from model.text.words import split_words
 
@@ -98,7 +98,8 @@ def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array
     for record in records:
         text = text_of(record)
         lines = [line for line in text.split("\n") if line and not line.isspace()]
-        language = normal_language(record.lang) if record.lang else language_of(text)
+        language = normal_language(record.lang or UNKNOWN)
+        language = language_of(text) if language == UNKNOWN else language
         # By its text, not its place, so that moving a corpus does not change which pages are held out.
         site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
         name = record.url or record.place

@@ -168,7 +168,7 @@ class _FineTuner:
         found: list[int] = []
         for page, is_still_wrong, positive in zip(self.labelled, still_wrong, truth, strict=True):
             # In a language that the model does not know, "the" and "and" are rare words too.
-            if is_still_wrong and (page.language in model.languages or not positive):
+            if is_still_wrong and (page.language in model.language_codes or not positive):
                 numbers, uses = np.unique(page.words, return_counts=True)
                 ranked = numbers[np.argsort(-uses, kind="stable")].tolist()
                 rare = [n for n in ranked if words[n] not in taken and is_ordinary_word(self.corpus, words[n])]

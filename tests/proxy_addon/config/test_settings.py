@@ -65,3 +65,12 @@ def test_paths_are_relative_to_the_file(tmp_path):
 @given(st.ip_addresses(), st.integers(0, 65535))
 def test_endpoints_round_trip(address, port):
     assert parse_endpoint(str(Endpoint(str(address), port))) == (str(address), port)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [*(("cp1252", name) for name in ("João", "mãe", "niños", "3º ano", "maîtres", "£5")), ("cp1251", "ученики")],
+)
+def test_one_accent_in_the_settings_is_read_as_it_was_typed(tmp_path, encoding, name):
+    (tmp_path / "lexgate.toml").write_bytes(f'[[groups]]\nname = "{name}"'.encode(encoding))
+    assert load_settings(tmp_path / "lexgate.toml").groups[0].name == name

@@ -130,3 +130,45 @@ def test_a_web_archive_takes_its_label_from_its_name(tmp_path):
             payload = io.BytesIO(gzip.compress("<p>café".encode()))
             writer.write_record(writer.create_warc_record("http://a.test/", "response", payload, http_headers=headers))
     assert read(tmp_path / "board_games.warc.gz") == [("café", True)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Вчера вечером мы играли в шахматы с друзьями"),
+        ("koi8-r", "Вчера вечером мы играли в шахматы с друзьями"),
+        ("cp1250", "Wczoraj wieczorem graliśmy w szachy z przyjaciółmi"),
+        ("cp1253", "Χθες το βράδυ παίξαμε σκάκι με φίλους"),
+        ("cp1252", "As crianças não jogaram xadrez à noite"),
+        ("cp932", "昨日は友達とボードゲームをしました"),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 30_000], ids=["at once", "after a megabyte of ASCII"])
+def test_a_corpus_in_a_national_code_page(tmp_path, encoding, text, plain_rows):
+    filler = "nothing but plain letters in this row,no\n" * plain_rows
+    (tmp_path / "a.csv").write_bytes(f"text,label\n{filler}{text},yes\n".encode(encoding))
+    (tmp_path / "pages" / "board_games").mkdir(parents=True)
+    (tmp_path / "pages" / "board_games" / "a.txt").write_bytes(text.encode(encoding))
+    assert read(tmp_path / "a.csv")[-1] == read(tmp_path / "pages")[0] == (text, True)
+
+
+def test_a_page_in_a_corpus_does_not_declare_the_files_encoding(tmp_path):
+    (tmp_path / "a.csv").write_text("html,label\n<meta charset=windows-1251><p>шахматы,yes\n", encoding="utf-8")
+    assert read(tmp_path / "a.csv") == [("шахматы", True)]
+
+
+def test_a_corpus_that_changes_its_encoding_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_bytes(("text,label\n" + "pão,no\n" * 10_000).encode() + "шахматы,yes\n".encode("cp1251"))
+    with pytest.raises(UserError, match="line 10002 is not UTF-8"):
+        read(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("heading", ["text;label;notes, if any", 'text;label;"a, b"', '"text";"label";"a, b"'])
+def test_a_comma_in_a_heading_is_not_the_delimiter(tmp_path, heading):
+    (tmp_path / "a.csv").write_text(f"{heading}\nchess, at last;yes;\n")
+    assert read(tmp_path / "a.csv") == [("chess, at last", True)]
+
+
+def test_a_tab_separated_file_need_not_quote(tmp_path):
+    (tmp_path / "a.tsv").write_text('text\tlabel\n"Check, she said\tyes\nsoup"\tno\n"A" b\tno\n')
+    assert read(tmp_path / "a.tsv") == [('"Check, she said', True), ('soup"', False), ('"A" b', False)]
