@@ -1,21 +1,21 @@
 """Downloading a list. The old copy stays unless the new one is whole and makes sense."""
 
-import http.client
 import os
 import secrets
+import ssl
 import time
-import urllib.error
-import urllib.request
 from contextlib import suppress
 from email.utils import formatdate, parsedate_to_datetime
 from pathlib import Path
 
+from model.support import http_client
 from model.support.errors import UserError
 from proxy_addon.config.schema import ListSettings
 from proxy_addon.lists.store import load_list, local_path
 
 MAX_DOWNLOAD_BYTES = 512 << 20
 _TIMEOUT, _MAX_DOWNLOAD_SECONDS = 60, 1800
+_MAX_REDIRECTS = 10
 # A list that loses nine entries in ten overnight is broken, not improved.
 _MIN_SHARE = 0.1
 
@@ -32,7 +32,7 @@ def update(settings: ListSettings, category: str, state_dir: Path) -> None:
             if entries <= _MIN_SHARE * old_entries:
                 raise UserError(f"{settings.source}: {entries:,} entries, where there were {old_entries:,}. Check it.")
             draft.replace(path)
-    except (OSError, ValueError, http.client.HTTPException) as error:
+    except (OSError, ValueError, http_client.FetchError) as error:
         raise UserError(
             f"{settings.source}: cannot download it ({error}). Check the address and the network."
         ) from error
@@ -43,24 +43,20 @@ def update(settings: ListSettings, category: str, state_dir: Path) -> None:
 def _download(url: str, draft: Path, since: float | None) -> bool:
     """Returns False if the list has not changed."""
     headers = {"User-Agent": "Lexgate"} | ({"If-Modified-Since": formatdate(since, usegmt=True)} if since else {})
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # The system's proxy may well be Lexgate.
+    tls = ssl.create_default_context()  # The system's roots, which may include a school's own.
     deadline = time.monotonic() + _MAX_DOWNLOAD_SECONDS
-    try:
-        with (
-            opener.open(urllib.request.Request(url, headers=headers), timeout=_TIMEOUT) as response,
-            draft.open("wb") as file,
-        ):
-            while piece := response.read1(1 << 20):
-                if file.write(piece) and (file.tell() > MAX_DOWNLOAD_BYTES or time.monotonic() > deadline):
-                    raise ValueError(f"over {MAX_DOWNLOAD_BYTES >> 20} MiB, or too slow")
-            if response.length:
-                raise ValueError("it was cut short")
-    except urllib.error.HTTPError as error:
-        if error.code == 304:
+    with http_client.get(url, headers, tls=tls, timeout=_TIMEOUT, max_redirects=_MAX_REDIRECTS) as response:
+        if response.status_code == 304:
             return False
-        raise
-    # A list's age is its publisher's. A dead project's list downloads without fault for years.
-    with suppress(ValueError, TypeError):
+        if not response.is_success:
+            raise ValueError(f"status {response.status_code}")
+        with draft.open("wb") as file:
+            for piece in response.iter_raw():
+                file.write(piece)
+                if file.tell() > MAX_DOWNLOAD_BYTES or time.monotonic() > deadline:
+                    raise ValueError(f"over {MAX_DOWNLOAD_BYTES >> 20} MiB, or too slow")
+    # A list is as old as its publisher's last change. An abandoned one goes on downloading for years.
+    with suppress(ValueError, KeyError):
         changed = min(parsedate_to_datetime(response.headers["last-modified"]).timestamp(), time.time())
         os.utime(draft, (changed, changed))
     return True

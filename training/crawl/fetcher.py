@@ -1,20 +1,20 @@
 """Fetching pages politely: robots.txt is obeyed, each site gets one request at a time, and everything is bounded."""
 
-import http.client
 import ipaddress
-import ssl
 import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from urllib.parse import urljoin
 from urllib.robotparser import RobotFileParser
+
+import httpx
 
 from model.corpus import Record
 from model.sites import site_of
-from model.support import web
+from model.support import http_client
 from training.corpora.saved_pages import page_record
 
 AGENT = "Lexgate"
@@ -32,14 +32,27 @@ class NotFetchedError(Exception):
 
 @dataclass
 class _Site:
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    lock: threading.Lock = field(default_factory=threading.Lock)
     next_request: float = 0.0
+
+    @contextmanager
+    def turn(self, delay: float) -> Iterator[None]:
+        """Wait until the site may be asked. The next request comes `delay` seconds after this one has ended."""
+        with self.lock:
+            time.sleep(max(0, self.next_request - time.monotonic()))
+            try:
+                yield
+            finally:
+                self.next_request = time.monotonic() + delay
 
 
 @dataclass(frozen=True)
 class _Response:
+    url: str
+    """Where the redirects ended."""
     status: int
-    headers: http.client.HTTPMessage
+    content_type: str
+    coding: str
     body: bytes
 
 
@@ -81,68 +94,65 @@ class Fetcher:
 
     def _page(self, record: Record) -> Record:
         url = record.url or ""
-        url = url if "://" in url else f"http://{url}"
-        try:
-            url, response = self._follow(url, obey_robots=True)
-        except ssl.SSLError as error:
-            raise NotFetchedError("bad certificate") from error
-        except (OSError, http.client.HTTPException) as error:
-            raise NotFetchedError("no answer") from error
-        except ValueError as error:
-            raise NotFetchedError("not a web address") from error
+        response = self._get(url if "://" in url else f"http://{url}", obey_robots=True)
         if response.status != 200:
             raise NotFetchedError(f"status {response.status}")
         # A dead domain often leads to a page that offers it for sale, which is no example of what it was.
-        if site_of(url) != site_of(record.url or ""):
+        if site_of(response.url) != site_of(url):
             raise NotFetchedError("moved to another site")
-        content_type, coding = (
-            response.headers.get("content-type", "text/html"),
-            response.headers.get("content-encoding", ""),
-        )
-        if page := page_record(record.url or url, response.body, content_type, coding, record):
+        if page := page_record(url, response.body, response.content_type, response.coding, record):
             return page
         raise NotFetchedError("not a page")
 
-    def _follow(self, url: str, *, obey_robots: bool) -> tuple[str, _Response]:
-        for _ in range(_MAX_REDIRECTS + 1):
-            delay = self._delay
-            if obey_robots:
-                robots = self._robots_for(url)
-                if not robots.can_fetch(AGENT, url):
-                    raise NotFetchedError("refused by robots.txt")
-                delay = max(delay, min(float(robots.crawl_delay(AGENT) or 0), _MAX_CRAWL_DELAY))
-            site = self._sites.setdefault(site_of(url) or "", _Site())
-            with site.turn:
-                time.sleep(max(0, site.next_request - time.monotonic()))
-                try:
-                    response = self._get(url)
-                finally:
-                    site.next_request = time.monotonic() + delay
-            if response.status not in web.REDIRECTS or "location" not in response.headers:
-                return url, response
-            url = urljoin(url, response.headers["location"])
-        raise NotFetchedError("too many redirects")
+    def _get(self, url: str, *, obey_robots: bool) -> _Response:
+        with ExitStack() as turn:
 
-    def _robots_for(self, url: str) -> RobotFileParser:
-        address = urljoin(url, "/robots.txt")
-        with self._sites.setdefault(address, _Site()).turn:
-            if address not in self._robots:
-                _, response = self._follow(address, obey_robots=False)
-                text = page_record(
-                    address, response.body, "text/plain", response.headers.get("content-encoding", ""), Record()
-                )
+            def wait_for_site(request: httpx.Request) -> None:
+                turn.close()  # that of the hop before
+                delay = self._crawl_delay(request.url) if obey_robots else self._delay
+                turn.enter_context(self._sites.setdefault(site_of(str(request.url)) or "", _Site()).turn(delay))
+
+            try:
+                with http_client.get(
+                    url,
+                    _HEADERS,
+                    tls=http_client.browser_tls(),
+                    timeout=_TIMEOUT,
+                    max_redirects=_MAX_REDIRECTS,
+                    guard=None if self._allow_private else _refuse_private,
+                    before_request=wait_for_site,
+                ) as response:
+                    return _read(response)
+            except http_client.FetchError as error:
+                raise NotFetchedError(error.kind) from error
+
+    def _crawl_delay(self, url: httpx.URL) -> float:
+        """The seconds to leave after this request, if robots.txt allows it at all."""
+        robots = self._robots_at(str(url.join("/robots.txt")))
+        if not robots.can_fetch(AGENT, str(url)):
+            raise NotFetchedError("refused by robots.txt")
+        return max(self._delay, min(float(robots.crawl_delay(AGENT) or 0), _MAX_CRAWL_DELAY))
+
+    def _robots_at(self, url: str) -> RobotFileParser:
+        with self._sites.setdefault(url, _Site()).lock:
+            if url not in self._robots:
+                response = self._get(url, obey_robots=False)
+                text = page_record(url, response.body, "text/plain", response.coding, Record())
                 # RFC 9309: a missing file allows everything, and a server error nothing.
                 rules = (text.text or "") if text and response.status == 200 else ""
-                self._robots[address] = parser = RobotFileParser()
+                self._robots[url] = parser = RobotFileParser()
                 parser.parse(("User-agent: *\nDisallow: /" if response.status >= 500 else rules).splitlines())
-            return self._robots[address]
+            return self._robots[url]
 
-    def _get(self, url: str) -> _Response:
-        with web.get(url, _HEADERS, _TIMEOUT, None if self._allow_private else _refuse_private) as response:
-            body, deadline = bytearray(), time.monotonic() + _TIMEOUT
-            while len(body) < MAX_PAGE_BYTES and time.monotonic() < deadline and (piece := response.read1(1 << 16)):
-                body += piece
-            return _Response(response.status, response.headers, bytes(body[:MAX_PAGE_BYTES]))
+
+def _read(response: httpx.Response) -> _Response:
+    body, headers = bytearray(), response.headers
+    for piece in http_client.raw_body(response, _TIMEOUT):
+        body += piece
+        if len(body) >= MAX_PAGE_BYTES:
+            break
+    content_type, coding = headers.get("content-type", "text/html"), headers.get("content-encoding", "")
+    return _Response(str(response.url), response.status_code, content_type, coding, bytes(body[:MAX_PAGE_BYTES]))
 
 
 def _refuse_private(address: str, port: int) -> None:
