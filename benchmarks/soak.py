@@ -20,8 +20,7 @@ import brotlicffi
 
 from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from benchmarks.processes import cpu_seconds, free_port, lexgate_run, listening, peak_megabytes
-from benchmarks.verdict import HTML
-from proxy_addon.filtering.content import judge_body
+from benchmarks.verdict import HTML, judge_body
 
 STALL_SECONDS = 6
 # The run ends by itself even if the proxy hangs.

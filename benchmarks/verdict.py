@@ -13,13 +13,21 @@ from sklearn.svm import LinearSVC
 from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
 from model.text.media import Kind, MediaType
 from model.text.reader import MAX_BYTES, read_markup
-from proxy_addon.filtering.content import judge_body
+from proxy_addon.filtering.content import ContentScan
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.verdict import Verdict
 from proxy_addon.rules.loader import load_rules
 
 Judge = Callable[[bytes], object]
 HTML = MediaType(Kind.HTML, "utf-8")
 ROUNDS = 3
+
+
+def judge_body(rules: Rules, body: bytes, media: MediaType) -> Verdict:
+    scan = ContentScan(rules, rules.everyone_else.thresholds, media, None)
+    for _ in scan.feed(body):
+        pass
+    return scan.judge(ended=True)
 
 
 def baseline(data: Path) -> Judge:

@@ -28,6 +28,10 @@ class CertificateError(FetchError):
     pass
 
 
+class TooManyRedirectsError(FetchError):
+    pass
+
+
 @contextmanager
 def get(
     url: str,
@@ -58,13 +62,17 @@ def get(
         ):
             yield response
     except httpx.TooManyRedirects as error:
-        raise FetchError("too many redirects", f"more than {max_redirects} redirects") from error
+        raise TooManyRedirectsError("too many redirects", f"more than {max_redirects} redirects") from error
     except (httpx.InvalidURL, UnicodeError) as error:
         raise FetchError("not a web address", error) from error
     except (httpx.HTTPError, socket.gaierror) as error:
         if reason := str(error).partition("certificate verify failed: ")[2]:
             raise CertificateError("bad certificate", reason.partition(" (_ssl")[0].rstrip(".")) from error
         raise FetchError("no answer", error) from error
+
+
+def port_of(url: httpx.URL) -> int:
+    return url.port or (443 if url.scheme == "https" else 80)
 
 
 def raw_body(response: httpx.Response, seconds: float) -> Iterator[bytes]:
@@ -111,7 +119,7 @@ class _GuardedTransport(httpx.HTTPTransport):
         return httpx.Response(response.status_code, headers=_location_of(response))
 
     def _send(self, request: httpx.Request) -> httpx.Response:
-        host, port = request.url.raw_host.decode(), request.url.port or (443 if request.url.scheme == "https" else 80)
+        host, port = request.url.raw_host.decode(), port_of(request.url)
         found = socket.getaddrinfo(request.extensions.get(RESOLVE_AS) or host, port, type=socket.SOCK_STREAM)
         addresses = [str(entry[4][0]) for entry in found]
         if self._guard:

@@ -16,6 +16,7 @@ from proxy_addon.console.sessions import Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Address, parse_address
+from proxy_addon.net.listeners import is_own_listener
 from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.queue import ReviewQueue
@@ -107,7 +108,10 @@ class RequestContext:
 
     def _guard(self, address: str, port: int) -> None:
         """The console fetches for its user only what the proxy would."""
-        if not access.may_reach(self.client, parse_address(address), port, self.console.own_ports):
+        target = parse_address(address)
+        if not access.may_reach(
+            self.client, target, is_own_listener=is_own_listener(target, port, self.console.own_ports)
+        ):
             raise UserError(f"{address}: {access.OUT_OF_BOUNDS}. Give a page on another computer.")
 
 

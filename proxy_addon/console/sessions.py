@@ -8,16 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
 from model.support.errors import UserError
 from model.support.files import write_atomically
 from model.text.encoding import read_text
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.identity.passwords import hash_password, verify_password
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.rate_limit import RateLimiter
 
 MIN_PASSWORD_LENGTH = 10
-MAX_GUESSES, GUESS_SECONDS = 5, 15 * 60
+_GUESSES = RateLimitItemPerMinute(5, multiples=15)
 SESSION_SECONDS = 12 * 3600
 _LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
 
@@ -60,18 +63,18 @@ class SessionStore:
         self._state_dir = state_dir
         self._settings = settings
         self._sessions: dict[str, Session] = {}
-        self._guesses = RateLimiter(MAX_GUESSES, GUESS_SECONDS)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = threading.Lock()  # Each check of a hash takes 19 MB.
 
     def check(self, client: Address, password: str) -> None:
         # An IPv6 device can take any address of its /64.
         who = client if client.version == 4 else ipaddress.ip_network((client, 64), strict=False)
         with self._lock:
-            if not self._guesses.allow(who):
-                raise TooManyGuessesError(f"Too many wrong passwords. Try again in {GUESS_SECONDS // 60} minutes.")
+            if not self._limiter.hit(_GUESSES, str(who)):
+                raise TooManyGuessesError(f"Too many wrong passwords. Try again in {_GUESSES.multiples} minutes.")
             if not verify_password(self._hash(), password):
                 raise UserError("That is not the password.")
-            self._guesses.forget(who)
+            self._limiter.clear(_GUESSES, str(who))
 
     def open_session(self) -> str:
         token, now = secrets.token_urlsafe(), time.time()

@@ -1,9 +1,9 @@
 """Who may use the proxy, and where they may go through it."""
 
 import ipaddress
-import socket
 
 from proxy_addon.config.schema import ProxySettings
+from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.net.addresses import Address, parse_address
 
 # Browsers tunnel ws:// to port 80.
@@ -17,9 +17,9 @@ def admits(settings: ProxySettings, client: Address) -> bool:
     return client.is_loopback or any(client in network for network in settings.allow_clients)
 
 
-def port_is_open(settings: ProxySettings, client: Address, host: str, port: int, *, tunnel: bool) -> bool:
-    """Whether a CONNECT (`tunnel`) or a plain request may go to this port."""
-    if not tunnel and (port == 80 or port >= _FIRST_UNPRIVILEGED_PORT):
+def port_is_open(settings: ProxySettings, client: Address, request: RequestInfo) -> bool:
+    port, host = request.port, request.original_destination or request.host
+    if request.method != "CONNECT" and (port == 80 or port >= _FIRST_UNPRIVILEGED_PORT):
         return True
     if settings.connect_ports is not None:
         return port in settings.connect_ports
@@ -27,9 +27,9 @@ def port_is_open(settings: ProxySettings, client: Address, host: str, port: int,
     return port in DEFAULT_PORTS or (client.is_loopback and port >= _FIRST_UNPRIVILEGED_PORT and _is_loopback(host))
 
 
-def may_reach(client: Address, target: Address, port: int, own_ports: frozenset[int]) -> bool:
+def may_reach(client: Address, target: Address, *, is_own_listener: bool) -> bool:
     """Whether `client` may connect to a resolved address."""
-    if port in own_ports and _is_own(target):
+    if is_own_listener:
         return False  # It would loop, or come back in under this host's address.
     # Connecting to 0.0.0.0 or :: reaches this host.
     is_local = target.is_loopback or target.is_link_local or target.is_unspecified or target in _THIS_NETWORK
@@ -41,13 +41,3 @@ def _is_loopback(host: str) -> bool:
         return parse_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
-
-
-def _is_own(address: Address) -> bool:
-    """Only an address of this host can be bound."""
-    try:
-        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM) as probe:
-            probe.bind((str(address), 0))
-    except OSError:
-        return False
-    return True

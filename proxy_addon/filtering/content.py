@@ -14,9 +14,9 @@ from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow, block
 
 # With this share of its words known to the models, a page is in their language, and need not be looked at more closely.
-_FAMILIAR_SHARE = 0.3
+_KNOWN_WORDS_SHARE = 0.3
 # In bytes. Real pages have far less text.
-KEPT_TEXT = 256 << 10
+KEPT_TEXT_BYTES = 256 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
 
 
@@ -45,7 +45,7 @@ class ContentScan:
         """The page is judged for the categories that `thresholds` names."""
         self._rules = rules
         self._thresholds = thresholds
-        self._text = _Text(rules.scorer.tally(), KEPT_TEXT if rules.settings.review.keep_text else 0)
+        self._text = _Text(rules.scorer.tally(), KEPT_TEXT_BYTES if rules.settings.review.keep_text else 0)
         self.reader = BodyReader(media, codings, self._text.add)
 
     def feed(self, data: bytes) -> Iterator[None]:
@@ -54,7 +54,7 @@ class ContentScan:
 
     @property
     def memory(self) -> int:
-        return self.reader.memory + KEPT_TEXT - self._text.room if self._text.pieces else self.reader.memory
+        return self.reader.memory + KEPT_TEXT_BYTES - self._text.room if self._text.pieces else self.reader.memory
 
     def page_text(self) -> PageText | None:
         """What has been read, unless the settings keep no text."""
@@ -89,7 +89,7 @@ class ContentScan:
             return self._rules.unreadable(reader.fault)
         if reader.at_ceiling or not enough:
             return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, tuple(scores))
-        if ended and scorer.languages and tally.familiar < _FAMILIAR_SHARE * tally.words:
+        if ended and scorer.languages and tally.familiar < _KNOWN_WORDS_SHARE * tally.words:
             language = language_of(self._text.sample.decode())
             if language not in scorer.languages:
                 return allow(Reason.UNKNOWN_LANGUAGE, tuple(scores), language)
@@ -114,11 +114,3 @@ class _Text:
             self.room -= len(self.pieces[-1]) + _PIECE_OVERHEAD
         if self.tally.words - before > self._sample_words:
             self.sample, self._sample_words = data, self.tally.words - before
-
-
-def judge_body(rules: Rules, body: bytes, media: MediaType, codings: list[str] | None = None) -> Verdict:
-    """The verdict on a whole body."""
-    scan = ContentScan(rules, rules.everyone_else.thresholds, media, codings)
-    for _ in scan.feed(body):
-        pass
-    return scan.judge(ended=True)

@@ -1,46 +1,54 @@
-"""The few headers that Lexgate changes, each because it would let a page go unread."""
+"""HTTP headers, and the few that Lexgate changes, each because it would let a page go unread."""
 
-from mitmproxy import http
+from collections.abc import Iterable, Mapping
 
 from model.text.codings import READABLE_CODINGS
 
-_DROPPED_FROM_REQUESTS = frozenset(
-    {b"available-dictionary", b"dictionary-id", b"proxy-authorization", b"proxy-connection"}
-)
+HeaderEdits = dict[str, str | None]
+"""For each name, its new value in Latin-1, or None to remove it."""
+
+_DROPPED_FROM_REQUESTS = "available-dictionary", "dictionary-id", "proxy-authorization", "proxy-connection"
 # Alt-Svc would move the browser to HTTP/3, around the proxy. A verdict header from an origin is forged.
-_DROPPED_FROM_RESPONSES = frozenset({b"alt-svc", b"use-as-dictionary", b"x-lexgate-verdict"})
+_DROPPED_FROM_RESPONSES = "alt-svc", "use-as-dictionary", "x-lexgate-verdict"
 
 
-class HeaderView:
-    """Looks headers up by lower-case name. mitmproxy's own look-up walks all of them each time."""
+class Headers:
+    """A message's headers as they arrived, looked up by lower-case name."""
 
-    def __init__(self, headers: http.Headers) -> None:
+    def __init__(self, fields: Iterable[tuple[bytes, bytes]] = ()) -> None:
         self._values: dict[bytes, bytes] = {}
-        for name, value in headers.fields:
+        for name, value in fields:
             name = name.lower()
-            self._values[name] = self._values[name] + b", " + value if name in self._values else value
-        self.names = self._values.keys()
+            if name in self._values:
+                value = self._values[name] + (b"; " if name == b"cookie" else b", ") + value
+            self._values[name] = value
 
-    def __call__(self, name: str) -> str:
+    @classmethod
+    def of(cls, fields: Mapping[str, str]) -> "Headers":
+        return cls((name.encode(), value.encode("latin-1")) for name, value in fields.items())
+
+    def __contains__(self, name: str) -> bool:
+        return name.encode() in self._values
+
+    def get(self, name: str) -> str:
+        """All its values joined into one, or an empty string."""
         return self._values.get(name.encode(), b"").decode("latin-1")
 
 
-def prepare_request(headers: http.Headers, view: HeaderView) -> None:
-    for name in _DROPPED_FROM_REQUESTS.intersection(view.names):
-        del headers[name]
-    if accepted := view("accept-encoding"):
+def request_edits(headers: Headers) -> HeaderEdits:
+    edits: HeaderEdits = {name: None for name in _DROPPED_FROM_REQUESTS if name in headers}
+    if accepted := headers.get("accept-encoding"):
         offers = accepted.split(",")
         readable = [offer.strip() for offer in offers if offer.partition(";")[0].strip().lower() in READABLE_CODINGS]
         if len(readable) < len(offers):
-            headers["accept-encoding"] = ", ".join(readable) or "identity"
+            edits["accept-encoding"] = ", ".join(readable) or "identity"
     # Several ranges come back in a multipart body. No browser asks for them, and a server may always send the whole.
-    if "," in view("range"):
-        del headers["range"]
-    if view("upgrade").lower() not in ("", "websocket"):
-        for other in ("upgrade", "http2-settings", "connection"):
-            headers.pop(other, None)
+    if "," in headers.get("range"):
+        edits["range"] = None
+    if headers.get("upgrade").lower() not in ("", "websocket"):
+        edits |= dict.fromkeys(("upgrade", "http2-settings", "connection"))
+    return edits
 
 
-def prepare_response(headers: http.Headers, view: HeaderView) -> None:
-    for name in _DROPPED_FROM_RESPONSES.intersection(view.names):
-        del headers[name]
+def response_edits(headers: Headers) -> HeaderEdits:
+    return {name: None for name in _DROPPED_FROM_RESPONSES if name in headers}

@@ -1,13 +1,13 @@
-"""Who is asking and where they are going: everything that is decided before a page is fetched."""
+"""A client's group, and what that group's rules say of an address before any page is fetched."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from proxy_addon.filtering import circumvention
 from proxy_addon.filtering.rules import Group, Rules
-from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
-from proxy_addon.net.addresses import Address
+from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
+from proxy_addon.identity.principal import Principal
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Destination:
 class AddressDecision:
     group: Group
     verdict: Verdict | None
-    """What the address decided, if anything."""
+    """What the address decided, if anything, as the group enforces it."""
     thresholds: dict[str, float]
     """The categories to read the page for."""
 
@@ -49,8 +49,9 @@ class _Request:
         return max(found, key=len, default="")
 
 
-def find_group(rules: Rules, client: Address, user: str | None, *, can_sign_in: bool = True) -> Group | None:
+def find_group(rules: Rules, principal: Principal, *, can_sign_in: bool = True) -> Group | None:
     """The first group that matches, or None if the client must sign in before that can be known."""
+    client, user = principal.address, principal.user
     for group in rules.groups:
         settings = group.settings
         if settings.clients is None or any(client in network for network in settings.clients):
@@ -76,10 +77,22 @@ def decide(rules: Rules, group: Group, destination: Destination, now: datetime) 
     places += [inner for place in places for inner in circumvention.translated_targets(*place)]
     request = _Request(rules, group, destination, places, frozenset(categories), now)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
+    verdict = verdict and as_enforced(verdict, rules, group)
     read_for = rules.always if verdict else categories
     return AddressDecision(
         group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for}
     )
+
+
+def by_content_alone(rules: Rules) -> AddressDecision:
+    """No rule on addresses applies, and the page is read for every category."""
+    return AddressDecision(rules.everyone_else, None, rules.everyone_else.thresholds)
+
+
+def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
+    """In a log-only group a block becomes a log entry, unless its category is always blocked."""
+    is_logged = verdict.blocked and group.settings.log_only and verdict.category not in rules.always
+    return replace(verdict, action=Action.LOG) if is_logged else verdict
 
 
 def _lists_of_always_blocked_categories(request: _Request) -> Verdict | None:

@@ -1,228 +1,260 @@
-"""One request and its response, from the first header to the verdict. Nothing here knows mitmproxy."""
+"""The state machine that takes one response from its head to its verdict.
 
-import logging
-import time
-from collections.abc import Callable, Iterator
+                  RefetchWhole
+        .--------------<--------------.
+        v                             |
+    WAITING ---------Hold-------> HOLDING
+      |   |                        |   |
+      |   '--Release--> STREAMING <'   |      Release: at the timer, the size limit or memory pressure
+      |                     |          |
+      | Replace             | Abort,   | Replace, or Release
+      |                     | the end  | at the end
+      '------------------> DONE <------'
+
+Until a response is released it can be replaced by the block page. After that, each piece is scanned before it is
+released, and a block can only abort.
+"""
+
+import enum
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 
 from model.text.codings import parse_codings
 from model.text.media import Kind, looks_binary, parse_content_type
 from proxy_addon.filtering import ranges
 from proxy_addon.filtering.access import OUT_OF_BOUNDS
 from proxy_addon.filtering.circumvention import is_dns_over_https
+from proxy_addon.filtering.commands import Abort, Command, Hold, RefetchWhole, Release, Replace
 from proxy_addon.filtering.content import ContentScan, PageText
-from proxy_addon.filtering.policy import AddressDecision
-from proxy_addon.filtering.rules import Group, Rules
-from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
-from proxy_addon.net.addresses import Address
-from proxy_addon.pages import render
+from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.held_body import HeldBody
+from proxy_addon.filtering.messages import ResponseInfo
+from proxy_addon.filtering.own_pages import BlockPage, OwnPage, UnreachablePage
+from proxy_addon.filtering.policy import as_enforced
+from proxy_addon.filtering.request import Forward
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 
-logger = logging.getLogger(__name__)
-
-# A response is held back until it ends, or one of these is reached. The size is above that of real pages.
+# A response is held until it ends, or one of these is reached. The size, after decoding, is above that of real pages.
 HOLD_BYTES = 4 << 20
 HOLD_SECONDS = 5.0
 
-HeaderLookup = Callable[[str], str]
-"""Gives a header's values joined by commas, or an empty string."""
 
-
-@dataclass(frozen=True, slots=True)
-class RequestInfo:
-    """What is known of a request."""
-
-    client: Address
-    method: str
-    url: str
-    header: HeaderLookup
-    group: str | None = None
-    user: str | None = None
-
-    @property
-    def kind(self) -> str:
-        """ "visit" if somebody opened the page, and "embed" if a page loaded it by itself."""
-        if destination := self.header("sec-fetch-dest"):
-            is_prefetch = "prefetch" in self.header("sec-purpose")
-            return "visit" if destination == "document" and not is_prefetch else "embed"
-        return "visit" if "text/html" in self.header("accept") or not self.header("referer") else "embed"
-
-
-@dataclass(slots=True)
-class ResponseInfo:
-    """What went to the client."""
-
-    status: int = 0
-    media_type: str = ""
-    size: int = 0
-    was_read: bool = False
-    began: float = field(default_factory=time.monotonic)
-    origin_status: int = 0
-    header: HeaderLookup | None = None
-    server: str | None = None
-    """The origin's status, its headers and its address."""
-    page: PageText | None = None
-
-
-Report = Callable[[RequestInfo, Verdict, ResponseInfo], None]
-Seal = Callable[[RequestInfo, Verdict, ResponseInfo], str | None]
-"""Gives what the block page's button sends back, if it is to have one."""
-
-
-def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
-    """In a log-only group a block is only noted, unless nothing may override its category."""
-    is_noted = verdict.blocked and group.settings.log_only and verdict.category not in rules.always
-    return replace(verdict, action=Action.LOG) if is_noted else verdict
+class State(enum.Enum):
+    WAITING = enum.auto()
+    HOLDING = enum.auto()
+    STREAMING = enum.auto()
+    DONE = enum.auto()
 
 
 class ResponseFilter:
-    """Holds the verdict so far, which is final once `finish` has reported it."""
+    """Each `on_` method takes an event and gives a command. None raises: a bug of ours falls under `on_unreadable`."""
 
-    def __init__(self, rules: Rules, visit: RequestInfo, report: Report, make_token: Seal | None = None) -> None:
-        self.rules = rules
-        self.visit = visit
-        self.verdict = allow(Reason.NO_RESPONSE)
-        self.delivery = ResponseInfo()
-        self.hold_seconds = HOLD_SECONDS
-        self.wants_whole = False
-        """The response is a slice of something readable: ask again without Range."""
-        self.released = False
-        """The response has begun to reach the client, so it can be cut off but not replaced."""
-        self._report: Report | None = report
-        self._seal = make_token
+    def __init__(self, rules: Rules, forward: Forward) -> None:
+        self._rules = rules
+        self._forwarded = forward.exchange
+        self._address = forward.address
+        self._state = State.WAITING
+        self._verdict = forward.exchange.verdict
+        self._fault = forward.exchange.fault
+        self._response: ResponseInfo | None = None
+        self._held = HeldBody()
         self._scan: ContentScan | None = None
-        self._is_json = False
-        self._ruling = AddressDecision(rules.everyone_else, None, rules.everyone_else.thresholds)
+        self._page: PageText | None = None
+        self._was_read = False
         self._is_unsniffed_slice = False
-        self._asked_for_whole = False
+        self._wants_whole = False
+        self._has_refetched = False
 
     @property
-    def reading(self) -> bool:
+    def state(self) -> State:
+        return self._state
+
+    @property
+    def is_reading(self) -> bool:
+        """Whether more of the body could change the verdict."""
         return self._scan is not None
 
     @property
-    def reads_pages(self) -> bool:
-        """Whether the policy leaves any category to read a page for."""
-        return bool(self._ruling.thresholds)
+    def memory(self) -> tuple[int, int]:
+        """The bytes of body that are held, and an estimate of those inside the decoders."""
+        return self._held.size, self._scan.memory if self._scan else 0
 
     @property
-    def can_hold_more(self) -> bool:
-        reader = self._scan.reader if self._scan else None
-        return reader is not None and not reader.stopped and reader.size <= HOLD_BYTES
+    def exchange(self) -> Exchange:
+        """With the verdict so far."""
+        sent = self._forwarded
+        outcome = self._response, self._was_read, self._page, self._fault
+        return Exchange(sent.client, sent.request, self._verdict, sent.user, sent.group, *outcome)
 
-    @property
-    def memory(self) -> int:
-        return self._scan.memory if self._scan else 0
+    def on_headers(self, response: ResponseInfo) -> Command:
+        self._state, self._response, hold = State.HOLDING, response, Hold()
+        with self._failure_policy():
+            hold = Hold(self._start_scan(response))
+        return hold if self._can_hold_more() else self._stop_holding(ended=False)
 
-    @contextmanager
-    def catch_all(self) -> Iterator[None]:
-        """The one place where a fault of our own ends up. mitmproxy would log it and deliver the page."""
-        try:
-            yield
-        except Exception as error:
-            logger.exception("Lexgate failed on a request. Please report this.")
-            self.give_up(f"internal error ({type(error).__name__})")
+    def on_data(self, data: bytes) -> Iterator[Command | None]:
+        """Yields None after each small step of work, so that the front end can serve others, and the command last."""
+        if self._state is State.HOLDING:
+            self._held.add(data)
+        if self._scan:
+            yield from self._feed(data)
+        if self._state is State.HOLDING:
+            yield Hold() if self._can_hold_more() else self._stop_holding(ended=False)
+        else:
+            self._judge(ended=False)
+            yield self._stream(Release([data] if data else []))
 
-    def give_up(self, why: str) -> None:
-        if not self.verdict.blocked:
-            self._settle(self.rules.unreadable(why))
+    def on_end(self) -> Command:
+        if self._state is State.HOLDING:
+            return self._stop_holding(ended=True)
+        self._judge(ended=True)
+        return self._stream(Release(is_end=True))
 
-    def on_ruling(self, ruling: AddressDecision) -> None:
-        self._ruling = ruling
-        if ruling.verdict:
-            self._settle(ruling.verdict)
+    def on_timer(self) -> Command:
+        return self._stop_holding(ended=False) if self._state is State.HOLDING else self._stream(Release())
 
-    def on_connect_error(self, message: str) -> render.HttpResponse:
+    def on_memory_pressure(self) -> Command:
+        """A held body is judged early. A released one can only stop being read."""
+        if self._state is State.STREAMING and self._scan:
+            self._give_up(self._rules.unreadable("too many large pages are being read at once"))
+        return self.on_timer()
+
+    def on_truncated(self) -> Command:
+        """The origin's connection broke. A browser would show the part that came, so that is judged."""
+        is_holding = self._state is State.HOLDING
+        if self._held.size or not is_holding:
+            self._judge(ended=True)
+        if self._held.size:
+            return self._stop_holding(ended=False)
+        self._state = State.DONE
+        return Abort()
+
+    def on_connect_error(self, message: str) -> Command:
         if OUT_OF_BOUNDS in message:
-            self.verdict = block(Reason.LOCAL_ADDRESS)
-            return self.block_page()
+            self._verdict = block(Reason.LOCAL_ADDRESS)  # for log-only groups too
+            return self._replace(BlockPage())
         self._settle(allow(Reason.NO_RESPONSE, detail=message))
-        return render.unreachable(self.visit.url, message, self.visit.header("accept-language"))
+        return self._replace(UnreachablePage(message))
 
-    def on_response(self, status: int, header: HeaderLookup) -> None:
-        """Decide from the headers whether the body is to be read."""
-        self.wants_whole = self._is_unsniffed_slice = False
-        media = parse_content_type(header("content-type"))
-        self.delivery.status, self.delivery.media_type = status, header("content-type")
-        self.delivery.origin_status, self.delivery.header = status, header
-        self._is_json = media.kind is Kind.JSON
+    def on_fault(self, fault: Exception) -> Command:
+        """The front end failed to translate the response's head."""
+        self._state = State.HOLDING
+        self._record_fault(fault)
+        return self._stop_holding(ended=False)
+
+    def skip(self) -> bool:
+        """For a dry run: end here, if no response could change the verdict."""
+        if not self._address.thresholds:
+            self._settle(allow(Reason.NO_CATEGORY))
+            self._state = State.DONE
+        return self._state is State.DONE
+
+    def close(self) -> Exchange:
+        """Give the exchange as it ends, and free the memory."""
+        exchange = self.exchange
+        self._state, self._held, self._scan, self._page = State.DONE, HeldBody(), None, None
+        return exchange
+
+    def _start_scan(self, response: ResponseInfo) -> float | None:
+        """Settle the verdict if the head is enough. Otherwise start to read, and give the time to hold for."""
+        status, headers = response.status, response.headers
+        media = parse_content_type(headers.get("content-type"))
         if status == 101:
             self._settle(allow(Reason.WEBSOCKET))
-        elif self.visit.method == "HEAD" or status in (204, 304) or header("content-length") == "0":
+        elif self._forwarded.request.method == "HEAD" or status in (204, 304) or headers.get("content-length") == "0":
             self._settle(allow(Reason.NO_BODY))
-        elif is_dns_over_https(header("content-type")):
+        elif is_dns_over_https(headers.get("content-type")):
             self._settle(block(Reason.DNS_OVER_HTTPS))
         elif media.kind is Kind.OTHER:
             self._settle(allow(Reason.NOT_TEXT))
-        elif not self.reads_pages:
+        elif not self._address.thresholds:
             self._settle(allow(Reason.NO_CATEGORY))
         else:
-            codings = parse_codings(header("content-encoding") + "," + header("transfer-encoding"))
-            self._scan = ContentScan(self.rules, self._ruling.thresholds, media, codings)
-            self.delivery.was_read = True
-            self.hold_seconds = 0 if media.is_stream else HOLD_SECONDS
-            if status == 206 and not ranges.is_whole(header("content-range")):
-                if ranges.is_past_ceiling(header("content-range")):
+            codings = parse_codings(headers.get("content-encoding") + "," + headers.get("transfer-encoding"))
+            self._scan, self._was_read = ContentScan(self._rules, self._address.thresholds, media, codings), True
+            if status == 206 and not ranges.is_whole(headers.get("content-range")):
+                if ranges.is_past_ceiling(headers.get("content-range")):
                     self._settle(allow(Reason.CEILING))
                 elif media.kind in (Kind.UNLABELLED, Kind.PLAIN) and not codings:
                     self._is_unsniffed_slice = True  # Servers label unknown files, video too, as plain text.
                 else:
-                    self._ask_for_whole()
+                    self._want_whole()
+            return 0 if media.is_stream else HOLD_SECONDS
+        return None
 
-    def feed(self, data: bytes) -> Iterator[None]:
-        """Read a piece of the body, yielding after each small step."""
-        with self.catch_all():
+    def _feed(self, data: bytes) -> Iterator[None]:
+        with self._failure_policy():
             if self._is_unsniffed_slice:
                 self._is_unsniffed_slice = False
-                # A slice of UTF-16 text has no mark to know it by, only its zeros.
+                # A slice of UTF-16 text has no byte-order mark to know it by, only its zeros.
                 if looks_binary(data) and data.count(0) < len(data) // 3:
                     self._settle(allow(Reason.NOT_TEXT))
                 else:
-                    self._ask_for_whole()
+                    self._want_whole()
             if self._scan:
                 yield from self._scan.feed(data)
 
-    def judge(self, *, ended: bool) -> None:
+    def _want_whole(self) -> None:
+        """A slice may be too small to judge."""
+        if self._has_refetched or self._state is not State.HOLDING or self._forwarded.request.method != "GET":
+            self._give_up(self._rules.unreadable("the server sends only a part of the page"))
+        else:
+            self._wants_whole, self._scan = True, None
+
+    def _can_hold_more(self) -> bool:
+        return self._scan is not None and not self._scan.reader.stopped and self._scan.reader.size <= HOLD_BYTES
+
+    def _stop_holding(self, *, ended: bool) -> Command:
+        self._judge(ended=ended)
+        pieces = self._held.take()
+        if self._wants_whole:
+            self._state, self._wants_whole, self._has_refetched = State.WAITING, False, True
+            return RefetchWhole()
+        if self._verdict.blocked:
+            return self._replace(BlockPage())
+        self._state = State.DONE if ended else State.STREAMING
+        return Release(pieces, ended)
+
+    def _stream(self, release: Release) -> Command:
+        """Once a response is aborted, every later event aborts it too."""
+        is_aborted = self._verdict.blocked or self._state is not State.STREAMING
+        if is_aborted or release.is_end:
+            self._state = State.DONE
+        return Abort() if is_aborted else release
+
+    def _replace(self, page: OwnPage) -> Command:
+        self._state = State.DONE
+        return Replace(page)
+
+    def _judge(self, *, ended: bool) -> None:
         """Bring the verdict up to date with what has been read."""
-        with self.catch_all():
-            if scan := self._scan:
+        if scan := self._scan:
+            with self._failure_policy():
                 self._record(scan.judge(ended=ended))
-                if ended or self.verdict.blocked or scan.reader.stopped:
-                    self._scan, self.delivery.page = None, scan.page_text()
+                if ended or self._verdict.blocked or scan.reader.stopped:
+                    self._scan, self._page = None, scan.page_text()
 
-    def block_page(self) -> render.HttpResponse:
-        header = self.visit.header
-        is_json = self._is_json or ("json" in header("accept") and "html" not in header("accept"))
-        is_opened = header("sec-fetch-mode") == "navigate"
-        if is_json and not is_opened and self.verdict.reason is not Reason.SIGN_IN:
-            return render.blocked_json(self.verdict)
-        sealed = self._seal(self.visit, self.verdict, self.delivery) if self._seal else None
-        has_text = self.delivery.page is not None
-        return render.blocked(self.verdict, self.visit.url, header("accept-language"), sealed, has_text=has_text)
-
-    def finish(self) -> None:
-        """Report the verdict, once."""
-        self._scan = None
-        report, self._report = self._report, None
-        if report:
-            report(self.visit, self.verdict, self.delivery)
-        self.delivery.page = None
+    def _record(self, verdict: Verdict) -> None:
+        """What the address decided stands, unless the response itself is blocked."""
+        verdict = as_enforced(verdict, self._rules, self._address.group)
+        self._verdict = verdict if verdict.blocked else self._address.verdict or verdict
 
     def _settle(self, verdict: Verdict) -> None:
         self._record(verdict)
         self._scan = None
 
-    def _record(self, verdict: Verdict) -> None:
-        # What the address decided stands, unless the page itself is then blocked.
-        verdict = as_enforced(verdict, self.rules, self._ruling.group)
-        by_address = self._ruling.verdict
-        self.verdict = (
-            verdict if verdict.blocked or not by_address else as_enforced(by_address, self.rules, self._ruling.group)
-        )
+    def _give_up(self, verdict: Verdict) -> None:
+        if not self._verdict.blocked:
+            self._settle(verdict)
 
-    def _ask_for_whole(self) -> None:
-        if self._asked_for_whole or self.released or self.visit.method != "GET":
-            self.give_up("the server sends only a part of the page")
-        else:
-            self.wants_whole = self._asked_for_whole = True
-            self._scan = None
+    def _record_fault(self, fault: Exception) -> None:
+        self._fault = fault
+        self._give_up(self._rules.after_fault(fault))
+
+    @contextmanager
+    def _failure_policy(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as fault:
+            self._record_fault(fault)

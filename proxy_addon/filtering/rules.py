@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from model.category import Strictness
 from model.scoring import Scorer
 from proxy_addon.config.schema import GroupSettings, Settings
+from proxy_addon.filtering.safesearch import SearchEngines
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 from proxy_addon.lists.site_set import SiteList, SiteSet
 
@@ -36,12 +37,16 @@ class Rules:
     loaded_lists: tuple[tuple[str, SiteList], ...]
     no_inspect: SiteSet
     resolvers: SiteSet
+    search_engines: SearchEngines
     warnings: tuple[str, ...]
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
 
     def unreadable(self, why: str) -> Verdict:
-        """Apply the failure policy."""
+        """The verdict that `on_unreadable` gives."""
         if self.settings.proxy.on_unreadable == "allow":
             return allow(Reason.UNREADABLE, detail=why)
         return block(Reason.UNREADABLE, detail=why)
+
+    def after_fault(self, fault: Exception) -> Verdict:
+        return self.unreadable(f"internal error ({type(fault).__name__})")

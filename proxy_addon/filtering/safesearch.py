@@ -1,15 +1,29 @@
 """Rewriting a request so that the search engine, or YouTube, filters its own results."""
 
 import re
-import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
-_DATA = tomllib.loads((Path(__file__).parent / "data" / "safesearch.toml").read_text())
+from proxy_addon.config.schema import GroupSettings
+
+
+@dataclass(frozen=True)
+class Engine:
+    """One entry of `rules/data/safesearch.toml`, which explains the fields."""
+
+    hosts: str
+    paths: str = ""
+    query: Mapping[str, str] = field(default_factory=dict)
+    cookies: Mapping[str, str] = field(default_factory=dict)
+    resolve: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class SearchEngines:
+    engines: Sequence[Engine]
+    youtube_hosts: str
 
 
 @dataclass
@@ -17,35 +31,36 @@ class Rewrite:
     path: str
     """With its query."""
     headers: dict[str, str] = field(default_factory=dict)
-    resolve: str | None = None
-    """Connect to this name's address instead."""
+    resolve_as: str | None = None
 
 
-def rewrite(names: Iterable[str], path: str, cookie: str, *, safe_search: bool, youtube: str) -> Rewrite | None:
+def rewrite(known: SearchEngines, group: GroupSettings, names: Iterable[str], path: str, cookie: str) -> Rewrite | None:
     """What to change in a request that goes by any of these normal host names, if anything."""
-    result = None
-    for engines, is_youtube in map(_engines_of, names):
+    result, youtube = None, group.youtube or ("strict" if group.safe_search else "off")
+    for name in names:
+        engines, is_youtube = _look_up(known, name)
         if is_youtube and youtube != "off":
             result = Rewrite(path, {"YouTube-Restrict": youtube.capitalize()})
-        for engine in engines if safe_search else ():
-            if re.match(engine.get("paths", ""), re.sub("^/+", "/", unquote(path)), re.IGNORECASE):
+        for engine in engines if group.safe_search else ():
+            if re.match(engine.paths, re.sub("^/+", "/", unquote(path)), re.IGNORECASE):
                 result = result or Rewrite(path)
-                result.resolve = engine.get("resolve", result.resolve)
-                if "query" in engine:
+                result.resolve_as = engine.resolve or result.resolve_as
+                if engine.query:
                     start, _, query = result.path.partition("#")[0].partition("?")
-                    result.path = f"{start}?{'&'.join(_with(query.split('&'), engine['query']))}"
-                if "cookies" in engine:
-                    result.headers["Cookie"] = "; ".join(_with(re.split(r";\s*", cookie), engine["cookies"]))
+                    result.path = f"{start}?{'&'.join(_forcing(query.split('&'), engine.query))}"
+                if engine.cookies:
+                    result.headers["Cookie"] = "; ".join(_forcing(re.split(r";[ \t]*", cookie), engine.cookies))
     return result
 
 
 @lru_cache(maxsize=4096)
-def _engines_of(host: str) -> tuple[list[dict[str, Any]], bool]:
-    engines = [engine for engine in _DATA["engines"] if re.fullmatch(engine["hosts"], host)]
-    return engines, bool(re.fullmatch(_DATA["youtube"]["hosts"], host))
+def _look_up(known: SearchEngines, host: str) -> tuple[list[Engine], bool]:
+    """A host's engines, and whether it is YouTube."""
+    engines = [engine for engine in known.engines if re.fullmatch(engine.hosts, host)]
+    return engines, bool(re.fullmatch(known.youtube_hosts, host))
 
 
-def _with(pairs: list[str], forced: dict[str, str]) -> list[str]:
-    """The other pairs stay exactly as they were written."""
+def _forcing(pairs: list[str], forced: Mapping[str, str]) -> list[str]:
+    """Replace or add the `forced` pairs. The others stay exactly as they were written."""
     kept = [pair for pair in pairs if pair and unquote(pair.partition("=")[0]).strip().lower() not in forced]
     return kept + [f"{name}={value}" for name, value in forced.items()]

@@ -81,6 +81,11 @@ class Verdict:
         return self.action is Action.BLOCK
 
     @property
+    def is_challenge(self) -> bool:
+        """A request to sign in. Browsers always try without a password first, so it shows no attempt at anything."""
+        return self.reason is Reason.SIGN_IN
+
+    @property
     def top_score(self) -> CategoryScore | None:
         """That of the category that blocked the page, or else of the one that came nearest."""
         scores = [scored for scored in self.scores if self.category in (None, scored.category)]

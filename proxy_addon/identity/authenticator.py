@@ -1,25 +1,28 @@
-"""Proxy users: checking a Proxy-Authorization header against hashed passwords."""
+"""Checking a Proxy-Authorization header against the proxy users' hashed passwords."""
 
 import asyncio
 import base64
 import hashlib
-import time
 from collections.abc import Mapping
+
+from cachetools import LRUCache
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 
 from proxy_addon.identity.passwords import verify_password
 from proxy_addon.net.addresses import Address
 
-_MAX_FAILURES_PER_MINUTE = 10
+_FAILURES = RateLimitItemPerMinute(10)
 _CACHE_SIZE = 50_000
 
 
 class CachingAuthenticator:
-    """A hash is slow by design, so each outcome is remembered, and a client that keeps failing must wait."""
+    """A hash is slow by design, so each outcome is cached, and a client that keeps failing must wait."""
 
     def __init__(self) -> None:
-        self._outcomes: dict[bytes, bool] = {}
-        self._failures: dict[Address, int] = {}
-        self._minute = 0
+        self._outcomes = LRUCache[bytes, bool](_CACHE_SIZE)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = asyncio.Lock()
 
     async def user_of(self, users: Mapping[str, str], client: Address, header: str) -> str | None:
@@ -34,15 +37,12 @@ class CachingAuthenticator:
         key = hashlib.sha256(f"{client} {users[name]} {password}".encode()).digest()
         if key not in self._outcomes:
             async with self._lock:
-                await self._check(key, users[name], password, client)
+                await self._verify(key, users[name], password, client)
         return name if self._outcomes.get(key) else None
 
-    async def _check(self, key: bytes, hashed: str, password: str, client: Address) -> None:
-        if (minute := int(time.monotonic() // 60)) != self._minute:
-            self._minute, self._failures = minute, {}
-        if key in self._outcomes or self._failures.get(client, 0) >= _MAX_FAILURES_PER_MINUTE:
+    async def _verify(self, key: bytes, hashed: str, password: str, client: Address) -> None:
+        if key in self._outcomes or not self._limiter.test(_FAILURES, str(client)):
             return
-        if len(self._outcomes) >= _CACHE_SIZE:
-            self._outcomes.clear()
         self._outcomes[key] = await asyncio.to_thread(verify_password, hashed, password)
-        self._failures[client] = self._failures.get(client, 0) + (not self._outcomes[key])
+        if not self._outcomes[key]:
+            self._limiter.hit(_FAILURES, str(client))

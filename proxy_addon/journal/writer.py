@@ -1,31 +1,25 @@
-"""Writing the journal from a thread of its own. Filtering never waits for it, and goes on if it fails."""
+"""The sink that writes verdicts, and counts by the hour, to the journal."""
 
-import logging
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from model.support.errors import UserError, printable
+import sqlalchemy as sa
+
+from model.support.errors import printable
 from proxy_addon.config.schema import Settings
-from proxy_addon.filtering.response import RequestInfo, ResponseInfo
-from proxy_addon.filtering.verdict import Action, Verdict
+from proxy_addon.filtering.exchange import FinishedExchange, Sink
+from proxy_addon.filtering.verdict import Action
+from proxy_addon.net.addresses import Address
 from proxy_addon.net.redaction import redact_url
-from proxy_addon.review import queue
-from proxy_addon.review.sampler import ReviewSampler
 from proxy_addon.storage import schema
+from proxy_addon.storage.batch_writer import BatchWriter
 from proxy_addon.storage.database import Database
 
-logger = logging.getLogger("lexgate")
-
-_BATCH_SECONDS = 0.4
-_EXPIRY_SECONDS = 600
 # While the disk is full, this many entries wait in memory. Later ones are only counted.
 _MAX_WAITING = 20_000
-# The most pages that one batch offers the review queue.
-_MAX_PAGES = 20
 
 
 @dataclass
@@ -33,109 +27,70 @@ class _Batch:
     verdicts: list[dict[str, Any]] = field(default_factory=list)
     counts: Counter[tuple[Any, ...]] = field(default_factory=Counter)
     handshakes: Counter[tuple[Any, ...]] = field(default_factory=Counter)
-    pages: list[queue.ReviewItem] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.counts or self.handshakes)
 
 
-class JournalWriter:
+class JournalWriter(BatchWriter[_Batch], Sink):
     def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
-        self._database = database
-        self._noticer = ReviewSampler()
         self._settings = settings
-        self._lock = threading.Lock()
-        self._batch = _Batch()
-        self._expired_at = 0.0
-        self.is_failing = False
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="journal", daemon=True)
-        self._thread.start()
+        super().__init__(database, "journal", _Batch)
 
-    def add(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> None:
-        settings, now, kind = self._settings(), time.time(), visit.kind
-        mode = settings.journal.mode
-        if mode == "none":
+    def record(self, finished: FinishedExchange) -> None:
+        exchange, verdict, mode = finished.exchange, finished.exchange.verdict, self._settings().journal.mode
+        if mode == "none" or verdict.is_challenge:
             return
-        is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or delivery.was_read))
+        now, kind = time.time(), exchange.request.kind
+        is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or exchange.was_read))
+        key = _hour(now), exchange.group or "", kind, verdict.action, verdict.reason, verdict.category or ""
         with self._lock:
-            self._batch.counts[
-                _hour(now), visit.group or "", kind, verdict.action, verdict.reason, verdict.category or ""
-            ] += 1
+            self._batch.counts[key] += 1
             if is_kept and len(self._batch.verdicts) < _MAX_WAITING:
-                self._batch.verdicts.append(_entry(now, visit, verdict, delivery))
-            if verdict.scores and kind == "visit" and len(self._batch.pages) < _MAX_PAGES:
-                self._batch.pages += self._noticer.notice(visit, verdict, delivery, settings.review)
+                self._batch.verdicts.append(_entry(now, finished))
 
-    def add_failed_handshake(self, client: str, host: str) -> None:
+    def record_failed_handshake(self, client: Address, host: str) -> None:
         with self._lock:
             if self._settings().journal.mode != "none" and len(self._batch.handshakes) < _MAX_WAITING:
-                self._batch.handshakes[_hour(time.time()), client, host] += 1
+                self._batch.handshakes[_hour(time.time()), str(client), host] += 1
 
-    def close(self) -> None:
-        self._stopping.set()
-        self._thread.join(15)
+    def _write(self, connection: sa.Connection, batch: _Batch) -> None:
+        if batch.verdicts:
+            connection.execute(schema.verdicts.insert(), batch.verdicts)
+        for table, counter in ((schema.counts, batch.counts), (schema.failed_handshakes, batch.handshakes)):
+            if rows := [dict(zip(table.c.keys(), (*key, count), strict=True)) for key, count in counter.items()]:
+                statement = self._database.upsert(table)
+                added = {"count": table.c["count"] + statement.excluded["count"]}
+                connection.execute(
+                    statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=added), rows
+                )
 
-    def _run(self) -> None:
-        while not self._stopping.wait(_BATCH_SECONDS):
-            self._flush()
-        self._flush()
+    def _expire(self, connection: sa.Connection) -> None:
+        oldest = time.time() - self._settings().journal.keep_days * 86400
+        for column in (schema.verdicts.c.time, schema.counts.c.hour, schema.failed_handshakes.c.hour):
+            connection.execute(column.table.delete().where(column < oldest))
 
-    def _flush(self) -> None:
-        with self._lock:
-            batch, self._batch = self._batch, _Batch()
-        is_expiry_due = time.time() - self._expired_at > _EXPIRY_SECONDS
-        try:
-            if not (batch.counts or batch.handshakes or (is_expiry_due and self._database.exists)):
-                return
-            self._write(batch, expire=is_expiry_due)
-        except UserError as error:
-            with self._lock:
-                self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MAX_WAITING]
-                self._batch.counts += batch.counts
-                self._batch.handshakes += batch.handshakes
-            if not self.is_failing:
-                logger.error("The journal cannot be written; filtering goes on. %s", printable(str(error)))
-            self.is_failing = True
-            self._stopping.wait(5 * _BATCH_SECONDS)
-        except Exception:
-            logger.exception("A batch of the journal was lost. Please report this.")
-        else:
-            if self.is_failing:
-                logger.warning("The journal is being written again.")
-            self.is_failing = False
-
-    def _write(self, batch: _Batch, *, expire: bool) -> None:
-        with self._database.writing(durable=False) as connection:
-            if expire:
-                oldest = time.time() - self._settings().journal.keep_days * 86400
-                for column in (schema.verdicts.c.time, schema.counts.c.hour, schema.failed_handshakes.c.hour):
-                    connection.execute(column.table.delete().where(column < oldest))
-                queue.expire(connection, oldest, self._settings().review)
-            queue.add_sampled(connection, batch.pages)
-            if batch.verdicts:
-                connection.execute(schema.verdicts.insert(), batch.verdicts)
-            for table, counter in ((schema.counts, batch.counts), (schema.failed_handshakes, batch.handshakes)):
-                if rows := [dict(zip(table.c.keys(), (*key, count), strict=True)) for key, count in counter.items()]:
-                    statement = self._database.upsert(table)
-                    added = {"count": table.c["count"] + statement.excluded["count"]}
-                    connection.execute(
-                        statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=added), rows
-                    )
-        self._expired_at = time.time() if expire else self._expired_at
+    def _put_back(self, batch: _Batch) -> None:
+        self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MAX_WAITING]
+        self._batch.counts += batch.counts
+        self._batch.handshakes += batch.handshakes
 
 
 def _hour(moment: float) -> int:
     return int(moment // 3600 * 3600)
 
 
-def _entry(now: float, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> dict[str, Any]:
-    scored = verdict.top_score
+def _entry(now: float, finished: FinishedExchange) -> dict[str, Any]:
+    exchange = finished.exchange
+    request, verdict, scored = exchange.request, exchange.verdict, exchange.verdict.top_score
     return {
         "time": now,
-        "client": str(visit.client),
-        "user": visit.user,
-        "group": visit.group,
-        "method": printable(visit.method[:20]),
-        "address": redact_url(visit.url),
-        "kind": visit.kind,
+        "client": str(exchange.client),
+        "user": exchange.user,
+        "group": exchange.group,
+        "method": printable(request.method[:20]),
+        "address": redact_url(request.url),
+        "kind": request.kind,
         "action": verdict.action,
         "reason": verdict.reason,
         "category": scored.category if scored else verdict.category,
@@ -145,9 +100,9 @@ def _entry(now: float, visit: RequestInfo, verdict: Verdict, delivery: ResponseI
         "evidence": scored.weights if scored else {},
         "model_version": scored and scored.model_version,
         "reference": verdict.reference or None,
-        # One that the database refuses would block a batch.
-        "status": delivery.status if 0 <= delivery.status <= 999 else 0,
-        "media_type": printable(delivery.media_type.partition(";")[0].strip()[:100]) or None,
-        "size": delivery.size,
-        "seconds": round(time.monotonic() - delivery.began, 3),
+        # A number that the database refuses would hold up the whole batch.
+        "status": finished.status if 0 <= finished.status <= 999 else 0,
+        "media_type": printable(finished.media_type.partition(";")[0].strip()[:100]) or None,
+        "size": finished.size,
+        "seconds": round(finished.seconds, 3),
     }

@@ -1,22 +1,18 @@
-"""The mitmproxy addon: it only translates between mitmproxy's hooks and the deciding code."""
+"""The addon for mitmproxy's HTTP hooks. A response's body is handled in `patches/held_response.py`."""
 
-from contextlib import suppress
-from dataclasses import replace
-from datetime import UTC, datetime
+import time
 
-from mitmproxy import ctx, http
+from mitmproxy import http
 
-from model.sites import normal_host
-from proxy_addon.filtering import access, headers, policy, safesearch
-from proxy_addon.filtering.response import HeaderLookup, RequestInfo, ResponseFilter
-from proxy_addon.filtering.rules import Group
-from proxy_addon.filtering.verdict import Reason, allow, block
-from proxy_addon.mitm import patches
-from proxy_addon.mitm.connection_hooks import ClientState, ConnectionHooks, caller_of
-from proxy_addon.mitm.convert import to_response
-from proxy_addon.net.ca import fingerprint
-from proxy_addon.pages import render
-from proxy_addon.review.user_reports import MAX_REPORT_BYTES
+from proxy_addon.filtering.commands import Release
+from proxy_addon.filtering.headers import response_edits
+from proxy_addon.filtering.own_pages import ReportPage
+from proxy_addon.filtering.request import Forward, ReceiveReport, Respond
+from proxy_addon.filtering.response import ResponseFilter
+from proxy_addon.mitm.convert import apply_edits, request_info, response_info
+from proxy_addon.mitm.state import FlowState, client_state, flow_state, origin_form_requests
+from proxy_addon.services import Services
+from proxy_addon.sinks.log import log_fault
 
 # mitmproxy's options, as filtering needs them.
 OPTIONS = {
@@ -25,177 +21,75 @@ OPTIONS = {
     "stream_large_bodies": None,  # It would release a held page unread.
     "body_size_limit": None,
 }
-# An upload up to this size is sent on in one piece, which costs less than streaming it.
-_SMALL_UPLOAD = 64 << 10
 
 
-class HttpHooks(ConnectionHooks):
+class HttpHooks:
+    def __init__(self, services: Services, proxy_ports: frozenset[int] = frozenset()) -> None:
+        self._services = services
+        self.proxy_ports = proxy_ports
+        self.is_draining = False
+        """The worker is stopping, so clients should not reuse their connections."""
+
     async def http_connect(self, flow: http.HTTPFlow) -> None:
-        caller, view = caller_of(flow.client_conn), headers.HeaderView(flow.request.headers)
-        exchange = self._begin(flow, caller, view)
-        with exchange.catch_all():
-            caller.credentials = view("proxy-authorization")
-            if normal_host(flow.request.host) != render.OWN_HOST:
-                await self._admit(flow, caller, exchange, caller.credentials)
-        if exchange.verdict.blocked:
-            self._refuse(flow, exchange)
-            self._finish(flow, exchange)
+        client_state(flow.client_conn).credentials = flow.request.headers.get("proxy-authorization", "")
+        state = await self._decide(flow, is_direct=False)
+        if isinstance(state.decision, Respond):
+            state.respond(flow, state.decision.page)
+            state.finish(flow)
+        else:
+            log_fault(state.decision.exchange)  # An open tunnel reaches no sink.
 
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
-        request, caller = flow.request, caller_of(flow.client_conn)
-        view = headers.HeaderView(request.headers)
-        exchange = self._begin(flow, caller, view)
-        patches.attach(flow, exchange)
-        with exchange.catch_all():
-            headers.prepare_request(request.headers, view)
-            host = normal_host(request.pretty_host if caller.is_transparent else request.host)
-            if request.path == render.REPORT_PATH and self.user_reports:
-                self._expect_report(flow, exchange)
-            elif host == render.OWN_HOST or self._is_to_the_proxy(flow, caller):
-                self._serve_own_page(flow, exchange)
-            elif group := await self._admit(flow, caller, exchange, caller.credentials or view("proxy-authorization")):
-                await self._apply_policy(flow, caller, exchange, group)
-        if exchange.verdict.blocked:
-            self._refuse(flow, exchange)
-        elif flow.response is None and exchange.verdict.reason is not Reason.OWN_PAGE:
-            request.stream = not _is_at_most(view, _SMALL_UPLOAD)
+        request, client = flow.request, client_state(flow.client_conn)
+        is_direct = request.port in self.proxy_ports if client.is_transparent else request in origin_form_requests
+        state = await self._decide(flow, is_direct=is_direct)
+        state.attach(flow)
+        match state.decision:
+            case Respond(page=page):
+                state.respond(flow, page)
+            case Forward() as forward:
+                apply_edits(request.headers, forward.header_edits)
+                request.stream = forward.streams_upload
+                if forward.path:
+                    request.path = forward.path
+                if forward.connect_to:
+                    request.data.host = forward.connect_to  # `request.host` would rewrite the Host header too.
+                if forward.resolve_as:
+                    client.aliases[request.host] = forward.resolve_as
 
     async def request(self, flow: http.HTTPFlow) -> None:
-        exchange = patches.attach(flow)
-        if exchange and exchange.verdict.reason is Reason.OWN_PAGE and flow.response is None and self.user_reports:
+        state, reports = flow_state(flow), self._services.user_reports
+        if state and isinstance(state.decision, ReceiveReport) and flow.response is None and reports:
             flow.response = http.Response.make(503)  # stays, should anything below fail
-            status = await self.user_reports.submit(flow.request.raw_content or b"", exchange.visit.client)
-            flow.response = to_response(render.reported(status, exchange.visit.header("accept-language")), flow.request)
+            status = await reports.submit(flow.request.raw_content or b"", state.decision.exchange.client)
+            state.respond(flow, ReportPage(status))
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
-        exchange, response = patches.attach(flow), flow.response
-        if exchange is None or response is None or response.raw_content is not None:
-            return  # The page is our own.
-        with exchange.catch_all():
-            view = headers.HeaderView(response.headers)
-            headers.prepare_response(response.headers, view)
-            if self.is_closing and not flow.request.is_http2 and response.status_code != 101:
+        state, response = flow_state(flow), flow.response
+        if not (state and state.response_filter and response) or response.raw_content is not None:
+            return  # The page is our own, or another addon's.
+        try:
+            head = response_info(flow, response)
+            apply_edits(response.headers, response_edits(head.headers))
+            if self.is_draining and not flow.request.is_http2 and response.status_code != 101:
                 response.headers["connection"] = "close"
-            exchange.delivery.server = (flow.server_conn.peername or (None,))[0]
-            exchange.on_response(response.status_code, view)
-        response.stream = not (exchange.reading or exchange.wants_whole or exchange.verdict.blocked)
+        except Exception as fault:  # mitmproxy would log it, and deliver the page unread.
+            state.head_command = state.response_filter.on_fault(fault)
+        else:
+            state.head_command = state.response_filter.on_headers(head)
+        response.stream = isinstance(state.head_command, Release)
 
     def response(self, flow: http.HTTPFlow) -> None:
-        if exchange := patches.attach(flow):
-            self._finish(flow, exchange)
+        if state := flow_state(flow):
+            state.finish(flow)
 
     def error(self, flow: http.HTTPFlow) -> None:
         self.response(flow)
 
-    def _finish(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
-        response, delivery = flow.response, exchange.delivery
-        if response and response.raw_content is not None:  # It went in one piece, and may be a page of our own.
-            delivery.status, delivery.size = response.status_code, len(response.raw_content)
-            delivery.media_type = response.headers.get("content-type", "")
-        exchange.finish()
-
-    def _begin(self, flow: http.HTTPFlow, caller: ClientState, view: headers.HeaderView) -> ResponseFilter:
-        url = flow.request.pretty_url if caller.is_transparent else flow.request.url
-        return ResponseFilter(
-            self.watcher.rules,
-            RequestInfo(caller.address, flow.request.method, url, view),
-            self.report,
-            self.user_reports.make_token if self.user_reports else None,
-        )
-
-    async def _admit(
-        self, flow: http.HTTPFlow, caller: ClientState, exchange: ResponseFilter, credentials: str
-    ) -> Group | None:
-        """The client's group, unless it is refused whatever the policy says."""
-        request, rules = flow.request, exchange.rules
-        user, group = await self.identify(rules, caller, credentials)
-        is_tunnel = request.method == "CONNECT"
-        if group is None:
-            exchange.verdict = block(Reason.SIGN_IN)
-        elif not access.port_is_open(
-            rules.settings.proxy, caller.address, request.host, request.port, tunnel=is_tunnel
-        ):
-            exchange.verdict = block(Reason.PORT, detail=f"port {request.port} is not in connect_ports")
-        else:
-            exchange.visit = replace(exchange.visit, group=group.settings.name, user=user)
-            return group
-        return None
-
-    async def _apply_policy(
-        self, flow: http.HTTPFlow, caller: ClientState, exchange: ResponseFilter, group: Group
-    ) -> None:
-        request, header = flow.request, exchange.visit.header
-        names = {request.host, request.authority, *header("host").split(","), flow.client_conn.sni or ""}
-        is_proven = True
-        if caller.is_transparent:
-            address = request.host
-            is_proven = await self._follow_the_name(flow)
-            if is_proven and len(names - {address, ""}):
-                names.discard(address)
-        normal = frozenset(normal_host(name) for name in names if name)
-        destination = policy.Destination(normal, request.path, header("content-type") + header("accept"), is_proven)
-        exchange.on_ruling(policy.decide(exchange.rules, group, destination, datetime.now(UTC)))
-
-        settings, cookie = group.settings, "; ".join(request.headers.get_all("cookie")) if header("cookie") else ""
-        youtube = settings.youtube or ("strict" if settings.safe_search else "off")
-        if change := safesearch.rewrite(
-            normal, request.path, cookie, safe_search=settings.safe_search, youtube=youtube
-        ):
-            request.path = change.path
-            for name, value in change.headers.items():
-                request.headers[name] = value
-            if change.resolve and caller.is_transparent:
-                request.data.host = flow.client_conn.sni or request.pretty_host
-            if change.resolve:
-                caller.aliases[request.host] = change.resolve
-
-    async def _follow_the_name(self, flow: http.HTTPFlow) -> bool:
-        """In transparent mode, see to it that a request reaches the site that it names, whatever address it dialled."""
-        request = flow.request
-        if request.scheme == "https":
-            return bool(flow.client_conn.sni)  # The site's certificate must bear this name.
-        with suppress(OSError, UnicodeError):
-            addresses = await self.resolve(request.pretty_host, request.port)
-            if request.host not in (found[4][0] for found in addresses):
-                request.data.host = request.pretty_host
-            return True
-        return False
-
-    def _refuse(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
-        flow.response = http.Response.make(403)  # stays, should the page fail to render
-        flow.response = to_response(exchange.block_page(), flow.request)
-
-    def _is_to_the_proxy(self, flow: http.HTTPFlow, caller: ClientState) -> bool:
-        # A device behind a gateway cannot look our name up, but it can visit the gateway's port.
-        if caller.is_transparent:
-            return flow.request.port in self.proxy_ports
-        # A request that one machine sent on to the balancer, or to another, would come in under that machine's address.
-        return bool(self.watcher.rules.settings.proxy.balancers) and patches.names_no_site(flow)
-
-    def _expect_report(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
-        """`request` answers once the form has come."""
-        exchange.verdict, header = allow(Reason.OWN_PAGE), exchange.visit.header
-        if flow.request.method != "POST" or not _is_at_most(header, MAX_REPORT_BYTES):
-            flow.response = to_response(render.reported(400, header("accept-language")), flow.request)
-
-    def _serve_own_page(self, flow: http.HTTPFlow, exchange: ResponseFilter) -> None:
-        path, client = flow.request.path.partition("?")[0], exchange.visit.client
-        if path == "/blocked":
-            exchange.verdict = block(Reason.TEST_PAGE)
-            return
-        exchange.verdict = allow(Reason.OWN_PAGE)
-        pem = ctx.master.addons.get("tlsconfig").certstore.default_ca.to_pem()
-        if path in ("/ca.crt", "/ca.pem"):
-            reply = render.certificate(pem, f"lexgate-{path[1:]}")
-        else:
-            group = policy.find_group(exchange.rules, client, None, can_sign_in=False) or exchange.rules.everyone_else
-            categories = sorted(exchange.rules.always.union(() if group.settings.log_only else group.categories))
-            counts = self.report.by_reason() if client.is_loopback else {}
-            reply = render.status(categories, counts, fingerprint(pem), exchange.visit.header("accept-language"))
-        flow.response = to_response(reply, flow.request)
-
-
-def _is_at_most(header: HeaderLookup, size: int) -> bool:
-    """Whether a request's body is known not to pass `size`."""
-    length = header("content-length")
-    return length.isascii() and length.isdigit() and int(length[:20]) <= size and not header("transfer-encoding")
+    async def _decide(self, flow: http.HTTPFlow, *, is_direct: bool) -> FlowState:
+        started, rules, client = time.monotonic(), self._services.watcher.rules, client_state(flow.client_conn)
+        request = request_info(flow, is_transparent=client.is_transparent, is_direct=is_direct)
+        credentials = client.credentials or request.headers.get("proxy-authorization")
+        decision = await self._services.decide(rules, client.address, credentials, request)
+        response_filter = ResponseFilter(rules, decision) if isinstance(decision, Forward) else None
+        return FlowState(self._services, decision, started, response_filter)

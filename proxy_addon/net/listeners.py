@@ -1,14 +1,18 @@
 """Opening listening sockets, with errors that say what to do."""
 
+import asyncio
 import errno
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from model.support.errors import UserError
-from proxy_addon.net.addresses import Endpoint
+from proxy_addon.net.addresses import Address, Endpoint
 
 BACKLOG = 1024
+
+Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
+"""A front end's handler for an accepted connection. It is given the client's address, if that is not the peer's."""
 
 
 def open_port(endpoint: Endpoint, instead: str, *, is_shared: bool = False) -> socket.socket:
@@ -45,3 +49,15 @@ def open_proxy_ports(listen: Sequence[Endpoint], workers: int) -> list[list[sock
 
 def endpoint_of(listener: socket.socket) -> Endpoint:
     return Endpoint(*listener.getsockname()[:2])
+
+
+def is_own_listener(address: Address, port: int, own_ports: frozenset[int]) -> bool:
+    """Whether this is one of `own_ports` on this host. Only an address of this host can be bound."""
+    if port not in own_ports:
+        return False
+    try:
+        with socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6, socket.SOCK_DGRAM) as probe:
+            probe.bind((str(address), 0))
+    except OSError:
+        return False
+    return True

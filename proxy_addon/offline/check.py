@@ -1,122 +1,150 @@
-"""What the proxy would do with a file or an address, worked out by the proxy's own code."""
+"""What the proxy would do with files and addresses, for one client at one time."""
 
-import http.client
 import mimetypes
-import ssl
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
-from urllib.parse import urljoin, urlsplit
+from typing import BinaryIO, Self
 
-from model.sites import normal_host
-from model.support import web
+from model.category import load_model
 from model.support.errors import UserError, file_error
 from model.text.codings import PIECE
-from proxy_addon.filtering.policy import Destination, decide
-from proxy_addon.filtering.response import HeaderLookup, RequestInfo, ResponseFilter
+from proxy_addon.config.schedule import parse_moment
+from proxy_addon.filtering import policy
+from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.headers import Headers
+from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
+from proxy_addon.filtering.no_inspect import ClientHello, decide_hello
+from proxy_addon.filtering.request import Forward, Respond, decide_request
+from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.filtering.rules import Group, Rules
-from proxy_addon.filtering.verdict import Reason, Verdict, allow
+from proxy_addon.filtering.verdict import Verdict
+from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import parse_address
+from proxy_addon.offline.driver import fetch, judge_response
+from proxy_addon.rules.loader import load_rules
+from proxy_addon.sinks.log import log_fault
 
-_MAX_REDIRECTS = 10
-_TIMEOUT = 30.0
-_REQUEST_HEADERS = {
-    "User-Agent": "Mozilla/5.0 (compatible; Lexgate)",
-    "Accept": "text/html,application/xhtml+xml,*/*;q=0.8",
-    "Accept-Encoding": "gzip, deflate, br, zstd",
-}
 # Python's own table, not the system's, so that a file reads the same on every computer.
 _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type("application/xhtml+xml", ".xhtml")
 _TYPES.add_type("application/json", ".jsonl")
 _TYPES.encodings_map[".zst"] = "zstd"
+# A file has no host, so only its content counts.
+_FILE_REQUEST = RequestInfo("GET", "", "http", "", 80, "/", Headers())
 
 
 @dataclass(frozen=True)
 class SimulatedClient:
-    """Who asks for a page, and when."""
-
     rules: Rules
+    principal: Principal
     group: Group
     now: datetime
-    by_content_alone: bool = False
+    roots: str | None = None
 
-    def exchange(self, host: str | None = None, path: str = "/") -> ResponseFilter:
-        """A file has no host, so only its content counts."""
-        exchange = ResponseFilter(
-            self.rules, RequestInfo(parse_address("127.0.0.1"), "GET", "", lambda name: ""), lambda *_: None
-        )
-        exchange.released = True  # There is no second request to make.
-        if not self.by_content_alone:
-            destination = Destination(frozenset({normal_host(host)} if host else ()), path)
-            exchange.on_ruling(decide(self.rules, self.group, destination, self.now))
-        return exchange
-
-
-def judge_file(asker: SimulatedClient, path: Path) -> Verdict:
-    """Judge a file as a server would send it, with the type that its name implies."""
-    media_type, coding = _TYPES.guess_type(f"file{''.join(path.suffixes[-2:]).lower()}")
-    try:
-        with path.open("rb") as file:
-            return judge_stream(asker, file, {"content-type": media_type or "", "content-encoding": coding or ""})
-    except OSError as error:
-        raise file_error(path, error) from error
-
-
-def judge_stream(asker: SimulatedClient, stream: BinaryIO, headers: dict[str, str]) -> Verdict:
-    return _judge(asker.exchange(), 200, lambda name: headers.get(name, ""), iter(lambda: stream.read(PIECE), b""))
-
-
-def fetch(asker: SimulatedClient, url: str, roots: str | None = None, guard: web.Guard | None = None) -> ResponseFilter:
-    """Fetch an address if no rule decides first, following redirects. `roots` replaces the public ones."""
-    asked = url
-    try:
-        for _ in range(_MAX_REDIRECTS):
-            parts = urlsplit(url)
-            if parts.scheme not in ("http", "https") or not parts.hostname:
-                raise ValueError("not an http:// or https:// address")
-            exchange = asker.exchange(parts.hostname, web.target_of(url))
-            is_passed = parts.scheme == "https" and asker.rules.no_inspect.find(normal_host(parts.hostname))
-            if is_passed and not (exchange.verdict.blocked or asker.by_content_alone):
-                exchange.verdict = allow(Reason.NO_INSPECT)
-                return exchange
-            if exchange.verdict.blocked or not exchange.reads_pages:
-                if exchange.verdict.reason is Reason.NO_RESPONSE:
-                    exchange.verdict = allow(Reason.NO_CATEGORY)
-                return exchange
-            with web.get(url, _REQUEST_HEADERS, _TIMEOUT, guard, roots) as response:
-                if response.status not in web.REDIRECTS or not response.getheader("location"):
-                    _judge_response(exchange, response)
-                    return exchange
-                url = urljoin(url, response.getheader("location"))
-    except ssl.SSLCertVerificationError as error:
-        raise UserError(f"{asked}: {error.verify_message}. If you trust its CA, name it with --upstream-ca.") from error
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise UserError(f"{asked}: cannot fetch it ({error}). Check the address and the connection.") from error
-    raise UserError(f"{asked}: more than {_MAX_REDIRECTS} redirects. Give the address where they end.")
-
-
-def _judge_response(exchange: ResponseFilter, response: http.client.HTTPResponse) -> None:
-    def pieces() -> Iterator[bytes]:
-        deadline = time.monotonic() + _TIMEOUT
+    @classmethod
+    def load(
+        cls,
+        config: Path | None,
+        state_dir: Path,
+        *,
+        models: Sequence[str],
+        client: str,
+        user: str | None,
+        at: str | None,
+        upstream_ca: Path | None,
+    ) -> Self:
+        """From the options of `lexgate check`, which its errors name."""
+        rules = replace(load_rules(config, state_dir, [load_model(name) for name in models]), explains_all=True)
         try:
-            while time.monotonic() < deadline and (piece := response.read1(PIECE)):
-                yield piece
-        except (OSError, http.client.HTTPException):
-            return  # As in the proxy, what came before a fault is judged.
+            principal = Principal(parse_address(client), user)
+        except ValueError as error:
+            raise UserError(f"--client: {client!r} is not an address. Write it as 10.0.1.7.") from error
+        if user is not None and user not in rules.settings.users:
+            raise UserError(f"--user: {user!r} is not under [users] in the settings. Check the name.")
+        group = policy.find_group(rules, principal, can_sign_in=rules.settings.proxy.mode == "regular")
+        if group is None:
+            raise UserError(f"{client} would be asked to sign in. Say as whom with --user.")
+        return cls(rules, principal, group, _moment(at, rules), _roots(upstream_ca))
 
-    _judge(exchange, response.status, lambda name: response.getheader(name, ""), pieces())
+    @property
+    def scheduled(self) -> dict[str, str]:
+        return policy.scheduled(self.rules, self.group, self.now)
+
+    def check(self, sources: Sequence[str]) -> Iterator[tuple[str, Verdict | UserError]]:
+        """Each file, address or `-`, and each file of a folder, with its verdict or with why it has none."""
+        for source in _expand(sources):
+            try:
+                yield source, self._check(source).verdict
+            except UserError as error:
+                yield source, error
+
+    def _check(self, source: str) -> Exchange:
+        if source == "-":
+            return self._check_stream(sys.stdin.buffer, {})
+        if "://" in source:
+            return fetch(self.rules, self._decide, source, self.roots)
+        # As a server would send the file, with the type that its name implies.
+        media_type, coding = _TYPES.guess_type(f"file{''.join(Path(source).suffixes[-2:]).lower()}")
+        try:
+            with Path(source).open("rb") as file:
+                return self._check_stream(file, {"content-type": media_type or "", "content-encoding": coding or ""})
+        except OSError as error:
+            raise file_error(Path(source), error) from error
+
+    def _check_stream(self, stream: BinaryIO, headers: dict[str, str]) -> Exchange:
+        outcome = self._decide(_FILE_REQUEST)
+        if isinstance(outcome, Forward):
+            response_filter, body = ResponseFilter(self.rules, outcome), iter(lambda: stream.read(PIECE), b"")
+            judge_response(response_filter, ResponseInfo(200, Headers.of(headers)), body)
+            outcome = response_filter.close()
+        log_fault(outcome)
+        return outcome
+
+    def _decide(self, request: RequestInfo) -> Forward | Exchange:
+        """Take the steps that a browser's request takes: the CONNECT, the TLS handshake, and the request itself."""
+        rules, host = self.rules, request.host
+        if rules.settings.proxy.mode == "transparent":  # An honest device dials the site that it names.
+            request = replace(request, is_transparent=True, original_destination=host, host_addresses=frozenset({host}))
+        if request.scheme == "https":
+            if not request.is_transparent:
+                tunnel = decide_request(rules, self.principal, replace(request, method="CONNECT", path=""), self.now)
+                if isinstance(tunnel, Respond):
+                    return tunnel.exchange
+            hello = ClientHello(host, host, request.port, request.is_transparent)
+            if passed := decide_hello(rules, self.principal, hello, self.now):
+                return passed.exchange
+            request = replace(request, sni=host)
+        decision = decide_request(rules, self.principal, request, self.now)
+        return decision if isinstance(decision, Forward) else decision.exchange
 
 
-def _judge(exchange: ResponseFilter, status: int, header: HeaderLookup, pieces: Iterator[bytes]) -> Verdict:
-    exchange.on_response(status, header)
-    while exchange.reading and (piece := next(pieces, b"")):
-        for _ in exchange.feed(piece):
-            pass
-        if not exchange.can_hold_more:
-            exchange.judge(ended=False)
-    exchange.judge(ended=True)
-    return exchange.verdict
+def _moment(at: str | None, rules: Rules) -> datetime:
+    now = datetime.now(UTC).astimezone(rules.settings.timezone)
+    try:
+        return parse_moment(at, now, rules.settings.timezone) if at else now
+    except ValueError as error:
+        example = '"09:30", "sat 05:59" or "2027-03-01 09:30"'
+        raise UserError(f"--at: {at!r} is not a time. Write it as {example}.") from error
+
+
+def _roots(upstream_ca: Path | None) -> str | None:
+    if upstream_ca is None:
+        return None
+    from proxy_addon.net.ca import trusted_roots  # It loads mitmproxy, which takes a while.
+
+    return trusted_roots(upstream_ca)
+
+
+def _expand(sources: Sequence[str]) -> Iterator[str]:
+    for source in sources:
+        if source == "-" or "://" in source or not Path(source).is_dir():
+            yield source
+            continue
+        found = (path for path in sorted(Path(source).rglob("*")) if path.is_file())
+        files = [path for path in found if not any(part[0] == "." for part in path.relative_to(source).parts)]
+        if not files:
+            raise UserError(f"{source}: the folder has no files. Name one that holds saved pages.")
+        yield from map(str, files)

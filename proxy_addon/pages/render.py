@@ -1,21 +1,31 @@
-"""The pages that Lexgate serves itself: the block page, the error page and http://lexgate.test/."""
+"""Rendering Lexgate's own pages, in the browser's language."""
 
 import json
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from proxy_addon.filtering.verdict import Reason, Verdict
+from model.text.media import Kind, parse_content_type
+from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.messages import RequestInfo
+from proxy_addon.filtering.own_pages import (
+    REPORT_PATH,
+    BlockPage,
+    CertificateFile,
+    OwnPage,
+    ReportPage,
+    StatusPage,
+    UnreachablePage,
+)
+from proxy_addon.filtering.verdict import Verdict
+from proxy_addon.net.ca import fingerprint
 from proxy_addon.net.redaction import redact_url
 
-OWN_HOST = "lexgate.test"
-# On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
-REPORT_PATH = "/.well-known/lexgate/report"
 _MAX_URL_LENGTH = 200
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = jinja2.Environment(
@@ -44,48 +54,65 @@ def choose_language(accept_language: str) -> str:
     return max((wish for wish in known if wish[1]), key=lambda wish: wish[1], default=("en", 1))[0]
 
 
-def blocked(verdict: Verdict, url: str, accept_language: str, sealed: str | None, *, has_text: bool) -> HttpResponse:
-    """The block page. It never shows the words that caused the block."""
-    button = {"sealed": sealed, "has_text": has_text, "report_path": REPORT_PATH}
-    reply = _page(403, "blocked.html", accept_language, verdict=verdict, address=_shown(url), **button)
-    headers = {**reply.headers, "X-Lexgate-Verdict": verdict.header}
-    if verdict.reason is Reason.SIGN_IN:
-        return HttpResponse(
-            407, {**headers, "Proxy-Authenticate": 'Basic realm="Lexgate", charset="UTF-8"'}, reply.body
-        )
-    return HttpResponse(403, headers, reply.body)
+@dataclass(frozen=True)
+class PageRenderer:
+    ca_certificate: Callable[[], bytes]
+    """As PEM."""
+    counts: Callable[[], Mapping[tuple[str, str], int]]
+    """Of exchanges, by action and reason."""
+    report_token: Callable[[Exchange], str | None] | None = None
+    """Gives what the block page's button sends back, if the page is to have one."""
+
+    def render(self, page: OwnPage, exchange: Exchange) -> HttpResponse:
+        request = exchange.request
+        match page:
+            case BlockPage():
+                return _blocked_json(exchange.verdict) if _expects_json(exchange) else self._blocked(exchange)
+            case UnreachablePage(error=error):
+                cause = "certificate" if "certificate" in error.lower() else "connection"
+                return _page(502, "unreachable.html", request, address=_shown(request.url), error=error, cause=cause)
+            case ReportPage(status=status):
+                return _page(status, "reported.html", request, outcome=str(status))
+            case StatusPage(categories=categories, shows_counts=shows_counts):
+                counts = sorted(self.counts().items(), key=lambda row: -row[1]) if shows_counts else []
+                digest = fingerprint(self.ca_certificate())
+                return _page(200, "status.html", request, categories=categories, counts=counts, fingerprint=digest)
+            case CertificateFile(name=name):
+                headers = {
+                    "Content-Type": "application/x-x509-ca-cert",
+                    "Content-Disposition": f"attachment; filename={name}",
+                }
+                return HttpResponse(200, _HEADERS | headers, self.ca_certificate())
+
+    def _blocked(self, exchange: Exchange) -> HttpResponse:
+        """It never shows the words that caused the block."""
+        verdict, request = exchange.verdict, exchange.request
+        token = self.report_token(exchange) if self.report_token else None
+        button = {"token": token, "has_text": exchange.page is not None, "report_path": REPORT_PATH}
+        page = _page(403, "blocked.html", request, verdict=verdict, address=_shown(request.url), **button)
+        headers = page.headers | {"X-Lexgate-Verdict": verdict.header}
+        if verdict.is_challenge:
+            headers["Proxy-Authenticate"] = 'Basic realm="Lexgate", charset="UTF-8"'
+        return HttpResponse(407 if verdict.is_challenge else 403, headers, page.body)
 
 
-def reported(status: int, accept_language: str) -> HttpResponse:
-    """The answer to "This is wrong": 200, 400, 429 or 503."""
-    return _page(status, "reported.html", accept_language, outcome=str(status))
+def _expects_json(exchange: Exchange) -> bool:
+    """Whether a script made the request, rather than a person."""
+    headers, response = exchange.request.headers, exchange.response
+    is_json = response is not None and parse_content_type(response.headers.get("content-type")).kind is Kind.JSON
+    accepts_json = "json" in headers.get("accept") and "html" not in headers.get("accept")
+    is_navigation = headers.get("sec-fetch-mode") == "navigate"
+    return (is_json or accepts_json) and not is_navigation and not exchange.verdict.is_challenge
 
 
-def blocked_json(verdict: Verdict) -> HttpResponse:
+def _blocked_json(verdict: Verdict) -> HttpResponse:
     fields = {"blocked_by": "Lexgate", "reason": verdict.reason, "category": verdict.category, "ref": verdict.reference}
     headers = {**_HEADERS, "Content-Type": "application/json", "X-Lexgate-Verdict": verdict.header}
     return HttpResponse(403, headers, json.dumps(fields).encode())
 
 
-def unreachable(url: str, error: str, accept_language: str) -> HttpResponse:
-    cause = "certificate" if "certificate" in error.lower() else "connection"
-    return _page(502, "unreachable.html", accept_language, address=_shown(url), error=error, cause=cause)
-
-
-def status(
-    categories: list[str], counts: Mapping[tuple[str, str], int], fingerprint: str, accept_language: str
-) -> HttpResponse:
-    rows = sorted(counts.items(), key=lambda row: -row[1])
-    return _page(200, "status.html", accept_language, categories=categories, counts=rows, fingerprint=fingerprint)
-
-
-def certificate(pem: bytes, filename: str) -> HttpResponse:
-    headers = {"Content-Type": "application/x-x509-ca-cert", "Content-Disposition": f"attachment; filename={filename}"}
-    return HttpResponse(200, {**_HEADERS, **headers}, pem)
-
-
-def _page(status: int, template: str, accept_language: str, **values: object) -> HttpResponse:
-    language = choose_language(accept_language)
+def _page(status: int, template: str, request: RequestInfo, **values: object) -> HttpResponse:
+    language = choose_language(request.headers.get("accept-language"))
     html = _TEMPLATES.get_template(template).render(language=language, say=WORDING[language], **values)
     headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Language": language}
     return HttpResponse(status, headers, html.encode(errors="replace"))

@@ -4,16 +4,19 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from functools import partial
 
 from model.scoring import MIN_WORDS
 from model.support.errors import UserError
-from model.support.web import Guard
+from model.support.http_client import Guard
 from model.text.words import split_words
 from proxy_addon.config.errors import suggest
+from proxy_addon.filtering.request import forward_for_content
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import CategoryScore, Reason
-from proxy_addon.offline import check
+from proxy_addon.identity.principal import Principal
+from proxy_addon.net.addresses import parse_address
+from proxy_addon.offline.driver import fetch
 from proxy_addon.review.queue import ReviewItem, ReviewQueue, key_of
 from proxy_addon.storage.database import Row
 from proxy_addon.storage.schema import pages
@@ -107,15 +110,15 @@ class Labeller:
         rules = replace(
             self.rules, settings=self.rules.settings.model_copy(update={"review": review}), explains_all=True
         )
-        asker = check.SimulatedClient(rules, rules.everyone_else, datetime.now(UTC), by_content_alone=True)
-        exchange = check.fetch(asker, url, self.roots, self.guard)
-        verdict, delivery = exchange.verdict, exchange.delivery
+        reviewer = Principal(parse_address("127.0.0.1"))
+        exchange = fetch(rules, partial(forward_for_content, rules, reviewer), url, self.roots, self.guard)
+        verdict, status = exchange.verdict, exchange.response.status if exchange.response else 0
         scored = next((scored for scored in verdict.scores if scored.category == category), None)
-        if delivery.status != 200:
-            raise UserError(f"{url}: the site answers with status {delivery.status}. Check the address.")
-        if scored is None or delivery.page is None or verdict.reason is Reason.TOO_LITTLE_TEXT:
+        if status != 200:
+            raise UserError(f"{url}: the site answers with status {status}. Check the address.")
+        if scored is None or exchange.page is None or verdict.reason is Reason.TOO_LITTLE_TEXT:
             raise UserError(f"{url}: there are not {MIN_WORDS} words to read there. Use block_sites for such a page.")
-        return ReviewItem.at(url, "added", scored, title=delivery.page.title, text=delivery.page.text)
+        return ReviewItem.at(url, "added", scored, title=exchange.page.title, text=exchange.page.text)
 
 
 def _has_whole_address(row: Row) -> bool:

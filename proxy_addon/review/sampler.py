@@ -1,60 +1,87 @@
-"""Which pages go into the review queue without anyone asking: only public ones, and with no trace of the client."""
+"""The sink that queues pages for review unasked: only public ones, and with no trace of the client."""
 
 import re
+import time
+from collections.abc import Callable
 from urllib.parse import urlsplit
 
+import sqlalchemy as sa
+from cachetools import LRUCache
+
 from model.scoring import is_near
-from proxy_addon.config.schema import ReviewSettings
-from proxy_addon.filtering.response import RequestInfo, ResponseInfo
-from proxy_addon.filtering.verdict import Reason, Verdict
-from proxy_addon.net.addresses import parse_address
+from proxy_addon.config.schema import ReviewSettings, Settings
+from proxy_addon.filtering.exchange import Exchange, FinishedExchange, Sink
+from proxy_addon.filtering.verdict import Reason
+from proxy_addon.net.addresses import Address, parse_address
+from proxy_addon.review import queue
 from proxy_addon.review.queue import ReviewItem, key_of
+from proxy_addon.storage.batch_writer import BatchWriter
+from proxy_addon.storage.database import Database
 
 _ONE_SAMPLED_IN = 16
+_MAX_BATCH_PAGES = 20
 _CACHE_SIZE = 10_000
 _PRIVATE = re.compile(r"\b(private|no-store|noindex|none)\b", re.IGNORECASE)
 
 
-def is_public(visit: RequestInfo, delivery: ResponseInfo) -> bool:
+def is_public(exchange: Exchange) -> bool:
     """Whether anybody would get this page. Any cookie counts as signing in, since one cannot be told from another."""
-    asked, answered = visit.header, delivery.header
-    if answered is None or delivery.server is None or visit.method != "GET" or delivery.origin_status != 200:
+    request, response = exchange.request, exchange.response
+    if response is None or response.server is None or request.method != "GET" or response.status != 200:
         return False
-    server = parse_address(delivery.server)
+    server = parse_address(response.server)
     return not (
-        asked("cookie")
-        or asked("authorization")
-        or answered("set-cookie")
-        or _PRIVATE.search(f"{answered('cache-control')},{answered('x-robots-tag')}")
-        or re.search("[?;]", visit.url)
-        or "@" in urlsplit(visit.url).netloc
+        request.headers.get("cookie")
+        or request.headers.get("authorization")
+        or response.headers.get("set-cookie")
+        or _PRIVATE.search(f"{response.headers.get('cache-control')},{response.headers.get('x-robots-tag')}")
+        or re.search("[?;]", request.url)
+        or "@" in urlsplit(request.url).netloc
         or not (server.is_global or server.is_loopback)  # the school's own servers
     )
 
 
-class ReviewSampler:
-    """Remembers what it has offered, so that a popular page is written once."""
+class ReviewSampler(BatchWriter[list[ReviewItem]], Sink):
+    """Queues the pages near a threshold, and with `learn_from_traffic` a sample of those clearly allowed."""
 
-    def __init__(self) -> None:
-        self._offered: set[tuple[str, tuple[str, ...]]] = set()
+    def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
+        self._settings = settings
+        # So that a popular page is written once for each set of models.
+        self._queued = LRUCache[tuple[str, tuple[str, ...]], bool](_CACHE_SIZE)
+        super().__init__(database, "review queue", list)
 
-    def notice(
-        self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo, settings: ReviewSettings
-    ) -> list[ReviewItem]:
+    def record(self, finished: FinishedExchange) -> None:
+        exchange, settings = finished.exchange, self._settings()
+        if exchange.verdict.scores and settings.journal.mode != "none" and exchange.request.kind == "visit":
+            with self._lock:
+                if len(self._batch) < _MAX_BATCH_PAGES:
+                    self._batch += self._sample(exchange, settings.review)
+
+    def record_failed_handshake(self, client: Address, host: str) -> None:
+        """There is no page to review."""
+
+    def _sample(self, exchange: Exchange, settings: ReviewSettings) -> list[ReviewItem]:
+        verdict, page, url = exchange.verdict, exchange.page, exchange.request.url
         near = [scored for scored in verdict.scores if is_near(scored.score, scored.threshold)]
-        may_sample = settings.learn_from_traffic and delivery.page and not any(f.blocked for f in verdict.scores)
-        if not (near or may_sample) or verdict.reason is not Reason.CONTENT or not is_public(visit, delivery):
+        may_sample = settings.learn_from_traffic and page and not any(scored.blocked for scored in verdict.scores)
+        if not (near or may_sample) or verdict.reason is not Reason.CONTENT or not is_public(exchange):
             return []
-        seen = key_of(visit.url), tuple(scored.model_version for scored in verdict.scores)
-        if seen in self._offered or not (near or int(seen[0], 16) % _ONE_SAMPLED_IN == 0):
+        seen = key_of(url), tuple(scored.model_version for scored in verdict.scores)
+        if self._queued.get(seen) or not (near or int(seen[0], 16) % _ONE_SAMPLED_IN == 0):
             return []
-        if len(self._offered) >= _CACHE_SIZE:
-            self._offered.clear()
-        self._offered.add(seen)
+        self._queued[seen] = True
         # A blocked page's text is saved only if someone reports it. This one is public, so a reviewer can fetch it.
-        text = (
-            {"title": delivery.page.title, "text": delivery.page.text} if delivery.page and not verdict.blocked else {}
-        )
+        text = {"title": page.title, "text": page.text} if page and not verdict.blocked else {}
         if near:
-            return [ReviewItem.at(visit.url, "doubtful", scored, **text) for scored in near]
-        return [ReviewItem.at(visit.url, "sampled", None, **text)]
+            return [ReviewItem.at(url, "doubtful", scored, **text) for scored in near]
+        return [ReviewItem.at(url, "sampled", None, **text)]
+
+    def _write(self, connection: sa.Connection, batch: list[ReviewItem]) -> None:
+        queue.add_sampled(connection, batch)
+
+    def _expire(self, connection: sa.Connection) -> None:
+        settings = self._settings()
+        queue.expire(connection, time.time() - settings.journal.keep_days * 86400, settings.review)
+
+    def _put_back(self, batch: list[ReviewItem]) -> None:
+        """Other pages will come, so these are not worth their memory."""

@@ -1,7 +1,7 @@
 """The block page's "This is wrong" button.
 
-The block page itself holds the blocked page's text, sealed with a key that comes from the CA's. So any worker on any
-machine can open it, the person browsing cannot, and nothing is written unless the button is pressed.
+The button's token holds the blocked page's text, encrypted under a key that comes from the CA's. So any worker on any
+machine can read it, the person browsing cannot, and nothing is written unless the button is pressed.
 """
 
 import asyncio
@@ -17,21 +17,23 @@ from dataclasses import replace
 from urllib.parse import parse_qs
 
 from cryptography.fernet import Fernet, InvalidToken
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 
 from model.support.errors import UserError, printable
 from proxy_addon.config.schema import ReviewSettings
-from proxy_addon.filtering.content import KEPT_TEXT
-from proxy_addon.filtering.response import RequestInfo, ResponseInfo
-from proxy_addon.filtering.verdict import Reason, Verdict
+from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.verdict import Reason
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.rate_limit import RateLimiter
 from proxy_addon.review.queue import MAX_REPORTS_PER_HOUR, ReviewItem, ReviewQueue
 
 logger = logging.getLogger("lexgate")
 
-# After the first, a report carries only the address. After the second, the button no longer works.
+# A report later than TEXT_SECONDS carries only the address. After BUTTON_SECONDS the button no longer works.
 TEXT_SECONDS, BUTTON_SECONDS = 15 * 60, 24 * 3600
-MAX_REPORT_BYTES = 2 * KEPT_TEXT
+# The database keeps the real limit, for all workers. This one keeps a flood from reaching it.
+_FLOOD = RateLimitItemPerMinute(2 * MAX_REPORTS_PER_HOUR)
 _DISPUTABLE = frozenset({Reason.CONTENT, Reason.LISTED, Reason.BLOCKED_SITE, Reason.NOT_ALLOWED, Reason.UNREADABLE})
 
 
@@ -41,26 +43,27 @@ class UserReports:
         self._secret = secret
         self._settings = settings
         self._fernet = Fernet(base64.urlsafe_b64encode(hmac.digest(secret, b"block page 1", "sha256")))
-        # The database keeps the real limit, for all workers. This one keeps a flood from reaching it.
-        self._attempts = RateLimiter(2 * MAX_REPORTS_PER_HOUR, 3600)
+        self._limiter = FixedWindowRateLimiter(MemoryStorage())
         # A slow database must not use up the threads that look names up.
         self._writer = ThreadPoolExecutor(1, "reports")
 
-    def make_token(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> str | None:
-        is_shown = visit.header("sec-fetch-dest") in ("", "document", "iframe", "frame") and visit.method != "CONNECT"
-        if verdict.reason not in _DISPUTABLE or not is_shown:
+    def make_token(self, exchange: Exchange) -> str | None:
+        """What the button sends back, or None for a block page that is to have no button."""
+        request, verdict = exchange.request, exchange.verdict
+        is_shown = request.headers.get("sec-fetch-dest") in ("", "document", "iframe", "frame")
+        if verdict.reason not in _DISPUTABLE or not is_shown or request.method == "CONNECT":
             return None
-        is_read = verdict.reason is Reason.CONTENT
-        text = {"title": delivery.page.title, "text": delivery.page.text} if delivery.page and is_read else {}
-        about = {"reason": verdict.reason, "reference": verdict.reference, "group": visit.group, **text}
-        page = ReviewItem.at(visit.url, "reported", verdict.top_score, category=verdict.category or "", **about)
+        read = exchange.page if verdict.reason is Reason.CONTENT else None
+        text = {"title": read.title, "text": read.text} if read else {}
+        about = {"reason": verdict.reason, "reference": verdict.reference, "group": exchange.group, **text}
+        page = ReviewItem.at(request.url, "reported", verdict.top_score, category=verdict.category or "", **about)
         return self._fernet.encrypt(
             zlib.compress(json.dumps(vars(page), ensure_ascii=False).encode(errors="replace"), 1)
         ).decode()
 
     async def submit(self, form: bytes, client: Address) -> int:
         """Save a report, and give the HTTP status of the answer."""
-        if not self._attempts.allow(client):
+        if not self._limiter.hit(_FLOOD, str(client)):
             return 429
         if (page := self.read_token(form, time.time())) is None:
             return 400

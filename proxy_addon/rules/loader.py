@@ -1,7 +1,9 @@
 """Reading everything that a settings file names into one `Rules`."""
 
 import math
+import tomllib
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, Strictness, locate
@@ -10,6 +12,7 @@ from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import CategorySettings, GroupSettings, Settings
 from proxy_addon.filtering.rules import Group, Rules
+from proxy_addon.filtering.safesearch import Engine, SearchEngines
 from proxy_addon.lists.compiler import files_of
 from proxy_addon.lists.site_set import SiteSet
 from proxy_addon.lists.store import load_list, local_path
@@ -17,6 +20,7 @@ from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_site
 from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
 
+_DATA = Path(__file__).parent / "data"
 _ADULT_WORDS = ("adult", "porn", "nsfw")
 
 
@@ -65,7 +69,8 @@ def load_rules(
         (*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),
         _sites(settings.proxy.no_inspect),
-        _sites_in(Path(__file__).parent / "data" / "resolvers.txt"),
+        _sites_in(_DATA / "resolvers.txt"),
+        _search_engines(),
         tuple(warnings),
     )
 
@@ -107,3 +112,9 @@ def _sites(lines: Iterable[str]) -> SiteSet:
 
 def _sites_in(path: Path) -> SiteSet:
     return _sites(path.read_text().splitlines())
+
+
+@cache
+def _search_engines() -> SearchEngines:
+    fields = tomllib.loads((_DATA / "safesearch.toml").read_text(encoding="utf-8"))
+    return SearchEngines([Engine(**engine) for engine in fields["engines"]], fields["youtube"]["hosts"])

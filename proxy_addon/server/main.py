@@ -1,16 +1,17 @@
 """One machine's Lexgate: a single process, or several workers under a supervisor."""
 
 import gc
-import logging
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
 from model.support.files import write_atomically
 from proxy_addon.console.sessions import first_password
 from proxy_addon.console.tls import tls_context
+from proxy_addon.mitm import patches
 from proxy_addon.net.addresses import Endpoint
 from proxy_addon.net.ca import ensure_ca, trusted_roots
 from proxy_addon.net.listeners import endpoint_of, open_port, open_proxy_ports
@@ -21,6 +22,9 @@ from proxy_addon.server.admin_services import AdminServices, open_console_port
 from proxy_addon.server.supervisor import Supervisor
 from proxy_addon.server.worker import Worker, WorkerConfig, set_startup_signal_handlers
 from proxy_addon.storage.database import Database
+
+if TYPE_CHECKING:
+    from proxy_addon.mitm.embedded import EmbeddedProxy
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Call
     settings, state_dir = watcher.rules.settings, options.state_dir
     if options.mode == "transparent" and settings.proxy.balancers:
         raise UserError('proxy.balancers: behind a balancer only regular mode works. Use mode = "regular".')
+    front_end = _load_front_end()
     ports = open_proxy_ports(options.listen, options.workers)
     metrics = settings.metrics.listen and open_port(settings.metrics.listen, "another as listen under [metrics]")
     console = open_console_port(settings.console) if settings.console.enabled else None
@@ -63,10 +68,8 @@ def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Call
         if sync_overrides(database, state_dir):
             watcher.reload(is_quiet=True)
 
-    # mitmproxy logs every connection, and every client that hangs up in a handshake.
-    logging.getLogger("mitmproxy").setLevel(logging.ERROR)
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
-    config = WorkerConfig(watcher, state_dir, settings.journal.database, options.mode, roots_file, own_ports)
+    config = WorkerConfig(watcher, state_dir, settings.journal.database, options.mode, roots_file, own_ports, front_end)
     admin = AdminServices(config, console, tls, metrics, trainer, roots)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     set_startup_signal_handlers(watcher)
@@ -85,6 +88,14 @@ def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Call
         worker = Worker(config, ports[0])
         with watcher.watching(), admin.open(worker.status):
             worker.run()
+
+
+def _load_front_end() -> "type[EmbeddedProxy]":
+    """Before any worker is forked, so that all share the loaded code, and a missing patch target is one clear error."""
+    patches.install([*patches.REQUIRED, *patches.FOR_SPEED])
+    from proxy_addon.mitm.embedded import EmbeddedProxy
+
+    return EmbeddedProxy
 
 
 def _raise_file_limit() -> None:

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from proxyprotocol.detect import ProxyProtocolDetect
 from proxyprotocol.reader import ProxyProtocolReader
 
-from proxy_addon.mitm.connection_hooks import warn_once
-from proxy_addon.mitm.patches import Serve
 from proxy_addon.net.addresses import Network, parse_address
+from proxy_addon.net.listeners import Serve
+from proxy_addon.sinks.log import warn_once
 
 _HEADER_SECONDS = 5
 _READER = ProxyProtocolReader(ProxyProtocolDetect())

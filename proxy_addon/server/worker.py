@@ -1,4 +1,4 @@
-"""A worker: mitmproxy embedded, with only the addons that filtering needs."""
+"""A process that filters: its front end and its sinks, its signals, and its status for the supervisor."""
 
 import asyncio
 import logging
@@ -12,26 +12,22 @@ from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-
-from mitmproxy import ctx
-from mitmproxy.addons.core import Core
-from mitmproxy.addons.next_layer import NextLayer
-from mitmproxy.addons.proxyserver import Proxyserver
-from mitmproxy.addons.tlsconfig import TlsConfig
-from mitmproxy.master import Master
-from mitmproxy.options import Options
+from typing import TYPE_CHECKING
 
 from proxy_addon.journal.writer import JournalWriter
-from proxy_addon.mitm import patches
-from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
-from proxy_addon.net.ca import ca_secret
+from proxy_addon.net.ca import CERTIFICATE_FILE, ca_secret
 from proxy_addon.net.listeners import BACKLOG, endpoint_of
 from proxy_addon.review.queue import ReviewQueue
+from proxy_addon.review.sampler import ReviewSampler
 from proxy_addon.review.user_reports import UserReports
 from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.server.metrics import Samples, Status
 from proxy_addon.server.proxy_protocol import admit_behind_balancers
+from proxy_addon.services import Services
 from proxy_addon.storage.database import Database
+
+if TYPE_CHECKING:
+    from proxy_addon.mitm.embedded import EmbeddedProxy
 
 logger = logging.getLogger("lexgate")
 
@@ -39,8 +35,6 @@ logger = logging.getLogger("lexgate")
 DRAIN_SECONDS = 20.0
 # A worker whose event loop has been stuck this long does not count as healthy.
 LATE_SECONDS = 5.0
-# A connection that has been silent this long, with no exchange open, is idle.
-_QUIET_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -51,6 +45,7 @@ class WorkerConfig:
     mode: str
     roots_file: Path | None
     own_ports: frozenset[int]
+    front_end: "type[EmbeddedProxy]"
 
     def database(self) -> Database:
         """Each process makes its own, as connections do not survive a fork."""
@@ -70,56 +65,56 @@ class Worker:
         self._config = config
         self._listeners = listeners
         self._database = config.database()
-        self._journal = JournalWriter(self._database, lambda: config.watcher.rules.settings)
-        user_reports = UserReports(
-            ReviewQueue(self._database), ca_secret(config.state_dir), lambda: config.watcher.rules.settings.review
-        )
-        self._addon = HttpHooks(config.watcher, self._journal, user_reports)
-        self._addon.proxy_ports = frozenset(endpoint_of(listener).port for listener in listeners)
-        self._addon.closed_ports = config.own_ports
-        self._server = Proxyserver()
+        watcher, certificate = config.watcher, (config.state_dir / "ca" / CERTIFICATE_FILE).read_bytes()
+        self._journal = JournalWriter(self._database, lambda: watcher.rules.settings)
+        self._sampler = ReviewSampler(self._database, lambda: watcher.rules.settings)
+        queue, secret = ReviewQueue(self._database), ca_secret(config.state_dir)
+        user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
+        self._services = Services(watcher, lambda: certificate, [self._journal, self._sampler], user_reports)
+        self._proxy: EmbeddedProxy | None = None
         self._servers: list[asyncio.Server] = []
         self._last_heartbeat = -LATE_SECONDS
         self._draining: asyncio.Task[None] | None = None
 
     def run(self, supervisor: Connection | None = None) -> None:
         """SIGTERM lets open exchanges finish, and SIGINT does not."""
-        with closing(self._database), closing(self._journal):
+        with closing(self._database), closing(self._sampler), closing(self._journal):
             asyncio.run(self._run(supervisor))
 
     def status(self) -> Status:
         """Safe to call from another thread."""
-        watcher, report = self._config.watcher, self._addon.report
-        counters: Samples = Counter({("requests", *key): count for key, count in dict(report.counts).items()})
-        counters["failed_handshakes",] = report.handshakes_failed
+        watcher, counted = self._config.watcher, self._services.counters
+        counters: Samples = Counter({("requests", *key): count for key, count in dict(counted.requests).items()})
+        counters["failed_handshakes",] = counted.failed_handshakes
         counters["cpu_seconds",] = int(time.process_time())
-        gauges: Samples = Counter(
-            {("model", model.category, model.version): 1 for model in watcher.rules.scorer.models}
-        )
+        models = watcher.rules.scorer.models
+        gauges: Samples = Counter({("model", model.category, model.version): 1 for model in models})
         gauges["workers",] = time.monotonic() < self._last_heartbeat + LATE_SECONDS and not self._draining
-        gauges["connections",] = len(self._server.connections)
+        gauges["connections",] = self._proxy.connections if self._proxy else 0
         gauges["journal_failing",] = self._journal.is_failing
         gauges["reload_failing",] = watcher.fault is not None
         return Status(counters, gauges)
 
     async def _run(self, supervisor: Connection | None) -> None:
         config, loop = self._config, asyncio.get_running_loop()
-        master = Master(Options(confdir=str(config.state_dir / "ca")))
-        master.addons.add(Core(), self._server, NextLayer(), TlsConfig(), self._addon)
-        roots = config.roots_file and str(config.roots_file)
-        ctx.options.update(**OPTIONS, mode=[config.mode], server=False, ssl_verify_upstream_trusted_ca=roots)
-        patches.take_shortcuts(self._addon)
-        serve = patches.connection_handler(config.mode, self._server)
-        accept = partial(admit_behind_balancers, lambda: config.watcher.rules.settings.proxy.balancers, serve)
+        proxy = self._proxy = config.front_end(
+            self._services,
+            mode=config.mode,
+            ca_folder=config.state_dir / "ca",
+            roots_file=config.roots_file,
+            proxy_ports=frozenset(endpoint_of(listener).port for listener in self._listeners),
+            own_ports=config.own_ports,
+        )
+        accept = partial(admit_behind_balancers, lambda: config.watcher.rules.settings.proxy.balancers, proxy.serve)
         with suppress(NotImplementedError):  # Windows raises KeyboardInterrupt instead.
-            loop.add_signal_handler(signal.SIGINT, master.shutdown)
-            loop.add_signal_handler(signal.SIGTERM, self._stop, master)
+            loop.add_signal_handler(signal.SIGINT, proxy.shutdown)
+            loop.add_signal_handler(signal.SIGTERM, self._stop, proxy)
             loop.add_signal_handler(signal.SIGHUP, config.watcher.request_reload)
         self._servers = [await asyncio.start_server(accept, sock=sock, backlog=BACKLOG) for sock in self._listeners]
         self._heartbeat()
         if supervisor:
-            loop.add_reader(supervisor, self._answer, supervisor, master)
-        await master.run()
+            loop.add_reader(supervisor, self._send_status, supervisor, proxy)
+        await proxy.run()
         # Connections that are still open get cancelled next, and each would log that as a crash.
         logging.disable(logging.ERROR)
 
@@ -127,25 +122,20 @@ class Worker:
         self._last_heartbeat = time.monotonic()
         asyncio.get_running_loop().call_later(1, self._heartbeat)
 
-    def _answer(self, supervisor: Connection, master: Master) -> None:
+    def _send_status(self, supervisor: Connection, proxy: "EmbeddedProxy") -> None:
         try:
             supervisor.recv()
             supervisor.send((self.status(), self._config.watcher.reloads))
         except (EOFError, OSError):  # The supervisor was killed, and nobody else would stop this process.
             asyncio.get_running_loop().remove_reader(supervisor)
-            self._stop(master)
+            self._stop(proxy)
 
-    def _stop(self, master: Master) -> None:
-        self._draining = self._draining or asyncio.create_task(self._drain(master))
+    def _stop(self, proxy: "EmbeddedProxy") -> None:
+        self._draining = self._draining or asyncio.create_task(self._drain(proxy))
 
-    async def _drain(self, master: Master) -> None:
-        self._addon.is_closing, deadline = True, time.monotonic() + DRAIN_SECONDS
+    async def _drain(self, proxy: "EmbeddedProxy") -> None:
         for server in self._servers:
             server.close()
-        await asyncio.sleep(0.02)  # for connections that were accepted a moment ago
-        while patches.is_busy(self._server, _QUIET_SECONDS):
-            if time.monotonic() > deadline:
-                logger.warning("Stopping, though some exchanges are still open after %d seconds.", DRAIN_SECONDS)
-                break
-            await asyncio.sleep(0.05)
-        master.shutdown()
+        if not await proxy.drain(DRAIN_SECONDS):
+            logger.warning("Stopping, though some exchanges are still open after %d seconds.", DRAIN_SECONDS)
+        proxy.shutdown()

@@ -19,10 +19,10 @@ from cryptography import x509
 
 from model.support.errors import UserError
 from model.text.fast import IS_COMPILED
+from proxy_addon.filtering.own_pages import OWN_HOST
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Endpoint, parse_address
 from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca
-from proxy_addon.pages.render import OWN_HOST
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.storage.database import Database

@@ -1,12 +1,13 @@
-"""Where each verdict goes: a count, a line in the log, and the journal."""
+"""A line in the log for each verdict, and for each device that refuses the certificate."""
 
 import logging
-from collections import Counter
+from functools import lru_cache
+
+from cachetools import LRUCache
 
 from model.support.errors import printable
-from proxy_addon.filtering.response import RequestInfo, ResponseInfo
+from proxy_addon.filtering.exchange import Exchange, FinishedExchange, Sink
 from proxy_addon.filtering.verdict import Action, Reason, Verdict
-from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.addresses import Address
 from proxy_addon.net.redaction import redact_url
 
@@ -15,42 +16,34 @@ logger = logging.getLogger("lexgate")
 _CACHE_SIZE = 10_000
 
 
-class Reporter:
-    def __init__(self, journal: JournalWriter | None) -> None:
-        self._journal = journal
-        self._failed_handshakes: set[tuple[Address, str]] = set()
-        self.counts: Counter[tuple[str, str, str]] = Counter()
-        """By action, reason and category."""
-        self.handshakes_failed = 0
+class LogSink(Sink):
+    def __init__(self) -> None:
+        self._warned = LRUCache[tuple[Address, str], bool](_CACHE_SIZE)
 
-    def by_reason(self) -> Counter[tuple[str, str]]:
-        counts = Counter[tuple[str, str]]()
-        for (action, reason, _), count in self.counts.items():
-            counts[action, reason] += count
-        return counts
-
-    def __call__(self, visit: RequestInfo, verdict: Verdict, delivery: ResponseInfo) -> None:
-        self.counts[verdict.action, verdict.reason, verdict.category or ""] += 1
-        # Browsers ask without a password first, every time, so that is no attempt at anything.
-        is_routine = verdict.reason is Reason.SIGN_IN
-        if self._journal and not is_routine:
-            self._journal.add(visit, verdict, delivery)
-        notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
-        level = logging.INFO if notable and not is_routine else logging.DEBUG
+    def record(self, finished: FinishedExchange) -> None:
+        exchange, verdict = finished.exchange, finished.exchange.verdict
+        log_fault(exchange)
+        is_notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
+        level = logging.INFO if is_notable and not verdict.is_challenge else logging.DEBUG
         if logger.isEnabledFor(level):
-            who = f"{visit.user or visit.client} ({visit.group or '-'})"
-            logger.log(level, "%s", printable(f"{who} {redact_url(visit.url)} {verdict.header}{_why(verdict)}"))
+            who, url = f"{exchange.user or exchange.client} ({exchange.group or '-'})", redact_url(exchange.request.url)
+            logger.log(level, "%s", printable(f"{who} {url} {verdict.header}{_why(verdict)}"))
 
-    def failed_handshake(self, client: Address, host: str) -> None:
-        self.handshakes_failed += 1
-        if self._journal:
-            self._journal.add_failed_handshake(str(client), host)
-        if (client, host) not in self._failed_handshakes:
-            if len(self._failed_handshakes) >= _CACHE_SIZE:
-                self._failed_handshakes.clear()
-            self._failed_handshakes.add((client, host))
+    def record_failed_handshake(self, client: Address, host: str) -> None:
+        if not self._warned.get((client, host)):
+            self._warned[client, host] = True
             fix = "Trust the CA there, or add the host to no_inspect."
             logger.warning("%s refused our certificate for %s. %s", client, host, fix)
+
+
+def log_fault(exchange: Exchange) -> None:
+    if exchange.fault:
+        logger.error("Lexgate failed on a request. Please report this.", exc_info=exchange.fault)
+
+
+@lru_cache(maxsize=1024)
+def warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def _why(verdict: Verdict) -> str:

@@ -2,9 +2,11 @@ import gzip
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
+from tests.support.origin import Origin
 from tests.support.proxy import lexgate
 from tests.support.samples import BAD, BAD_PAGE, GOOD, GOOD_PAGE
 
@@ -65,3 +67,32 @@ def test_a_proxy_worker_loads_no_training_library():
         f"import sys, lexgate.cli, proxy_addon.server.main, proxy_addon.console.app; print({heavy} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("url", "verdict"),
+    [
+        ("http://lexgate.test/blocked", "BLOCK test page"),
+        ("https://lexgate.test/", "ALLOW own page"),
+        ("http://127.0.0.1:25/", "BLOCK port"),
+        ("https://127.0.0.1:22/", "BLOCK port"),
+        # The proxy cannot see the path inside a connection that it does not decrypt.
+        ("https://a.localhost/games", "ALLOW no inspect"),
+        ("http://a.localhost/games", "BLOCK blocked site"),
+    ],
+)
+def test_check_takes_every_step_that_the_proxy_takes(tmp_path, url, verdict):
+    settings = '[proxy]\nno_inspect = ["a.localhost"]\n[[groups]]\nname = "all"\n'
+    (tmp_path / "lexgate.toml").write_text(settings + 'block_sites = ["a.localhost/games"]')
+    result = json.loads(lexgate("check", url, "--json", cwd=tmp_path).stdout)
+    assert f"{result['action'].upper()} {result['reason'].replace('_', ' ')}" == verdict
+
+
+def test_check_follows_redirects_only_as_far_as_the_rules_allow():
+    with closing(Origin()) as origin:
+        to_listed = origin.serve(b"", {"Location": "https://x.com/"}, 302)
+        in_slices = origin.serve(b"hello", {"Content-Type": "text/plain", "Content-Range": "bytes 5-9/100"}, 206)
+        loop = origin.serve(b"", {"Location": "/loop"}, 302, "/loop")
+        result = lexgate("check", to_listed, in_slices, loop, "--json")
+    assert [json.loads(line)["reason"] for line in result.stdout.splitlines()] == ["listed", "unreadable"]
+    assert result.returncode == 2 and "more than 10 redirects" in result.stderr

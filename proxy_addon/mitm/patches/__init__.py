@@ -1,47 +1,128 @@
-"""All that touches mitmproxy's private API, kept here and tested on the wire against each supported version.
+"""All that touches mitmproxy's private API. tests/wire runs it against each supported version.
 
-mitmproxy's hooks offer a body either buffered without limit or streamed beyond recall. A filter needs to hold the
-start of one, then either replace it or let it flow, with memory bounded both ways.
+Importing this changes nothing: `install` does. Names are written as `module:attribute`, so that all are checked before
+any module here that builds on them is imported.
 """
 
-from mitmproxy import http
-from mitmproxy.proxy import server
-from mitmproxy.proxy.layers import http as layers
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pkgutil import resolve_name
 
-from proxy_addon.mitm.patches import direct_hooks, held_response, http1_limits, http2_flow_control, transport
-from proxy_addon.mitm.patches.accept import Serve, connection_handler, is_busy
-from proxy_addon.mitm.patches.dns_pinning import AddressInfo, pin_addresses
-from proxy_addon.mitm.patches.held_response import attach, names_no_site
+from model.support.errors import UserError
 
-__all__ = [
-    "AddressInfo",
-    "Serve",
-    "attach",
-    "connection_handler",
-    "install",
-    "is_busy",
-    "names_no_site",
-    "pin_addresses",
-    "take_shortcuts",
-]
+_HTTP = "mitmproxy.proxy.layers.http"
+_HANDLER = "mitmproxy.proxy.server:ConnectionHandler"
 
 
-def install() -> None:
-    """Put our subclasses where mitmproxy looks its own up. Safe to call again."""
-    for owner, name, replacement in (
-        (layers, "HttpStream", held_response.FilteredStream),
-        (layers, "Http1Client", http1_limits.Http1Origin),
-        (layers, "Http1Server", http1_limits.Http1Browser),
-        (layers, "Http2Client", http2_flow_control.Http2Origin),
-        (layers, "Http2Server", http2_flow_control.Http2Browser),
-        (server.ConnectionHandler, "handle_connection", transport.handle_connection),
-        (server.ConnectionHandler, "wakeup", transport.wakeup),
-    ):
-        setattr(owner, name, replacement)
+@dataclass(frozen=True)
+class Patch:
+    name: str
+    """That of its module in this package."""
+    reason: str
+    replaces: Mapping[str, str] = field(default_factory=dict)
+    """Each target, and the name in the patch's module that takes its place."""
+    needs: Sequence[str] = ()
+    """What else it overrides or calls. An override of a method that has been renamed would be skipped in silence."""
 
 
-def take_shortcuts(addon: object) -> None:
-    """For a process in which `addon` is the only one with hooks for HTTP."""
-    direct_hooks.addon = addon
-    # This checks the type of each field of each message against its annotation, as `python -O` would not.
-    setattr(http.MessageData, "__post_init__", lambda self: None)  # noqa: B010
+def _members(owner: str, names: str) -> list[str]:
+    return [f"{owner}.{name}" for name in names.split()]
+
+
+REQUIRED = (
+    Patch(
+        "held_response",
+        "The hooks offer a body either buffered without limit or streamed beyond recall. A filter must hold its start, "
+        "then replace it or let it flow. This also discards refused uploads, and relays WebSocket messages unkept.",
+        {f"{_HTTP}:HttpStream": "FilteredStream"},
+        _members(
+            f"{_HTTP}:HttpStream",
+            """_handle_event state_wait_for_request_headers state_consume_request_body state_wait_for_response_headers
+            state_consume_response_body state_stream_response_body start_response_stream send_response state_done
+            state_errored make_server_connection handle_protocol_error flow_done passthrough""",
+        ),
+    ),
+    Patch(
+        "origin_stream",
+        "No hook can cancel an origin's response, or repeat a request without its Range.",
+        needs=[f"{_HTTP}:HttpLayer.event_to_child", f"{_HTTP}._events:RequestProtocolError"],
+    ),
+    Patch(
+        "backpressure",
+        "A fast sender and a slow HTTP/2 receiver would fill the memory. An HTTP/2 upload of unknown length would "
+        "reach an HTTP/1 origin as an empty one.",
+        needs=_members(f"{_HTTP}:HttpStream", "start_request_stream state_stream_request_body"),
+    ),
+    Patch(
+        "http1_limits",
+        "mitmproxy hangs on 103 Early Hints, fails on trailers, and buffers headers without limit.",
+        {f"{_HTTP}:Http1Client": "Http1Origin", f"{_HTTP}:Http1Server": "Http1Browser"},
+        [
+            *_members(f"{_HTTP}._http1:Http1Connection", "read_headers read_body wait send"),
+            "h11._readers:ChunkedReader",
+        ],
+    ),
+    Patch(
+        "http2_flow_control",
+        "mitmproxy grants every sender a 2 GiB window, so one stream cannot be paused.",
+        {f"{_HTTP}:Http2Client": "Http2Origin", f"{_HTTP}:Http2Server": "Http2Browser"},
+        [f"{_HTTP}._http2:Http2Connection._handle_event", "h2.connection:H2Connection.acknowledge_received_data"],
+    ),
+    Patch(
+        "transport",
+        "Backpressure needs a socket that can be paused, and the hold timer a wakeup that can come early. At five "
+        "connections an origin, five event streams would stall a site.",
+        {f"{_HANDLER}.handle_connection": "handle_connection", f"{_HANDLER}.wakeup": "wakeup"},
+        _members(_HANDLER, "server_event drain_writers"),
+    ),
+    Patch(
+        "suspend",
+        "A costly page must let other connections run, and a layer can wait only for a hook.",
+        needs=["mitmproxy.proxy.commands:StartHook"],
+    ),
+    Patch(
+        "dns_pinning",
+        "mitmproxy looks a name up again after the hook that checks its addresses, and could get others.",
+        {"asyncio:BaseEventLoop.getaddrinfo": "getaddrinfo"},
+    ),
+    Patch(
+        "accept",
+        "Workers share listening sockets, and a balancer's PROXY header gives the client's address.",
+        needs=_members("mitmproxy.proxy.mode_servers:ServerInstance", "make handle_stream"),
+    ),
+)
+# Only for a worker, where ours are the only addons. Each stays while `benchmarks.speedups` shows that it saves 5%.
+FOR_SPEED = (
+    Patch(
+        "direct_hooks",
+        "mitmproxy runs each hook in a task of its own, and offers it to every addon.",
+        {f"{_HTTP}:HttpStream": "DirectHookStream"},
+        [f"{_HTTP}._hooks:HttpResponseHook"],
+    ),
+    Patch("unchecked_messages", "x", {"mitmproxy.http:MessageData.__post_init__": "skip_type_checks"}),
+)
+
+
+def install(patches: Iterable[Patch]) -> None:
+    """Change nothing unless every target exists. It is safe to call again."""
+    patches = list(patches)
+    for patch in patches:
+        for name in (*patch.replaces, *patch.needs):
+            try:
+                resolve_name(name)
+            except (ImportError, AttributeError) as error:
+                raise UserError(
+                    f"mitmproxy {version('mitmproxy')} lacks {name}, which the {patch.name} patch needs. "
+                    "Install Lexgate again, to get a version that it supports."
+                ) from error
+    # Each module subclasses or keeps the originals, so all are imported before any is replaced.
+    replacements = [
+        (target, resolve_name(f"{__name__}.{patch.name}:{ours}"))
+        for patch in patches
+        for target, ours in patch.replaces.items()
+    ]
+    for target, replacement in replacements:
+        module, _, path = target.partition(":")
+        owner, _, name = path.rpartition(".")
+        setattr(resolve_name(f"{module}:{owner}"), name, replacement)

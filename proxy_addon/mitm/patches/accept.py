@@ -2,16 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from mitmproxy.addons.proxyserver import Proxyserver
 from mitmproxy.proxy.mode_servers import ServerInstance
 
 from proxy_addon.mitm.patches.transport import transport_of
-
-Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | None], Awaitable[None]]
-"""Takes a connection, and the client's address if that is not the peer's."""
+from proxy_addon.net.listeners import Serve
 
 
 def connection_handler(mode: str, server: Proxyserver) -> Serve:

@@ -1,34 +1,66 @@
-"""Calling the addon's hooks directly, where it is the only addon that has any for HTTP.
+"""Calling our HTTP hooks directly, in a worker, where no other addon needs them.
 
-mitmproxy runs each hook in a task of its own and offers it to every addon, which costs a third of a small request.
+mitmproxy runs each hook in a task of its own, and offers it to every addon. This skips the HTTP hooks of all others,
+among them the one with which `TlsConfig` serves its certificate revocation list.
 """
 
 import logging
-from collections.abc import Awaitable, Coroutine, Generator
+from collections.abc import Coroutine, Generator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from mitmproxy.proxy import commands
-from mitmproxy.proxy.layers.http import _hooks
+from mitmproxy import ctx
+from mitmproxy.proxy import events
+from mitmproxy.proxy.layer import CommandGenerator
+from mitmproxy.proxy.layers.http._hooks import (
+    HttpRequestHeadersHook,
+    HttpRequestHook,
+    HttpResponseHeadersHook,
+    HttpResponseHook,
+)
+
+from proxy_addon.mitm.patches.held_response import FilteredStream
+from proxy_addon.mitm.patches.suspend import SuspendHook
+from proxy_addon.mitm.patches.transport import transport_of
 
 logger = logging.getLogger("lexgate")
 
-HOOKS = frozenset(
-    {_hooks.HttpRequestHeadersHook, _hooks.HttpRequestHook, _hooks.HttpResponseHeadersHook, _hooks.HttpResponseHook}
-)
-addon: object = None
+_HOOKS = frozenset({HttpRequestHeadersHook, HttpRequestHook, HttpResponseHeadersHook, HttpResponseHook})
+
+
+class DirectHookStream(FilteredStream):
+    def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        commands, reply = super()._handle_event(event), None
+        while True:
+            try:
+                command = commands.send(reply)
+            except StopIteration:
+                return
+            if type(command) not in _HOOKS or (type(command) is HttpResponseHook and self._must_pause()):
+                reply = yield command
+            else:
+                reply = (yield suspend) if (suspend := _call(command)) else None
+
+    def _must_pause(self) -> bool:
+        """Before the end of a response, mitmproxy relies on the hook's pause to put its parsers in order.
+
+        That matters only if the client has sent more already, if the connection changes its protocol, or if no origin
+        has answered.
+        """
+        is_upgrade = self.flow.response is not None and self.flow.response.status_code == 101
+        return bool(transport_of(self.context.client).unparsed) or is_upgrade or not self.origin_has_answered
+
+    def send_response(self, already_streamed: bool = False) -> CommandGenerator[None]:
+        yield from super().send_response(already_streamed)
+        if self.flow.response:  # No addon wants the body, and the stream's cycles would keep it until a collection.
+            self.flow.response.data.content = b""
 
 
 @dataclass
-class FinishHook(commands.StartHook):
-    """Suspends a stream while the addon's `finish` awaits the rest of a hook that had to wait."""
+class _Resumed:
+    """The rest of a coroutine that was stepped by hand until it first had to wait."""
 
-    rest: Awaitable[None]
-
-
-@dataclass
-class _Rest:
     coroutine: Coroutine[Any, Any, None]
     awaited: Any
 
@@ -38,11 +70,11 @@ class _Rest:
         yield from self.coroutine.__await__()
 
 
-def call(hook: Any) -> FinishHook | None:
+def _call(hook: Any) -> SuspendHook | None:
     """Run a hook for as long as it need not wait. Gives what is left of it, if anything."""
     try:
-        coroutine = getattr(addon, hook.name)(hook.flow)
-        return FinishHook(_Rest(coroutine, coroutine.send(None))) if coroutine else None
+        coroutine = getattr(ctx.master.addons.get("httphooks"), hook.name)(hook.flow)
+        return SuspendHook(_Resumed(coroutine, coroutine.send(None))) if coroutine else None
     except StopIteration:
         return None
     except Exception:

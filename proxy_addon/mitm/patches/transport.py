@@ -118,13 +118,6 @@ class EarlyWakeup(commands.RequestWakeup):
         self.due.set()
 
 
-@dataclass
-class TakeTurnHook(commands.StartHook):
-    """Suspends a stream while the addon's `take_turn` lets other connections run."""
-
-    flow_id: str
-
-
 async def wakeup(self: ConnectionHandler, request: commands.RequestWakeup) -> None:
     if isinstance(request, EarlyWakeup):
         timer = asyncio.get_running_loop().call_later(request.delay, request.wake_now)

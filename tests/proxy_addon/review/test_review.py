@@ -15,7 +15,9 @@ from model.text.words import split_words
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import ReviewSettings
 from proxy_addon.filtering.content import ContentScan, PageText
-from proxy_addon.filtering.response import RequestInfo, ResponseInfo
+from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.headers import Headers
+from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
 from proxy_addon.filtering.verdict import Reason, block
 from proxy_addon.net.addresses import parse_address
 from proxy_addon.review.model_versions import ModelVersions
@@ -25,21 +27,20 @@ from proxy_addon.review.user_reports import UserReports
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.storage.database import Database
 
-VISIT = RequestInfo(parse_address("10.0.1.7"), "GET", "https://a.example/x", lambda _: "")
+REQUEST = RequestInfo("GET", "https://a.example/x", "https", "a.example", 443, "/x", Headers())
+BLOCKED = Exchange(parse_address("10.0.1.7"), REQUEST, block(Reason.CONTENT, "violence"))
 
 
 def user_reports(secret=b"one"):
     return UserReports(None, secret, ReviewSettings)
 
 
-def test_the_sealed_text_lasts_a_quarter_of_an_hour_and_opens_only_under_the_same_ca():
-    sealed = user_reports().make_token(
-        VISIT, block(Reason.CONTENT, "violence"), ResponseInfo(page=PageText("A title", [b"some words"]))
-    )
-    form, now = urlencode({"page": sealed}).encode(), time.time()
+def test_the_tokens_text_lasts_a_quarter_of_an_hour_and_opens_only_under_the_same_ca():
+    token = user_reports().make_token(replace(BLOCKED, page=PageText("A title", [b"some words"])))
+    form, now = urlencode({"page": token}).encode(), time.time()
     assert user_reports().read_token(form, now + 14 * 60).text == "some words"
     late = user_reports().read_token(form, now + 16 * 60)
-    assert (late.address, late.text, late.title) == (VISIT.url, None, None)
+    assert (late.address, late.text, late.title) == (REQUEST.url, None, None)
     assert (
         user_reports().read_token(form, now + 25 * 3600) is None and user_reports(b"two").read_token(form, now) is None
     )
@@ -61,8 +62,8 @@ def test_the_kept_text_gives_the_words_that_were_judged(rules, parts):
 
 @pytest.mark.parametrize(("server", "expected"), [("8.8.8.8", True), ("10.0.0.5", False), ("fd00::5", False)])
 def test_a_page_on_the_schools_own_network_is_not_public(server, expected):
-    delivery = ResponseInfo(origin_status=200, header=lambda _: "", server=server)
-    assert is_public(VISIT, delivery) is expected and not is_public(VISIT, replace(delivery, origin_status=404))
+    found, missing = (replace(BLOCKED, response=ResponseInfo(status, Headers(), server)) for status in (200, 404))
+    assert is_public(found) is expected and not is_public(missing)
 
 
 def retrained(tmp_path, base, bias):

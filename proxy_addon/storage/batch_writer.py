@@ -1,0 +1,83 @@
+"""Writing to the database in batches, from a thread. Filtering never waits for it, and goes on if it fails."""
+
+import logging
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import sqlalchemy as sa
+
+from model.support.errors import UserError, printable
+from proxy_addon.storage.database import Database
+
+logger = logging.getLogger("lexgate")
+
+Batch = TypeVar("Batch")
+
+_BATCH_SECONDS = 0.4
+_EXPIRY_SECONDS = 600
+
+
+class BatchWriter(ABC, Generic[Batch]):
+    """A subclass adds to `_batch` while it holds `_lock`. An empty batch must be false."""
+
+    def __init__(self, database: Database, name: str, new_batch: Callable[[], Batch]) -> None:
+        """`name` says in the log what is written. The thread starts at once, so call this last."""
+        self._database = database
+        self._name = name
+        self._new_batch = new_batch
+        self._lock = threading.Lock()
+        self._batch = new_batch()
+        self._expired_at = 0.0
+        self.is_failing = False
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join(15)
+
+    @abstractmethod
+    def _write(self, connection: sa.Connection, batch: Batch) -> None: ...
+
+    @abstractmethod
+    def _expire(self, connection: sa.Connection) -> None:
+        """Delete what is too old. It is called at the start, and every few minutes."""
+
+    @abstractmethod
+    def _put_back(self, batch: Batch) -> None:
+        """Keep for the next try what is worth keeping of a batch that could not be written."""
+
+    def _run(self) -> None:
+        while not self._stopping.wait(_BATCH_SECONDS):
+            self._flush()
+        self._flush()
+
+    def _flush(self) -> None:
+        with self._lock:
+            batch, self._batch = self._batch, self._new_batch()
+        is_expiry_due = time.time() - self._expired_at > _EXPIRY_SECONDS
+        try:
+            if not (batch or (is_expiry_due and self._database.exists)):
+                return
+            with self._database.writing(durable=False) as connection:
+                if is_expiry_due:
+                    self._expire(connection)
+                self._write(connection, batch)
+        except UserError as error:
+            with self._lock:
+                self._put_back(batch)
+            if not self.is_failing:
+                logger.error("The %s cannot be written; filtering goes on. %s", self._name, printable(str(error)))
+            self.is_failing = True
+            self._stopping.wait(5 * _BATCH_SECONDS)
+        except Exception:
+            logger.exception("A batch of the %s was lost. Please report this.", self._name)
+        else:
+            if self.is_failing:
+                logger.warning("The %s is being written again.", self._name)
+            self.is_failing = False
+            self._expired_at = time.time() if is_expiry_due else self._expired_at
