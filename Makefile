@@ -32,9 +32,11 @@ $(VENV)/pyvenv.cfg:
 	"$(PYTHON)" -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml $(wildcard */*.pyx */*/*.pyx) | $(VENV)/pyvenv.cfg
-	$(VENV)/bin/python -m pip install --quiet --editable .
+	@echo "Installing Lexgate and its libraries into $(VENV). The first time, this takes about two minutes."
+	$(VENV)/bin/python -m pip install --editable .
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml $(wildcard */*.pyx */*/*.pyx) | $(VENV)/pyvenv.cfg
-	$(VENV)/bin/python -m pip install --quiet --editable '.[dev]'
+	@echo "Installing Lexgate and its test tools into $(VENV). The first time, this takes a few minutes."
+	$(VENV)/bin/python -m pip install --editable '.[dev]'
 	@touch $(VENV)/.installed $@
