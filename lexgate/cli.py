@@ -29,7 +29,7 @@ from lexgate.commands import (
 from lexgate.output import print_error
 from model.support.errors import UserError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 PANELS: dict[str, list[Callable[..., None]]] = {
     "Filtering": [run.run, check.check, log.log, ca.ca],
     "Setting up": [init.init, lists.lists, password.password, firewall.firewall, doctor.doctor],
@@ -47,20 +47,36 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _lexgate(
+    context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
 ) -> None:
     """A web filter that reads each page as it passes and blocks it for what it says."""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(2)
+
+
+def _usage_message(error: typer.TyperException) -> str:
+    """Typer's own report of a bad option is a box of several lines."""
+    message = " ".join(error.format_message().replace("Value error, ", "").split()).rstrip(".")
+    command = context.command_path if (context := getattr(error, "ctx", None)) else "lexgate"
+    return f"{message}{'' if message.endswith(('?', '?)')) else '.'} See: {command} --help"
 
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        sys.exit(app(prog_name="lexgate", standalone_mode=False))
     except UserError as error:
         print_error(error)
         sys.exit(2)
+    except typer.TyperException as error:
+        print_error(_usage_message(error))
+        sys.exit(2)
+    except typer.Abort:  # Ctrl-C, or the end of input, at a prompt
+        sys.exit(1)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
