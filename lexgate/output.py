@@ -1,4 +1,4 @@
-"""Options that several commands share, and how they all show errors, tables and progress."""
+"""How commands show errors, tables, progress and results."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -47,7 +47,7 @@ def ask_about_each(labeller: "Labeller") -> None:
 
 def give_answer(labeller: "Labeller", number: int, answer: str) -> None:
     if answer == "dismiss":
-        labeller.queue.dismiss(labeller.queue.get(number)["id"])
+        labeller.queue.dismiss(number)
     elif warning := labeller.label(number, answer == "yes"):
         print_error(f"warning: {warning}")
     print(f"Page {number} is {state_of(labeller.queue.get(number))}.")

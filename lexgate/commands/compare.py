@@ -24,14 +24,10 @@ def compare(
     """Compare FlexRank with AM-CHIP-CLAS and the usual baselines on your pages."""
     from model.category import category_name
     from model.support.files import check_writable
-    from training.dataset.documents import tokenize_corpus
     from training.experiments import comparison
-    from training.pipeline.dask_cluster import on_cluster
 
     check_writable(report, not_one_of=corpora)
     name = category_name(category)
-    with on_cluster(scheduler):
-        corpus = tokenize_corpus(read_records(corpora, [name], allow_private))
-        with show_progress("Folds done") as step:
-            sections = comparison.compare(corpus, name, folds, seed, step)
+    records = read_records(corpora, [name], allow_private)
+    sections = comparison.compare_on_records(records, name, folds, seed, scheduler=scheduler, progress=show_progress)
     print_report(report, "Lexgate: methods compared", sections)

@@ -6,7 +6,6 @@ import typer
 
 from lexgate.options import Config, StateDir, settings_file
 from lexgate.output import print_error, print_table, show_progress
-from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
 
 
@@ -17,27 +16,18 @@ def lists(
 ) -> None:
     """Update the lists, and show each one's age and skipped lines. Exits with 1 if any has a fault."""
     from proxy_addon.config.file import load_settings
-    from proxy_addon.lists import download, store
+    from proxy_addon.lists.download import refresh_lists
 
-    rows, faults = [["Category", "Entries", "Age", "Skipped", "Source"]], []
-    for name, category in load_settings(settings_file(config)).categories.items():
-        for entry in category.lists:
-            with show_progress(f"Getting {entry.source}"):
-                try:
-                    if update and entry.is_remote:
-                        download.update(entry, name, state_dir)
-                except UserError as error:
-                    faults.append(f"{error} Any old copy stays in use.")
-                if entry.is_remote and not store.local_path(entry, state_dir).exists():
-                    rows.append([name, "-", "not downloaded", "-", entry.source])
-                    continue
-                try:
-                    loaded = store.load_list(entry, name, state_dir)
-                except UserError as error:
-                    faults.append(str(error))
-                    continue
-            rows.append([name, f"{loaded.entries:,}", f"{loaded.days_old} days", f"{loaded.skipped:,}", entry.source])
+    statuses = refresh_lists(load_settings(settings_file(config)), state_dir, download=update, progress=show_progress)
+    rows = [["Category", "Entries", "Age", "Skipped", "Source"]]
+    for status in statuses:
+        if loaded := status.loaded:
+            figures = f"{loaded.entries:,}", f"{loaded.days_old} days", f"{loaded.skipped:,}"
+            rows.append([status.category, *figures, status.source])
             rows += (["", "", "", "", f"  skipped {example}"] for example in loaded.examples)
+        elif status.is_missing:
+            rows.append([status.category, "-", "not downloaded", "-", status.source])
+    faults = [error for status in statuses for error in status.errors]
     if len(rows) > 1:
         print_table(rows)
     elif not faults:

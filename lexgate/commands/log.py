@@ -31,9 +31,7 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Show the journal, a line a verdict."""
-    from proxy_addon.config.file import load_settings
     from proxy_addon.journal import export, query
-    from proxy_addon.storage.database import Database
 
     try:
         start = query.parse_since(since, time.time()) if since else 0.0
@@ -46,24 +44,21 @@ def log(
         raise UserError(
             "--summary: totals name no person or address. Use only --since, --group, --category and --action."
         )
-    database = Database(state_dir, load_settings(settings_file(config)).journal.database)
-    if not database.exists:
-        raise UserError(f"{database.name}: there is no journal yet. Give the proxy's own --state-dir.")
-    reader = query.JournalQuery(database)
+    journal = query.JournalQuery.open(settings_file(config), state_dir)
     if summary:
-        _summarise(reader, search)
+        _summarise(journal, search)
         return
     form = "json" if as_json else form
     if form == "csv":
         print(export.csv_line(export.COLUMNS))
-    for entry in reader.entries(search, follow=follow):
+    for entry in journal.entries(search, follow=follow):
         print(export.FORMATS[form](entry), flush=follow)
 
 
-def _summarise(reader: "JournalQuery", search: "Search") -> None:
+def _summarise(journal: "JournalQuery", search: "Search") -> None:
     headings = ["Action", "Reason", "Category", "Group", "Visits", "Embeds"]
-    print_table([headings, *([str(value) or "-" for value in row.values()] for row in reader.totals(search))])
-    if failures := reader.failed_handshakes(search.since):
+    print_table([headings, *([str(value) or "-" for value in row.values()] for row in journal.totals(search))])
+    if failures := journal.failed_handshakes(search.since):
         print()
         print_table(
             [["Device", "Refused our certificate for", "Times"], *(list(map(str, row.values())) for row in failures)]

@@ -1,6 +1,6 @@
 """`lexgate models`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ from lexgate.options import Config, StateDir, settings_file
 from lexgate.output import print_error, print_table
 from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
+
+if TYPE_CHECKING:
+    from proxy_addon.rules.models_in_use import ModelInUse
 
 
 def models(
@@ -17,35 +20,30 @@ def models(
     words: Annotated[int, typer.Option(min=1, help="How many of its attributes to show.")] = 30,
 ) -> None:
     """List the models in use, or show one."""
-    from model.category import card_of, load_model, locate
-    from proxy_addon.config.file import load_settings
-    from proxy_addon.rules.loader import model_sources
-    from proxy_addon.rules.overrides import read_overrides
+    from proxy_addon.rules.models_in_use import models_in_use
 
-    sources, overrides = model_sources(load_settings(settings_file(config))), read_overrides(state_dir)
-    rows = [["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]]
-    for name in sources if model is None else [model]:
-        source = sources.get(name, name)
-        loaded = overrides.model_for(name, source, state_dir, print_error) if name in sources else load_model(source)
-        is_retrained = loaded.version in overrides.models.get(name, {}).values()
-        cuts = (f"{loaded.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
-        size, languages, file = (
-            str(len(loaded.attributes)),
-            " ".join(loaded.languages),
-            source + ", retrained" * is_retrained,
-        )
-        rows.append([loaded.category, loaded.version, loaded.ranker, size, languages, *cuts, file])
-    print_table(rows)
+    found = models_in_use(settings_file(config), state_dir, model, print_error)
+    headings = ["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]
+    print_table([headings, *map(_row, found)])
     if model is not None:
-        print()
-        for attribute in sorted(loaded.attributes, key=lambda attribute: -attribute.strength)[:words]:
-            weight = (
-                f"{attribute.strength:6.2f}"
-                if loaded.ranker == "weighted"
-                else "with"
-                if attribute.preferred
-                else "without"
-            )
-            print(printable(f"{weight:>7}  {', '.join(attribute.terms[:6])}"))
-        if (card := card_of(locate(source))).exists():
-            print(f"\n{'The first model’s' if is_retrained else 'Its'} card has the error rates and every word: {card}")
+        _print_attributes(found[0], words)
+
+
+def _row(in_use: "ModelInUse") -> list[str]:
+    model = in_use.model
+    thresholds = (f"{model.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
+    about = model.category, model.version, model.ranker, str(len(model.attributes)), " ".join(model.languages)
+    return [*about, *thresholds, in_use.source + ", retrained" * in_use.is_retrained]
+
+
+def _print_attributes(in_use: "ModelInUse", count: int) -> None:
+    from model.category import card_of, locate
+
+    print()
+    for attribute in sorted(in_use.model.attributes, key=lambda attribute: -attribute.strength)[:count]:
+        direction = "with" if attribute.preferred else "without"
+        weight = f"{attribute.strength:6.2f}" if in_use.model.ranker == "weighted" else direction
+        print(printable(f"{weight:>7}  {', '.join(attribute.terms[:6])}"))
+    if (card := card_of(locate(in_use.source))).exists():
+        whose = "The first model’s" if in_use.is_retrained else "Its"
+        print(f"\n{whose} card has the error rates and every word: {card}")

@@ -1,10 +1,8 @@
-"""`lexgate review`: the console's loop, from a terminal."""
+"""`lexgate review`: what the console's Review, Models and Sites pages do, from a terminal."""
 
 import json
 import sys
-from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,10 +15,7 @@ from model.support.errors import UserError, printable
 from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
-    from proxy_addon.filtering.rules import Rules
-    from proxy_addon.review.labelling import Labeller
-    from proxy_addon.review.model_versions import ModelVersions
-    from proxy_addon.storage.database import Database
+    from proxy_addon.review.service import ReviewService
 
 app = typer.Typer(add_completion=False)
 Number = Annotated[int, typer.Argument(metavar="ID", help="As `lexgate review list` shows it.")]
@@ -28,46 +23,10 @@ Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
 _FIELDS = "id", "origin", "reports", "category", "address", "title", "reference", "score", "threshold", "label"
 
 
-@dataclass
-class _Install:
-    config: Path | None
-    state_dir: Path
-    upstream_ca: Path | None = None
+def _service(config: Path | None, state_dir: Path, upstream_ca: Path | None = None) -> "ReviewService":
+    from proxy_addon.review.service import ReviewService
 
-    @cached_property
-    def rules(self) -> "Rules":
-        from proxy_addon.rules.loader import load_rules
-
-        return load_rules(settings_file(self.config), self.state_dir)
-
-    @cached_property
-    def database(self) -> "Database":
-        from proxy_addon.storage.database import Database
-
-        database = Database(self.state_dir, self.rules.settings.journal.database)
-        if not (database.exists or (self.state_dir / "ca").exists()):
-            raise UserError(f"{self.state_dir}: no proxy has run here. Give the proxy's own --state-dir.")
-        return database
-
-    @cached_property
-    def labeller(self) -> "Labeller":
-        from proxy_addon.net.ca import trusted_roots
-        from proxy_addon.review.labelling import Labeller
-        from proxy_addon.review.queue import ReviewQueue
-
-        return Labeller(
-            ReviewQueue(self.database), self.rules, trusted_roots(self.upstream_ca) if self.upstream_ca else None
-        )
-
-    def versions(self, category: str) -> "ModelVersions":
-        from proxy_addon.review.model_versions import ModelVersions
-
-        return ModelVersions(self.database, self.rules.settings, category)
-
-    def apply(self) -> None:
-        from proxy_addon.review.overrides_sync import sync_overrides
-
-        sync_overrides(self.database, self.state_dir)
+    return ReviewService.open(settings_file(config), state_dir, upstream_ca)
 
 
 @app.callback(invoke_without_command=True)
@@ -82,7 +41,7 @@ def review(
     given = {"config": config, "state_dir": state_dir, "upstream_ca": upstream_ca}
     context.default_map = {command: {name: value for name, value in given.items() if value} for command in _names()}
     if context.invoked_subcommand is None:
-        ask_about_each(_Install(config, state_dir, upstream_ca).labeller)
+        ask_about_each(_service(config, state_dir, upstream_ca).labeller)
 
 
 @app.command("list")
@@ -93,7 +52,7 @@ def list_pages(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Show the queue: reported pages first, then those nearest the threshold."""
-    labeller = _Install(config, state_dir).labeller
+    labeller = _service(config, state_dir).labeller
     rows = labeller.queue.labelled() if labelled else labeller.waiting()
     if as_json:
         sys.stdout.writelines(json.dumps({name: row[name] for name in _FIELDS}) + "\n" for row in rows)
@@ -115,7 +74,7 @@ def label(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Label a page. Dismissing it erases its text and any label."""
-    give_answer(_Install(config, state_dir, upstream_ca).labeller, number, answer)
+    give_answer(_service(config, state_dir, upstream_ca).labeller, number, answer)
 
 
 @app.command()
@@ -128,7 +87,7 @@ def add(
     upstream_ca: UpstreamCa = None,
 ) -> None:
     """Fetch a page that was missed, and label it."""
-    row = _Install(config, state_dir, upstream_ca).labeller.add(address, category, not negative)
+    row = _service(config, state_dir, upstream_ca).labeller.add(address, category, not negative)
     print(printable(f"Page {row['id']}, {row['address']}, is {state_of(row)}. Its score is {score_of(row)}."))
 
 
@@ -141,7 +100,7 @@ def export(
     """Write the labels as a JSON Lines corpus."""
     from model.support.files import write_atomically
 
-    lines = _Install(config, state_dir).labeller.corpus()
+    lines = _service(config, state_dir).labeller.corpus()
     if out:
         write_atomically(out, "".join(lines).encode(), 0o600)
     else:
@@ -161,18 +120,15 @@ def retrain(
 ) -> None:
     """Make a model from the live one and the labels, and compare the two. It is not installed."""
     from lexgate.retrain_process import run_trainer
-    from proxy_addon.review import retraining
 
-    install = _Install(config, state_dir, upstream_ca)
-    versions = install.versions(category)
+    service = _service(config, state_dir, upstream_ca)
     with show_progress(f"Retraining {category}"):
-        retraining.retrain(
-            install.labeller, versions, strictness or retraining.strictnesses(install.rules, category)[0], run_trainer
-        )
-    if proposed := versions.proposed():
-        changes = retraining.changes(install.labeller.queue, versions.live(), proposed)
-        print_comparison(proposed.revision, [(c.row["address"], c.row["label"], c.blocked[1]) for c in changes])
-        print(f"Version {proposed.model.version} is not in use. To use it, run: lexgate review install {category}")
+        proposal = service.retrain(category, strictness, run_trainer)
+    if proposal:
+        changed = [(page.row["address"], page.row["label"], page.blocked[1]) for page in proposal.changes]
+        print_comparison(proposal.version.revision, changed)
+        version = proposal.version.model.version
+        print(f"Version {version} is not in use. To use it, run: lexgate review install {category}")
 
 
 @app.command()
@@ -185,22 +141,17 @@ def install(
     """Put the retrained model in use, on every worker and machine."""
     from proxy_addon.review.model_versions import WorseModelError
 
-    here = _Install(config, state_dir)
     try:
-        installed = here.versions(category).install(None, even_if_worse=even_if_worse)
+        installed = _service(config, state_dir).install(category, even_if_worse=even_if_worse)
     except WorseModelError as error:
         raise UserError(f"{error} To install it all the same, add --even-if-worse.") from error
-    here.apply()
     print(f"Version {installed.model.version} is in use. To undo that, run: lexgate review rollback {category}")
 
 
 @app.command()
 def rollback(category: Category, config: Config = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
     """Go back to the model before the last install."""
-    here = _Install(config, state_dir)
-    here.versions(category).roll_back(None)
-    here.apply()
-    print(f"Version {here.versions(category).live().model.version} is in use.")
+    print(f"Version {_service(config, state_dir).roll_back(category).model.version} is in use.")
 
 
 @app.command()
@@ -216,19 +167,17 @@ def allow(
 ) -> None:
     """Allow a site for a group, for a while or for good."""
     from proxy_addon.journal.query import parse_period
-    from proxy_addon.review.allowed_sites import allow_site, current_allowances, end_allowance
 
-    here, seconds = _Install(config, state_dir), parse_period(period or "")
+    seconds = parse_period(period or "")
     if period is not None and not seconds:
         raise UserError(f'--for: {period!r} is not a length of time. Write it as "30m", "12h" or "7d".')
+    service = _service(config, state_dir)
     if site:
-        allow_site(here.database, here.rules, site, group, seconds)
+        service.allow_site(site, group, seconds)
     if end is not None:
-        end_allowance(here.database, end)
-    if site or end is not None:
-        here.apply()
+        service.end_allowance(end)
     rows = [["ID", "Site", "Group", "Until"]]
-    for row in current_allowances(here.database):
+    for row in service.allowances():
         until = f"{datetime.fromtimestamp(row['until']):%Y-%m-%d %H:%M}" if row["until"] else "for good"
         rows.append([str(row["id"]), row["site"], row["group"] or "every group", until])
     print_table(rows if len(rows) > 1 else [["No site is allowed here."]])

@@ -1,7 +1,6 @@
 """`lexgate train`"""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -14,8 +13,10 @@ from model.support.errors import UserError
 
 if TYPE_CHECKING:
     from model.category import Strictness
-    from model.corpus import Record
     from training.dataset.config import Limit
+    from training.dataset.documents import TokenizedCorpus
+    from training.evaluation.metrics import TrainingResult
+    from training.pipeline.jobs import ModelFiles
 
 
 def train(
@@ -43,74 +44,51 @@ def train(
     scheduler: Scheduler = None,
 ) -> None:
     """Make a category's model, and its card, from labelled pages."""
-    from joblib import Parallel, delayed, effective_n_jobs
-
-    from model.category import category_name, save_model
-    from model.support.files import check_writable
+    from model.category import category_name
     from model.text.encoding import read_text
     from training.dataset.config import TrainingConfig
-    from training.dataset.documents import tokenize_corpus
-    from training.dataset.split import labelled
-    from training.evaluation import metrics
-    from training.pipeline.dask_cluster import on_cluster
-    from training.pipeline.train import train as train_one
-    from training.reports import model_card
-    from training.reports.rates_table import table
+    from training.pipeline import jobs
 
     names = list(dict.fromkeys(map(category_name, category)))
-    paths = [out] if len(names) == 1 and not out.is_dir() else [out / f"{name}.json" for name in names]
-    for path in paths:
-        check_writable(path, not_one_of=corpora)
+    paths, records = jobs.model_paths(out, names, corpora), read_records(corpora, names, allow_private)
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
-    if base:
-        if len(names) > 1 or limits or frames or scheduler or ranker != "weighted":
-            raise UserError(
-                "--base: it corrects one weighted model. Give one --category, and no --limit, --frames or --scheduler."
-            )
-        source = f"builtin:{names[0]}" if base == "builtin" else base
-        _retrain(source, read_records(corpora, names, allow_private), names[0], paths[0], strictness, credit)
-        return
-    configs = [TrainingConfig(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
-
-    with on_cluster(scheduler):
-        corpus = tokenize_corpus(read_records(corpora, names, allow_private))
-        print(f"Read {len(corpus.pages):,} pages, and left out {corpus.duplicates:,} near-duplicates.", flush=True)
-        for name in names:
-            labelled(corpus, name)
-        with show_progress(f"Training {', '.join(names)}"):
-            jobs = min(len(names), effective_n_jobs(-1))
-            results = Parallel(jobs)(delayed(train_one)(corpus, config) for config in configs)
-    for result, path in zip(results, paths, strict=True):
-        card_path = model_card.write_card(result, path, credit)
-        save_model(result.model, path)
-        print(f"\n{result.model.category} at {strictness} strictness, on sites that it was not trained on:")
-        print_table(table(metrics.report(result.outcomes), strictness))
-        print(f"Wrote {path} ({len(result.model.attributes)} attributes) and its card, {card_path}.", flush=True)
-        for warning in result.warnings:
-            print_error(f"warning: {warning}")
+    if not base:
+        configs = [TrainingConfig(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
+        for result, files in jobs.train_models(
+            records, configs, paths, credit=credit, scheduler=scheduler, on_read=_print_size, progress=show_progress
+        ):
+            _print_result(result, files, strictness)
+    elif len(names) > 1 or limits or frames or scheduler or ranker != "weighted":
+        raise UserError(
+            "--base: it corrects one weighted model. Give one --category, and no --limit, --frames or --scheduler."
+        )
+    else:
+        tuned, files = jobs.fine_tune_model(
+            records, base, names[0], strictness, paths[0], credit=credit, progress=show_progress
+        )
+        print_comparison(
+            tuned.revision, [(page.name, page.labels[names[0]], blocked) for page, blocked in tuned.changed]
+        )
+        _print_files(files, len(tuned.candidate.model.attributes))
 
 
-def _retrain(
-    source: str, records: Iterable["Record"], name: str, out: Path, strictness: "Strictness", credit: str
-) -> None:
-    from model.category import load_model, locate, save_model
-    from model.support.files import check_writable
-    from training.dataset.documents import tokenize_corpus
-    from training.fit.replay_set import unpack_replay_set
-    from training.pipeline.fine_tune import fine_tune
-    from training.reports.model_card import write_revised_card
+def _print_size(corpus: "TokenizedCorpus") -> None:
+    print(f"Read {len(corpus.pages):,} pages, and left out {corpus.duplicates:,} near-duplicates.", flush=True)
 
-    check_writable(out, not_one_of=[locate(source)])  # A proxy would take the new model up before anyone had seen it.
-    base = load_model(source).changed(category=name)
-    memory = unpack_replay_set(base, source)
-    corpus = tokenize_corpus(records, jobs=1, keep_duplicates=True)
-    with show_progress(f"Retraining {name}"):
-        tuned = fine_tune(base, memory, corpus, strictness)
-        model = tuned.model
-    card_path = write_revised_card(model, tuned.revision, out, credit)
-    save_model(model, out)
-    print_comparison(tuned.revision, [(page.name, page.labels[name], blocked) for page, blocked in tuned.changed])
-    print(f"Wrote {out} ({len(model.attributes)} attributes) and its card, {card_path}.")
+
+def _print_result(result: "TrainingResult", files: "ModelFiles", strictness: "Strictness") -> None:
+    from training.evaluation.metrics import report
+    from training.reports.rates_table import table
+
+    print(f"\n{result.model.category} at {strictness} strictness, on sites that it was not trained on:")
+    print_table(table(report(result.outcomes), strictness))
+    _print_files(files, len(result.model.attributes))
+    for warning in result.warnings:
+        print_error(f"warning: {warning}")
+
+
+def _print_files(files: "ModelFiles", attributes: int) -> None:
+    print(f"Wrote {files.model} ({attributes} attributes) and its card, {files.card}.", flush=True)
 
 
 def _parse_limit(text: str) -> "Limit":

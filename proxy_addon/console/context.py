@@ -1,9 +1,10 @@
-"""What a view is given, and how it answers."""
+"""What a view is given for one request, and how it responds."""
 
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -17,10 +18,8 @@ from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Address, parse_address
 from proxy_addon.net.listeners import is_own_listener
-from proxy_addon.review.labelling import Labeller
-from proxy_addon.review.overrides_sync import sync_overrides
-from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.retraining import Trainer
+from proxy_addon.review.service import ReviewService
 from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.storage.database import Database
 
@@ -72,9 +71,10 @@ class RequestContext:
     def rules(self) -> Rules:
         return self.console.watcher.rules
 
-    @property
-    def labeller(self) -> Labeller:
-        return Labeller(ReviewQueue(self.console.database), self.rules, self.console.roots, self._guard)
+    @cached_property
+    def review(self) -> ReviewService:
+        console = self.console
+        return ReviewService(console.database, self.rules, console.state_dir, console.roots, self._guard)
 
     def number(self, name: str) -> int:
         """0 if there is none."""
@@ -86,20 +86,19 @@ class RequestContext:
     def flash(self, notice: str, tone: str = "done") -> None:
         self.session.notices.append((tone, notice))
 
-    def apply(self, decision: str) -> None:
-        """Put in force what the database now says, and tell the user and the log."""
-        logger.info("%s", printable(f"Console, from {self.client}: {decision}"))
-        sync_overrides(self.console.database, self.console.state_dir)
+    def confirm(self, change: str) -> None:
+        """After a change to what is filtered: log it, load it, and tell the user whether it is in force."""
+        logger.info("%s", printable(f"Console, from {self.client}: {change}"))
         self.console.watcher.reload(is_quiet=True)
         if fault := self.console.watcher.fault:
             self.flash(f"That is saved, but is not in force until this is put right: {fault}", "fault")
         else:
-            self.flash(decision)
+            self.flash(change)
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
         notices, self.session.notices = self.session.notices, []
         try:
-            reported = ReviewQueue(self.console.database).count_reported()
+            reported = self.review.queue.count_reported()
         except UserError:
             reported = 0
         shared = {"csrf": self.session.csrf, "path": self.path, "notices": notices, "reported": reported}

@@ -5,10 +5,13 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import sqlalchemy as sa
 
+from model.support.errors import UserError
+from proxy_addon.config.file import load_settings
 from proxy_addon.storage import schema
 from proxy_addon.storage.database import Database, Row
 
@@ -40,6 +43,14 @@ def parse_since(text: str, now: float) -> float:
 class JournalQuery:
     def __init__(self, database: Database) -> None:
         self._rows = database.rows
+
+    @classmethod
+    def open(cls, config: Path | None, state_dir: Path) -> Self:
+        """For a process other than the proxy's."""
+        database = Database(state_dir, load_settings(config).journal.database)
+        if not database.exists:
+            raise UserError(f"{database.name}: there is no journal yet. Give the proxy's own --state-dir.")
+        return cls(database)
 
     def entries(self, search: Search, *, follow: bool = False) -> Iterator[Row]:
         """Oldest first, a page at a time, so that a slow reader never holds the writer up."""

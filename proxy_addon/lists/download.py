@@ -1,16 +1,19 @@
-"""Downloading a list. The old copy stays unless the new one is whole and makes sense."""
+"""Downloading the lists. An old copy stays unless the new one is whole and makes sense."""
 
 import os
 import secrets
 import ssl
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from email.utils import formatdate, parsedate_to_datetime
 from pathlib import Path
 
 from model.support import http_client
 from model.support.errors import UserError
-from proxy_addon.config.schema import ListSettings
+from model.support.progress import Progress
+from proxy_addon.config.schema import ListSettings, Settings
+from proxy_addon.lists.site_set import SiteList
 from proxy_addon.lists.store import load_list, local_path
 
 MAX_DOWNLOAD_BYTES = 512 << 20
@@ -20,7 +23,42 @@ _MAX_REDIRECTS = 10
 _MIN_SHARE = 0.1
 
 
-def update(settings: ListSettings, category: str, state_dir: Path) -> None:
+@dataclass(frozen=True)
+class ListStatus:
+    category: str
+    source: str
+    loaded: SiteList | None
+    is_missing: bool
+    """It has an address, and has never been downloaded."""
+    errors: list[str]
+
+
+def refresh_lists(settings: Settings, state_dir: Path, *, download: bool, progress: Progress) -> list[ListStatus]:
+    """Download and compile every list. One that fails does not stop the others."""
+    statuses = []
+    for name, category in settings.categories.items():
+        for entry in category.lists:
+            with progress(f"Getting {entry.source}"):
+                statuses.append(_refresh(entry, name, state_dir, download=download))
+    return statuses
+
+
+def _refresh(entry: ListSettings, category: str, state_dir: Path, *, download: bool) -> ListStatus:
+    loaded, errors = None, []
+    try:
+        if download and entry.is_remote:
+            _update(entry, category, state_dir)
+    except UserError as error:
+        errors.append(f"{error} Any old copy stays in use.")
+    is_missing = entry.is_remote and not local_path(entry, state_dir).exists()
+    try:
+        loaded = None if is_missing else load_list(entry, category, state_dir)
+    except UserError as error:
+        errors.append(str(error))
+    return ListStatus(category, entry.source, loaded, is_missing, errors)
+
+
+def _update(settings: ListSettings, category: str, state_dir: Path) -> None:
     path = local_path(settings, state_dir)
     draft, old_entries = path.with_name(f".{secrets.token_hex(4)}.tmp"), 0
     with suppress(UserError):

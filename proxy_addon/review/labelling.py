@@ -1,4 +1,4 @@
-"""What an administrator does with pages, for the console and for `lexgate review` alike."""
+"""Labelling pages, fetching the text of those that have none, and giving the labels as a corpus."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,6 @@ from proxy_addon.net.addresses import parse_address
 from proxy_addon.offline.driver import fetch
 from proxy_addon.review.queue import ReviewItem, ReviewQueue, key_of
 from proxy_addon.storage.database import Row
-from proxy_addon.storage.schema import pages
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,7 @@ class Labeller:
         """The queue, with its scores brought up to date with the live models."""
         scorer = self.rules.scorer
         for number, model in enumerate(scorer.models):
-            is_stale = (pages.c.category == model.category) & (pages.c.model_version != model.version)
-            for row in self.queue.with_text(is_stale, pages.c.state == "waiting", pages.c.text.is_not(None)):
+            for row in self.queue.scored_by_another_version(model.category, model.version):
                 tally = scorer.tally(row["text"])
                 score, evidence = scorer.score(tally, number), scorer.evidence(tally, number)
                 weights = CategoryScore(model.category, score, row["threshold"], False, evidence, model.version).weights
@@ -81,16 +79,16 @@ class Labeller:
 
     def corpus(self) -> Iterator[str]:
         """The labels as lines of JSON Lines. A page without text has only its address, for the trainer to fetch."""
-        rows = self.queue.with_text(pages.c.state == "labelled")
+        rows = self.queue.labelled_with_text()
         return (_record(row) for row in rows if row["text"] or _has_whole_address(row))
 
     def training_records(self, category: str) -> Iterator[str]:
         """The corpus to retrain with. Where no text is kept, each page is fetched for the occasion if it can be."""
-        for row in self.queue.with_text(pages.c.state == "labelled", pages.c.category == category):
+        for row in self.queue.labelled_with_text(category):
             with suppress(UserError):
                 yield _record(row if row["text"] else {**row, "text": self._fetch_again(row).text})
         if self.rules.settings.review.learn_from_traffic:
-            yield from map(_record, self.queue.with_text(pages.c.origin == "sampled"))
+            yield from map(_record, self.queue.sampled())
 
     def _fetch_again(self, row: Row) -> ReviewItem:
         if not _has_whole_address(row):

@@ -133,16 +133,20 @@ class ReviewQueue:
             sa.select(*_SUMMARY).where(pages.c.state == "labelled").order_by(pages.c.time.desc())
         )
 
-    def with_text(self, *conditions: Any) -> Iterator[Row]:
-        last = 0
-        while rows := self._database.rows(
-            sa.select(pages).where(*conditions, pages.c.id > last).order_by(pages.c.id).limit(100)
-        ):
-            yield from rows
-            last = rows[-1]["id"]
+    def labelled_with_text(self, category: str | None = None) -> Iterator[Row]:
+        """Of one category or of all. The text is None where it was not kept."""
+        return self._with_text(pages.c.state == "labelled", pages.c.category == category if category else sa.true())
+
+    def sampled(self) -> Iterator[Row]:
+        return self._with_text(pages.c.origin == "sampled")
+
+    def scored_by_another_version(self, category: str, version: str) -> Iterator[Row]:
+        """The waiting pages that have their text, and so can be scored again."""
+        is_stale = (pages.c.category == category) & (pages.c.model_version != version)
+        return self._with_text(is_stale, _IS_WAITING, pages.c.text.is_not(None))
 
     def get(self, number: int) -> Row:
-        found = 0 < number < 1 << 31 and next(self.with_text(pages.c.id == number, pages.c.origin != "sampled"), None)
+        found = 0 < number < 1 << 31 and next(self._with_text(pages.c.id == number, pages.c.origin != "sampled"), None)
         if not found:
             raise UserError(f"there is no page {number} in the review queue. It may have expired.")
         return found
@@ -156,7 +160,16 @@ class ReviewQueue:
 
     def dismiss(self, number: int) -> None:
         """Erase the page's text and any label. The row stays until it expires, or the page would be queued again."""
-        self.change(number, state="dismissed", label=None, text=None, title=None)
+        self.change(self.get(number)["id"], state="dismissed", label=None, text=None, title=None)
+
+    def _with_text(self, *conditions: sa.ColumnElement[bool]) -> Iterator[Row]:
+        """A hundred rows at a time, as texts are large."""
+        last = 0
+        while rows := self._database.rows(
+            sa.select(pages).where(*conditions, pages.c.id > last).order_by(pages.c.id).limit(100)
+        ):
+            yield from rows
+            last = rows[-1]["id"]
 
 
 def _few_per_site(rows: Iterable[Row]) -> list[Row]:

@@ -13,7 +13,6 @@ from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.storage.database import Row
-from proxy_addon.storage.schema import pages
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,32 @@ class ScoredLabel:
     row: Row
     blocked: tuple[bool, ...]
     """By each of the models that were asked for."""
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    category: str
+    live: ModelVersion
+    strictnesses: list[Strictness]
+    """Those in use. The labels are scored at the first."""
+    labels: list[ScoredLabel]
+    proposed: ModelVersion | None
+
+    @property
+    def disagreements(self) -> list[ScoredLabel]:
+        return [page for page in self.labels if page.blocked[0] != page.row["label"]]
+
+    @property
+    def unseen(self) -> list[ScoredLabel]:
+        """Labelled since the model was made, so it cannot have learnt them."""
+        return [page for page in self.labels if page.row["time"] > (self.live.time or 0)]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    version: ModelVersion
+    changes: list[ScoredLabel]
+    """The labelled pages whose verdict it changes."""
 
 
 def strictnesses(rules: Rules, category: str) -> list[Strictness]:
@@ -73,9 +98,7 @@ def retrain(labeller: Labeller, versions: ModelVersions, strictness: Strictness,
 def score_labels(queue: ReviewQueue, models: list[CategoryModel], strictness: Strictness) -> Iterator[ScoredLabel]:
     """The labelled pages of the models' category that have their text."""
     scorer = Scorer(models)
-    for row in queue.with_text(
-        pages.c.state == "labelled", pages.c.category == models[0].category, pages.c.text.is_not(None)
-    ):
+    for row in (row for row in queue.labelled_with_text(models[0].category) if row["text"] is not None):
         tally = scorer.tally(row["text"])
         blocked = (scorer.blocking_score(tally, n) > model.thresholds[strictness] for n, model in enumerate(models))
         yield ScoredLabel({**row, "text": None}, tuple(blocked))

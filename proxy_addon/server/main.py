@@ -1,7 +1,7 @@
 """One machine's Lexgate: a single process, or several workers under a supervisor."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
 from model.support.files import write_atomically
+from proxy_addon.config.schema import ProxySettings, parse_workers
 from proxy_addon.console.sessions import first_password
 from proxy_addon.console.tls import tls_context
+from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm import patches
 from proxy_addon.net.addresses import Endpoint
 from proxy_addon.net.ca import ensure_ca, trusted_roots
@@ -19,7 +21,7 @@ from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.server.admin_services import AdminServices, open_console_port
-from proxy_addon.server.supervisor import Supervisor
+from proxy_addon.server.supervisor import Supervisor, usable_cores
 from proxy_addon.server.worker import Worker, WorkerConfig, set_startup_signal_handlers
 from proxy_addon.storage.database import Database
 
@@ -29,15 +31,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Options:
-    listen: Sequence[Endpoint]
-    mode: str
-    workers: int
+    """Those of `lexgate run`. Where one is None, the settings decide."""
+
+    config: Path | None
     state_dir: Path
+    listen: Endpoint | None
+    mode: str | None
+    workers: str | None
     upstream_ca: Path | None
 
 
 @dataclass(frozen=True)
-class Listening:
+class Started:
+    """What there is to tell the user, once the ports are open."""
+
+    rules: Rules
+    mode: str
+    workers: int
     proxy: list[Endpoint]
     certificate: Path
     console: str | None
@@ -47,13 +57,15 @@ class Listening:
     """The console's, if it has just been made."""
 
 
-def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Callable[[Listening], None]) -> None:
-    """Filter until stopped. `ready` is called once the ports are open."""
-    settings, state_dir = watcher.rules.settings, options.state_dir
-    if options.mode == "transparent" and settings.proxy.balancers:
+def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) -> None:
+    """Filter until stopped."""
+    state_dir, watcher = options.state_dir, RulesWatcher(options.config, options.state_dir)
+    settings = watcher.rules.settings
+    mode, workers = options.mode or settings.proxy.mode, _count_workers(options.workers, settings.proxy)
+    if mode == "transparent" and settings.proxy.balancers:
         raise UserError('proxy.balancers: behind a balancer only regular mode works. Use mode = "regular".')
     front_end = _load_front_end()
-    ports = open_proxy_ports(options.listen, options.workers)
+    ports = open_proxy_ports([options.listen] if options.listen else settings.proxy.listen, workers)
     metrics = settings.metrics.listen and open_port(settings.metrics.listen, "another as listen under [metrics]")
     console = open_console_port(settings.console) if settings.console.enabled else None
     _raise_file_limit()
@@ -63,18 +75,21 @@ def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Call
     if options.upstream_ca:
         roots, roots_file = trusted_roots(options.upstream_ca), state_dir / "upstream-roots.pem"
         write_atomically(roots_file, roots.encode())
-    # If the database is down, the last decisions that this machine saw will do.
+    # If the database is down, the last overrides that this machine saw stay in force.
     with closing(Database(state_dir, settings.journal.database)) as database, suppress(UserError):
         if sync_overrides(database, state_dir):
             watcher.reload(is_quiet=True)
 
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
-    config = WorkerConfig(watcher, state_dir, settings.journal.database, options.mode, roots_file, own_ports, front_end)
+    config = WorkerConfig(watcher, state_dir, settings.journal.database, mode, roots_file, own_ports, front_end)
     admin = AdminServices(config, console, tls, metrics, trainer, roots)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     set_startup_signal_handlers(watcher)
     ready(
-        Listening(
+        Started(
+            watcher.rules,
+            mode,
+            workers,
             [endpoint_of(listener) for listener in ports[0]],
             certificate,
             f"{'https' if tls else 'http'}://{endpoint_of(console)}/" if console else None,
@@ -82,12 +97,20 @@ def serve(watcher: RulesWatcher, options: Options, trainer: Trainer, ready: Call
             first_password(state_dir) if console and not settings.console.password else None,
         )
     )
-    if options.workers > 1:
+    if workers > 1:
         Supervisor(config, ports, admin).run()
     else:
         worker = Worker(config, ports[0])
         with watcher.watching(), admin.open(worker.status):
             worker.run()
+
+
+def _count_workers(option: str | None, settings: ProxySettings) -> int:
+    try:
+        count = settings.workers if option is None else parse_workers(option)
+    except ValueError as error:
+        raise UserError(f"--workers: {error}.") from error
+    return usable_cores() if count == "auto" else count
 
 
 def _load_front_end() -> "type[EmbeddedProxy]":

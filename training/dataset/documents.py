@@ -15,6 +15,7 @@ from model.support.arrays import Int32Array
 from model.text.language import UNKNOWN, language_of, normal_language
 from model.text.reader import read_markup
 from model.text.words import split_words
+from training.dataset.deduplication import DuplicateIndex, minhash
 
 PageFrame = tuple[Int32Array, Int32Array]
 
@@ -23,9 +24,6 @@ _BATCH = 200
 _PROSE_LINE = 12
 # A word after a lower-case word is in mid-sentence, where only names take a capital.
 _MID_SENTENCE = re.compile(r"(?<=[^\W\d_A-Z] )[^\W\d_]+|(?<=, )[^\W\d_]+")
-# MinHash over runs of four words. Pages that agree on 7 of 8 hashes are the same page.
-_BANDS, _BAND_SIZE, _SAME = 8, 8, 0.875
-_MULTIPLIERS = np.random.default_rng(0).integers(0, 1 << 63, _BANDS * _BAND_SIZE + 4, dtype=np.uint64) * 2 + 1
 
 
 @dataclass(slots=True)
@@ -71,25 +69,20 @@ def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
 def tokenize_corpus(records: Iterable[Record], jobs: int = -1, *, keep_duplicates: bool = False) -> TokenizedCorpus:
     """Stream the records. Of near-duplicates the first stays, and takes any labels that only the others have."""
     corpus = TokenizedCorpus()
-    seen: dict[bytes, list[tuple[Document, Int32Array]]] = {}
+    seen = DuplicateIndex[Document]()
     for part, signatures in Parallel(jobs, return_as="generator")(map(delayed(_read_batch), batches(records))):
         renumber = corpus.number(part.numbers)
         corpus.lower_case.update(part.lower_case)
         corpus.capitalised.update(part.capitalised)
         for page, signature in zip(part.pages, signatures, strict=True):
-            bands = [band.tobytes() for band in signature.reshape(_BANDS, -1)]
-            alike = (other for band in bands for other in seen.get(band, ()))
-            duplicate = next((other for other, theirs in alike if (theirs == signature).mean() >= _SAME), None)
-            if duplicate and not keep_duplicates:
+            if not keep_duplicates and (duplicate := seen.find(signature)):
                 duplicate.labels = page.labels | duplicate.labels
                 corpus.duplicates += 1
                 continue
             page.words = renumber[page.words]
             page.frame = page.frame and (renumber[page.frame[0]], renumber[page.frame[1]])
             corpus.pages.append(page)
-            for band in bands:
-                if len(seen.setdefault(band, [])) < 50:  # Pages of one template must not make this quadratic.
-                    seen[band].append((page, signature))
+            seen.add(page, signature)
     return corpus
 
 
@@ -118,14 +111,7 @@ def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array
                 (part.lower_case if word.islower() else part.capitalised)[word.casefold()] += 1
         part.pages.append(page)
     hashes = np.array([zlib.crc32(word.encode()) for word in part.numbers], dtype=np.uint64)
-    return part, [_minhash(hashes[page.words]) for page in part.pages]
-
-
-def _minhash(hashes: "np.typing.NDArray[np.uint64]") -> Int32Array:
-    padded = np.append(hashes, np.zeros(max(0, 4 - len(hashes)), np.uint64))
-    runs = np.lib.stride_tricks.sliding_window_view(padded, 4) @ _MULTIPLIERS[:4]
-    runs ^= runs >> np.uint64(29)
-    return np.array([(runs * multiplier).min() >> np.uint64(33) for multiplier in _MULTIPLIERS[4:]], dtype=np.int32)
+    return part, [minhash(hashes[page.words]) for page in part.pages]
 
 
 def is_from(page: Document, names: frozenset[str]) -> bool:

@@ -1,6 +1,7 @@
 """Error rates, with their intervals."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from scipy.stats import binomtest
@@ -83,3 +84,11 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
             "wrong_blocks_interval": [1000 * end for end in interval(wrong, no)] if no else None,
         }
     return {"positives": yes, "negatives": no, "auc": auc, "strictness": by_strictness}
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    model: CategoryModel
+    outcomes: list[Outcome]
+    """Of pages that neither the weights nor the thresholds saw."""
+    warnings: list[str]

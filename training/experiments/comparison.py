@@ -1,7 +1,7 @@
 """FlexRank beside AM-CHIP-CLAS and the usual baselines, on one corpus and the same site-grouped folds."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -20,16 +20,19 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from model.category import Ranker
+from model.corpus import Record
 from model.estimators import AmChipClas, ChipClas, LexRank
 from model.support.arrays import BoolArray, FloatArray
 from model.support.errors import UserError
+from model.support.progress import Progress
 from training.dataset.augmentation import Example, frames_of
 from training.dataset.config import TrainingConfig
-from training.dataset.documents import TokenizedCorpus
+from training.dataset.documents import TokenizedCorpus, tokenize_corpus
 from training.dataset.site_splits import site_folds
 from training.dataset.split import DataSplit, labelled
 from training.features.bag_of_words import flexrank_columns, word_counts
 from training.pipeline import train
+from training.pipeline.dask_cluster import on_cluster
 from training.reports.html import Section
 
 _MIN_PAGES_PER_WORD = 3
@@ -122,6 +125,15 @@ METHODS: dict[str, Callable[[DataSplit], Fitted]] = {
         _on_all_words, make=lambda: [_tf_idf(), KNeighborsClassifier(9, weights="distance", metric="cosine")]
     ),
 }
+
+
+def compare_on_records(
+    records: Iterable[Record], category: str, folds: int, seed: int, *, scheduler: str | None, progress: Progress
+) -> list[Section]:
+    with on_cluster(scheduler):
+        corpus = tokenize_corpus(records)
+        with progress("Folds done") as step:
+            return compare(corpus, category, folds, seed, step)
 
 
 def compare(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -17,7 +16,7 @@ from training.dataset.documents import Document, TokenizedCorpus
 from training.dataset.sample_weights import sample_weights
 from training.dataset.site_splits import site_folds
 from training.dataset.split import DataSplit, split_corpus
-from training.evaluation.metrics import Outcome
+from training.evaluation.metrics import Outcome, TrainingResult
 from training.features.selection import select_features
 from training.features.vocabulary import stem_groups
 from training.fit.replay_set import build_replay_set
@@ -32,15 +31,7 @@ _SCALE_POINTS = 1000
 _LANGUAGE_SHARE = 0.06
 
 
-@dataclass(frozen=True)
-class Result:
-    model: CategoryModel
-    outcomes: list[Outcome]
-    """Of pages that neither the weights nor the thresholds saw."""
-    warnings: list[str]
-
-
-def train(corpus: TokenizedCorpus, config: TrainingConfig) -> Result:
+def train(corpus: TokenizedCorpus, config: TrainingConfig) -> TrainingResult:
     split, category = split_corpus(corpus, config), config.category
     model = make_model(split)
     outcomes, warnings = judge(model, split, split.test), list(split.warnings)
@@ -67,7 +58,7 @@ def train(corpus: TokenizedCorpus, config: TrainingConfig) -> Result:
         "sources": {source: [counts[source, True], counts[source, False]] for source, _ in sorted(counts)},
     }
     memory = build_replay_set(model, split).packed() if model.ranker == "weighted" else None
-    return Result(model.changed(training=training, memory=memory), outcomes, warnings)
+    return TrainingResult(model.changed(training=training, memory=memory), outcomes, warnings)
 
 
 def make_model(split: DataSplit) -> CategoryModel:

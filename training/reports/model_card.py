@@ -11,8 +11,7 @@ from sklearn.metrics import roc_curve
 from model.category import WRONG_BLOCK_RATES, CategoryModel, card_of
 from model.revision import Revision
 from model.support.files import write_atomically
-from training.evaluation.metrics import Outcome, report
-from training.pipeline.train import Result
+from training.evaluation.metrics import Outcome, TrainingResult, report
 from training.reports.html import to_svg
 from training.reports.rates_table import table
 
@@ -24,7 +23,7 @@ _STANDING_LIMITS = """\
   religion, an ethnicity, a sex or an orientation are kept out by a list, in English, Portuguese and Spanish."""
 
 
-def write_card(result: Result, model_path: Path, notes: str) -> Path:
+def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
     """Write the card and its plot beside the model. `notes` is Markdown on the data's credit and its limits."""
     model, figures = result.model, report(result.outcomes)
     card, plot = card_of(model_path), model_path.with_name(f"{model_path.stem}.roc.svg")
@@ -59,7 +58,7 @@ def write_card(result: Result, model_path: Path, notes: str) -> Path:
     return card
 
 
-def write_revised_card(model: CategoryModel, revision: Revision, model_path: Path, notes: str) -> Path:
+def write_fine_tuned_card(model: CategoryModel, revision: Revision, model_path: Path, notes: str) -> Path:
     unlabelled = f" and {revision.unlabelled} unlabelled ones" if revision.unlabelled else ""
     sections = [
         f"# Model card: {model.category}",

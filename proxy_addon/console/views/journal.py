@@ -21,8 +21,8 @@ _FILTERS = ("group", "category", "action", "kind", "reason")
 
 def search(context: RequestContext) -> Response:
     """One box takes a reference, a device's address, a user's name or part of an address."""
-    reader, text = JournalQuery(context.console.database), context["q"]
-    if re.fullmatch(r"[0-9a-zA-Z]{6}", text) and (found := reader.newest(Search({"reference": text.upper()}), 1)):
+    journal, text = JournalQuery(context.console.database), context["q"]
+    if re.fullmatch(r"[0-9a-zA-Z]{6}", text) and (found := journal.newest(Search({"reference": text.upper()}), 1)):
         return redirect(f"/journal/{found[0]['id']}")
     equal = {name: context[name] for name in _FILTERS if context[name]}
     since = parse_since(context["period"], time.time()) if context["period"] in PERIODS else 0.0
@@ -33,8 +33,8 @@ def search(context: RequestContext) -> Response:
     )
     with suppress(ValueError):
         by_device = Search(equal | {"client": str(parse_address(text))}, "", since)
-        wanted = by_device if reader.newest(by_device, 1) else wanted
-    entries = reader.newest(wanted, _PAGE + 1, context.number("before"))
+        wanted = by_device if journal.newest(by_device, 1) else wanted
+    entries = journal.newest(wanted, _PAGE + 1, context.number("before"))
     return context.render(
         "journal.html",
         entries=entries[:_PAGE],
@@ -55,6 +55,6 @@ def explain(context: RequestContext) -> Response:
     return context.render(
         "entry.html",
         entry=entry,
-        can_label=entry["score"] is not None and entry["category"] in context.labeller.categories,
+        can_label=entry["score"] is not None and entry["category"] in context.review.labeller.categories,
         allowing=allow_form(context, entry["address"], entry["group"], entry["category"]),
     )

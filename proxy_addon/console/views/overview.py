@@ -31,10 +31,10 @@ def show(context: RequestContext) -> Response:
     period = context["period"] if context["period"] in PERIODS else "24h"
     by = "group" if context["by"] == "group" else "category"
     kind = "embed" if context["kind"] == "embed" else "visit"
-    reader, starts = JournalQuery(context.console.database), _starts(period, context.local)
+    journal, starts = JournalQuery(context.console.database), _starts(period, context.local)
     # The reader takes in the hour that a time falls in.
     since = min(starts) + 3599
-    totals = reader.totals(Search(since=since))
+    totals = journal.totals(Search(since=since))
     blocks = [row for row in totals if row["action"] == "block"]
     unread = _sums([row for row in totals if row["reason"] in UNREAD], "reason")
     faults = (
@@ -53,11 +53,11 @@ def show(context: RequestContext) -> Response:
         visits=sum(row["visits"] for row in blocks),
         embeds=sum(row["embeds"] for row in blocks),
         noted=sum(row["visits"] for row in totals if row["action"] == "log"),
-        chart=_chart(reader.blocks_by_hour(since, kind, by), starts),
+        chart=_chart(journal.blocks_by_hour(since, kind, by), starts),
         categories=_sums(blocks, "category"),
         groups=_sums(blocks, "group"),
         unread=sorted(unread, key=lambda row: UNREAD.index(row[0])),
-        devices=_devices(reader.failed_handshakes(since)),
+        devices=_devices(journal.failed_handshakes(since)),
     )
 
 

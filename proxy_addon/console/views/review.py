@@ -13,7 +13,7 @@ _SHOWN_CHARACTERS = 20_000
 
 
 def show(context: RequestContext) -> Response:
-    labeller = context.labeller
+    labeller = context.review.labeller
     waiting = labeller.waiting()
     numbers = [row["id"] for row in waiting]
     if not (number := context.number("page") or next(iter(numbers), 0)):
@@ -38,7 +38,7 @@ def show(context: RequestContext) -> Response:
 
 
 def decide(context: RequestContext) -> Response:
-    labeller = context.labeller
+    labeller = context.review.labeller
     page = labeller.queue.get(context.number("page"))
     match context["decision"]:
         case "yes" | "no" as answer:
@@ -61,21 +61,21 @@ def decide(context: RequestContext) -> Response:
 
 def add(context: RequestContext) -> Response:
     is_of_category = context["label"] != "no"
-    page = context.labeller.add(context["address"], context["category"], is_of_category)
+    page = context.review.labeller.add(context["address"], context["category"], is_of_category)
     name = f"{'not ' * (not is_of_category)}{page['category'].replace('_', ' ')}"
     context.flash(f"Labelled as {name}: {page['address']}. Retrain the model to apply it.")
     return redirect("/review", page=page["id"])
 
 
 def labels(context: RequestContext) -> Response:
-    rows, start = context.labeller.queue.labelled(), context.number("from")
+    rows, start = context.review.queue.labelled(), context.number("from")
     more = start + _PAGE if start + _PAGE < len(rows) else None
     return context.render("labels.html", labels=rows[start : start + _PAGE], total=len(rows), more=more)
 
 
 def export(context: RequestContext) -> Response:
     headers = {"Content-Disposition": 'attachment; filename="labels.jsonl"'}
-    return StreamingResponse(context.labeller.corpus(), headers=headers, media_type="application/jsonl")
+    return StreamingResponse(context.review.labeller.corpus(), headers=headers, media_type="application/jsonl")
 
 
 def _marked(text: str, terms: list[str]) -> list[list[str]]:

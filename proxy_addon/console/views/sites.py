@@ -7,8 +7,7 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
-from proxy_addon.review.allowed_sites import allow_site, current_allowances, end_allowance, group_names
-from proxy_addon.review.queue import ReviewQueue
+from proxy_addon.review.allowed_sites import group_names
 
 _DURATIONS = {"for an hour": 3600, "for a day": 86400, "for a week": 7 * 86400, "for good": None}
 
@@ -24,12 +23,12 @@ def allow_form(
         "group": group,
         "groups": group_names(context.rules),
         "durations": _DURATIONS,
-        "is_futile": category in context.rules.always,
+        "is_always_blocked": category in context.rules.always,
     }
 
 
 def show(context: RequestContext) -> Response:
-    allowances = current_allowances(context.console.database)
+    allowances = context.review.allowances()
     return context.render(
         "sites.html", allowances=allowances, allowing=allow_form(context), always=sorted(context.rules.always)
     )
@@ -39,19 +38,19 @@ def allow(context: RequestContext) -> Response:
     if context["duration"] not in _DURATIONS:
         raise UserError("choose for how long the site is allowed.")
     group = context.values.get("group") or None
-    site = allow_site(context.console.database, context.rules, context["site"], group, _DURATIONS[context["duration"]])
-    context.apply(f"{site} is allowed for {group or 'every group'}, {context['duration']}.")
+    site = context.review.allow_site(context["site"], group, _DURATIONS[context["duration"]])
+    context.confirm(f"{site} is allowed for {group or 'every group'}, {context['duration']}.")
     if not context.number("page"):
         return redirect("/sites")
-    queue = ReviewQueue(context.console.database)
+    queue = context.review.queue
     # A page that can teach the model stays in the queue until it has its label.
-    if context.labeller.can_label(row := queue.get(context.number("page"))):
+    if context.review.labeller.can_label(row := queue.get(context.number("page"))):
         return redirect("/review", page=row["id"])
     queue.dismiss(row["id"])
     return redirect("/review")
 
 
 def end(context: RequestContext) -> Response:
-    site = end_allowance(context.console.database, context.number("id"))
-    context.apply(f"The allowance for {site} has ended.")
+    site = context.review.end_allowance(context.number("id"))
+    context.confirm(f"The allowance for {site} has ended.")
     return redirect("/sites")

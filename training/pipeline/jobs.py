@@ -1,0 +1,85 @@
+"""From labelled records to model files and their cards: what `lexgate train` does."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from joblib import Parallel, delayed, effective_n_jobs
+
+from model.category import Strictness, load_model, locate, save_model
+from model.corpus import Record
+from model.support.files import check_writable
+from model.support.progress import Progress
+from training.dataset.config import TrainingConfig
+from training.dataset.documents import TokenizedCorpus, tokenize_corpus
+from training.dataset.split import labelled
+from training.evaluation.metrics import TrainingResult
+from training.fit.replay_set import unpack_replay_set
+from training.pipeline.dask_cluster import on_cluster
+from training.pipeline.fine_tune import FineTuned, fine_tune
+from training.pipeline.train import train
+from training.reports.model_card import write_card, write_fine_tuned_card
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    model: Path
+    card: Path
+
+
+def model_paths(out: Path, categories: Sequence[str], corpora: Sequence[Path]) -> list[Path]:
+    """Where each category's model goes: `out`, or a file in that folder. A bad place is refused before any work."""
+    paths = [out] if len(categories) == 1 and not out.is_dir() else [out / f"{name}.json" for name in categories]
+    for path in paths:
+        check_writable(path, not_one_of=corpora)
+    return paths
+
+
+def train_models(
+    records: Iterable[Record],
+    configs: Sequence[TrainingConfig],
+    paths: Sequence[Path],
+    *,
+    credit: str,
+    scheduler: str | None,
+    on_read: Callable[[TokenizedCorpus], None],
+    progress: Progress,
+) -> list[tuple[TrainingResult, ModelFiles]]:
+    """Read the records once, and train the categories in parallel."""
+    with on_cluster(scheduler):
+        corpus = tokenize_corpus(records)
+        on_read(corpus)
+        for config in configs:
+            labelled(corpus, config.category)  # so that too few examples are refused before any training starts
+        with progress(f"Training {', '.join(config.category for config in configs)}"):
+            jobs = min(len(configs), effective_n_jobs(-1))
+            results = Parallel(jobs)(delayed(train)(corpus, config) for config in configs)
+    written = []
+    for result, path in zip(results, paths, strict=True):
+        written.append((result, ModelFiles(path, write_card(result, path, credit))))
+        save_model(result.model, path)
+    return written
+
+
+def fine_tune_model(
+    records: Iterable[Record],
+    base: str,
+    category: str,
+    strictness: Strictness,
+    path: Path,
+    *,
+    credit: str,
+    progress: Progress,
+) -> tuple[FineTuned, ModelFiles]:
+    """`base` is a model file, or `builtin` for the category's own."""
+    source = f"builtin:{category}" if base == "builtin" else base
+    check_writable(path, not_one_of=[locate(source)])  # A proxy would take the new model up before anyone had seen it.
+    model = load_model(source).changed(category=category)
+    replay_set = unpack_replay_set(model, source)
+    corpus = tokenize_corpus(records, jobs=1, keep_duplicates=True)
+    with progress(f"Retraining {category}"):
+        tuned = fine_tune(model, replay_set, corpus, strictness)
+        model = tuned.model
+    card = write_fine_tuned_card(model, tuned.revision, path, credit)
+    save_model(model, path)
+    return tuned, ModelFiles(path, card)
