@@ -7,12 +7,12 @@ import pwd
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.processes import free_port, lexgate_run, listening
+from benchmarks.processes import LEXGATE, free_port, lexgate_run, listening
 from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, issue_certificate
 
 _E2GUARDIAN = Path("/etc/e2guardian")
@@ -85,13 +85,14 @@ def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
 
 
 @contextmanager
-def lexgate(folder: Path, origin: Origin, workers: int = 1) -> Iterator[Peer]:
+def lexgate(
+    folder: Path, origin: Origin, name: str, workers: int = 1, program: Sequence[object] = LEXGATE
+) -> Iterator[Peer]:
     folder.mkdir()
     (folder / "lexgate.toml").write_text(_SCHOOL)
     (folder / "adult.txt").write_text("".join(f"site{number}.example\n" for number in range(100_000)))
     port, options = free_port(), ("--config", folder / "lexgate.toml", "--upstream-ca", origin.ca, "--workers", workers)
-    with listening(lexgate_run(port, folder, *options), port, folder / "log") as process:
-        name = "Lexgate" if workers == 1 else f"Lexgate, {workers} workers"
+    with listening(lexgate_run(port, folder, *options, program=program), port, folder / "log") as process:
         yield Peer(name, process.pid, port, folder / "ca" / CERTIFICATE_FILE)
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+LEXGATE = sys.executable, "-m", "lexgate"
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -37,8 +39,8 @@ def listening(command: Sequence[object], port: int, log: Path) -> Iterator["subp
         process.wait()
 
 
-def lexgate_run(port: int, folder: Path, *options: object) -> list[object]:
-    return [sys.executable, "-m", "lexgate", "run", "--listen", f"127.0.0.1:{port}", "--state-dir", folder, *options]
+def lexgate_run(port: int, folder: Path, *options: object, program: Sequence[object] = LEXGATE) -> list[object]:
+    return [*program, "run", "--listen", f"127.0.0.1:{port}", "--state-dir", folder, *options]
 
 
 def peak_megabytes(pid: int) -> float:
@@ -55,6 +57,12 @@ def cpu_seconds(pid: int) -> float:
     """CPU time of a process and its living descendants."""
     fields = (Path(f"/proc/{one}/stat").read_text().rpartition(")")[2].split() for one in _family(pid))
     return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
+
+
+def set_cores(pid: int, cores: set[int]) -> None:
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(task.name), cores)
 
 
 def _family(pid: int) -> list[int]:

@@ -1,21 +1,24 @@
-"""Real pages and a small image from nginx, through Lexgate, bare mitmdump and e2guardian. Nothing caches a verdict."""
+"""Real pages and a small image from nginx, through Lexgate, its last release, bare mitmdump and e2guardian."""
 
 import argparse
 import gzip
+import os
 import random
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from benchmarks import peers, verdict
+from benchmarks import peers, release, verdict
 from benchmarks.data import DEFAULT_DATA, raw_pages
 from benchmarks.load import CONNECTIONS, Answer, Route, drive
 from benchmarks.peers import Origin, Peer
-from benchmarks.processes import cpu_seconds, proportional_megabytes
+from benchmarks.processes import cpu_seconds, proportional_megabytes, set_cores
 
 VIOLENT = b"""<!doctype html><title>Massacre</title><p>The gunman killed his victims with a shotgun and a machine gun,
 in a bloody massacre of murder and torture. Police found the mutilated corpse of a man who had been shot in the head,
@@ -72,6 +75,37 @@ class Row:
         return f"| {self.load} | {self.peer.name} | {figures} | {self.blocked} |"
 
 
+def run_side_by_side(rows: Sequence[Row], files: dict[str, bytes]) -> None:
+    """One round of each, at the same time and on the same core. Only their CPU times mean anything.
+
+    A machine's speed can drift by a fifth from one turn to the next, which would hide a difference of 5%.
+    """
+    cores = os.sched_getaffinity(0)
+    for row in rows:
+        set_cores(row.peer.pid, {min(cores)})
+    with ThreadPoolExecutor(len(rows)) as pool:
+        list(pool.map(lambda row: row.run(files), rows))
+    for row in rows:
+        set_cores(row.peer.pid, cores)
+
+
+def ratio(ones: list[float], others: list[float]) -> str:
+    """The median over the rounds, and the range."""
+    ratios = [one / other for one, other in zip(ones, others, strict=True)]
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def compare_with_release(rows: list[Row], ours: Peer, released: Peer, files: dict[str, bytes], rounds: int) -> None:
+    for load, wish in (("Pages", "; the aim is at most 1.1"), ("Images", "")):
+        row = next(row for row in rows if (row.load, row.peer) == (load, ours))
+        pair = [Row(peer, load, replace(row.route, proxy_port=peer.port), row.paths) for peer in (ours, released)]
+        pair[1].check_that_it_filters(files)
+        drive(pair[1].route, row.paths)
+        for _ in range(rounds):
+            run_side_by_side(pair, files)
+        print(f"{load}: CPU against {released.name}'s, side by side: {ratio(pair[0].cpu, pair[1].cpu)}{wish}")
+
+
 def plan(origin: Origin, ours: Peer, pair: Peer, others: list[Peer], pages: list[str]) -> list[Row]:
     images, plain = (
         ["/image.png"] * IMAGES_A_ROUND,
@@ -97,10 +131,6 @@ def report(rows: list[Row]) -> None:
     print("|---" * 7 + "|", *rows, "", sep="\n")
     named = {(row.load, row.peer.name): row for row in rows}
 
-    def ratio(ones: list[float], others: list[float]) -> str:
-        ratios = [one / other for one, other in zip(ones, others, strict=True)]
-        return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-
     for load, other, aim in (
         ("Pages", "e2guardian", 0.5),
         ("Pages", "mitmdump", 2),
@@ -116,21 +146,36 @@ def report(rows: list[Row]) -> None:
         print(f"{peer.name}: {proportional_megabytes(peer.pid):.0f} MB")
 
 
+def site_files(data: Path) -> tuple[dict[str, bytes], list[str]]:
+    """What nginx serves, and the paths of the real pages among it."""
+    pages = {f"/{number}.html": body for number, body in enumerate(raw_pages(data))}
+    image = b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(2000)
+    files = pages | {"/image.png": image, "/violent.html": VIOLENT, "/harmless.html": HARMLESS}
+    return files | {"/video.mp4": random.Random(0).randbytes(1_000_000)}, list(pages)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--release", default=release.LAST_RELEASE, help="the commit to compare with")
     options = parser.parse_args()
-    pages = {f"/{number}.html": body for number, body in enumerate(raw_pages(options.data))}
-    image = b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(2000)
-    files = pages | {"/image.png": image, "/violent.html": VIOLENT, "/harmless.html": HARMLESS}
-    files["/video.mp4"] = random.Random(0).randbytes(1_000_000)
+    files, pages = site_files(options.data)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        old_lexgate = release.build(options.release, folder / "build")
         origin = stack.enter_context(peers.nginx(folder / "nginx", files))
-        ours, pair = (stack.enter_context(peers.lexgate(folder / f"lexgate{n}", origin, n)) for n in (1, 2))
-        others = [stack.enter_context(start(folder / start.__name__)) for start in (peers.mitmdump, peers.e2guardian)]
-        rows = plan(origin, ours, pair, others, list(pages))
+        ours, pair, released, *others = map(
+            stack.enter_context,
+            [
+                peers.lexgate(folder / "one", origin, "Lexgate"),
+                peers.lexgate(folder / "two", origin, "Lexgate, 2 workers", workers=2),
+                peers.lexgate(folder / "release", origin, f"Lexgate at {options.release}", program=old_lexgate),
+                peers.mitmdump(folder / "mitmdump"),
+                peers.e2guardian(folder / "e2guardian"),
+            ],
+        )
+        rows = plan(origin, ours, pair, others, pages)
         for row in rows:
             row.check_that_it_filters(files)
             drive(row.route, row.paths[:100])
@@ -138,6 +183,7 @@ def main() -> None:
             for row in rows:
                 row.run(files)
         report(rows)
+        compare_with_release(rows, ours, released, files, options.rounds)
     print()
     verdict.report(options.data)
 

@@ -100,7 +100,16 @@ FOR_SPEED = (
         {f"{_HTTP}:HttpStream": "DirectHookStream"},
         [f"{_HTTP}._hooks:HttpResponseHook"],
     ),
-    Patch("unchecked_messages", "x", {"mitmproxy.http:MessageData.__post_init__": "skip_type_checks"}),
+    Patch(
+        "large_reads",
+        "mitmproxy sends what a socket gives through all its layers in 64 KiB pieces.",
+        {f"{_HANDLER}.handle_connection": "handle_connection"},
+    ),
+    Patch(
+        "unchecked_messages",
+        "mitmproxy checks the type of every field of every message that it makes.",
+        {"mitmproxy.http:MessageData.__post_init__": "skip_type_checks"},
+    ),
 )
 
 

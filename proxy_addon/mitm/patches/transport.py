@@ -14,8 +14,6 @@ _CONNECTIONS_PER_ORIGIN = 32
 # How much of a stream may wait for an HTTP/2 window before its sender is paused.
 _BACKLOG = 1 << 20
 _MAX_CHUNKS = 256
-# What asyncio takes from a socket at once. mitmproxy would send it through its layers in four pieces.
-_READ_SIZE = 256 << 10
 
 _stock_handle_connection = ConnectionHandler.handle_connection
 _stock_wakeup = ConnectionHandler.wakeup
@@ -35,12 +33,14 @@ class TransportState:
         """HTTP/1 only: what has been received and not yet passed on."""
         self.open_streams: set[int] = set()
         """Clients only: the streams whose exchange has not ended."""
+        self.read_size: int | None = None
+        """If set, it replaces mitmproxy's."""
         self._resumed: asyncio.Event | None = None
 
-    async def read(self) -> bytes:
+    async def read(self, size: int) -> bytes:
         while self._resumed:
             await self._resumed.wait()
-        return cast(bytes, await self.reader.read(_READ_SIZE))
+        return cast(bytes, await self.reader.read(self.read_size or size))
 
     def set_paused(self, paused: bool) -> None:
         if paused:
@@ -84,10 +84,10 @@ class _PausableReader:
 
     handler: ConnectionHandler
     connection: Connection
-    link: TransportState
+    state: TransportState
 
     async def read(self, size: int) -> bytes:
-        while data := await self.link.read():
+        while data := await self.state.read(size):
             await self.handler.server_event(events.DataReceived(self.connection, data))
             del data
             await self.handler.drain_writers()
@@ -95,16 +95,14 @@ class _PausableReader:
 
 
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
-    transport, link = self.transports[connection], transport_of(connection)
-    link.reader, link.writer = transport.reader, transport.writer
-    if isinstance(link.reader, asyncio.StreamReader):  # It pauses its socket when it holds twice this.
-        vars(link.reader)["_limit"] = _READ_SIZE // 2
-    transport.reader = cast(asyncio.StreamReader, _PausableReader(self, connection, link))
+    transport, state = self.transports[connection], transport_of(connection)
+    state.reader, state.writer = transport.reader, transport.writer
+    transport.reader = cast(asyncio.StreamReader, _PausableReader(self, connection, state))
     self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
     try:
         await _stock_handle_connection(self, connection)
     finally:
-        link.reader = link.writer = None
+        state.reader = state.writer = None
 
 
 class EarlyWakeup(commands.RequestWakeup):

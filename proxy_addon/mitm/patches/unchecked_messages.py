@@ -1,5 +1,5 @@
-"""mitmproxy checks the type of each field of each message against its annotation, as `python -O` would not."""
+"""Skipping the assertions with which mitmproxy checks each field of a message against its annotation."""
 
 
 def skip_type_checks(message: object) -> None:
-    pass
+    """Takes the place of `MessageData.__post_init__`, which does nothing else."""

@@ -1,0 +1,29 @@
+"""The last release, built from this clone's history, to run beside the working tree."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+LAST_RELEASE = "b35f242"
+_ROOT = Path(__file__).parents[1]
+
+
+def build(commit: str, folder: Path) -> list[object]:
+    """Gives the command that stands for `lexgate`. It uses this environment's libraries, so only our code differs."""
+    source, target = folder / "source", folder / "installed"
+    try:
+        subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, source], check=True)
+        subprocess.run(["git", "-C", source, "checkout", "--quiet", commit], check=True)
+        install = sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, source
+        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    except (OSError, subprocess.CalledProcessError):
+        sys.exit(f"Cannot build {commit}. It takes git, and a clone with its whole history.")
+    script = f"""
+import sys
+sys.path.insert(0, {str(target)!r})
+from lexgate import cli
+from model.text import fast
+assert cli.__file__.startswith(sys.path[0]) and fast._chosen.__file__.startswith(sys.path[0]) and fast.IS_COMPILED
+cli.main()
+"""
+    return [sys.executable, "-c", script]
