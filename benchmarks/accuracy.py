@@ -123,10 +123,10 @@ def social_pages(split: DataSplit) -> list[Document]:
     return [page for page in split.train if page.labels["social_networks"] and page.frame and len(page.words) >= 50]
 
 
-def raw_examples(library: TokenizedCorpus, data: Path) -> list[Example]:
+def raw_examples(tokenized: TokenizedCorpus, data: Path) -> list[Example]:
     examples = []
     for record in records(data, "raw/web_pages"):
-        words = library.number(split_words(text_of(Record(html=record["html"]))))
+        words = tokenized.number(split_words(text_of(Record(html=record["html"]))))
         examples.append(
             Example(Document(words, {}, record["site"], "raw", "raw", "en", record["url"]), False, words, None)
         )
@@ -143,10 +143,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     data = parser.parse_args().data
     corpora = [data / "pages", Path(__file__).parents[1] / "corpora"]
-    library = tokenize_corpus(read_corpora(corpora, ["violence", "social_networks"], iter))
-    raw = raw_examples(library, data)
+    tokenized = tokenize_corpus(read_corpora(corpora, ["violence", "social_networks"], iter))
+    raw = raw_examples(tokenized, data)
     for config in (VIOLENCE, SOCIAL):
-        split = split_corpus(library, config)
+        split = split_corpus(tokenized, config)
         tasks: list[Callable[[DataSplit, str], Rows]] = [partial(on_test_pages, raw=raw)]
         if config is VIOLENCE:
             tasks += [partial(without_source, corpus=name) for name in ("gun_violence_news", "muc4", "allsides_news")]

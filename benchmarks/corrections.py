@@ -40,15 +40,15 @@ class Scenario:
     """A model, and pages in their frames that neither it nor its memory has seen."""
 
     model: CategoryModel
-    memory: ReplaySet
+    replay_set: ReplaySet
     corpus: TokenizedCorpus
     pages: list[Document]
 
     @classmethod
-    def of(cls, model: CategoryModel, memory: ReplaySet, split: DataSplit, pages: list[Document]) -> "Scenario":
+    def of(cls, model: CategoryModel, replay_set: ReplaySet, split: DataSplit, pages: list[Document]) -> "Scenario":
         framed = [replace(example.page, words=example.words) for example in split.framed(pages)]
         long_enough = [page for page in framed if len(page.words) >= MIN_WORDS]
-        return cls(model, memory, replace(split.corpus, pages=[]), long_enough)
+        return cls(model, replay_set, replace(split.corpus, pages=[]), long_enough)
 
     @property
     def truth(self) -> BoolArray:
@@ -74,7 +74,9 @@ def corrections(scenario: Scenario) -> None:
         for draw in range(DRAWS):
             chosen = random.Random(draw).sample(np.flatnonzero(mistakes).tolist(), CORRECTIONS)
             labelled = replace(scenario.corpus, pages=[scenario.pages[at] for at in chosen])
-            after = scenario.served(fine_tune(scenario.model, scenario.memory, labelled, "standard").candidate.model)
+            after = scenario.served(
+                fine_tune(scenario.model, scenario.replay_set, labelled, "standard").candidate.model
+            )
             others = ~np.isin(np.arange(len(truth)), chosen)
             gains = (100 * (after[side].mean() - before[side].mean()) for side in (others & truth, others & ~truth))
             rows.append([(after == truth)[chosen].sum(), *gains])
@@ -91,7 +93,7 @@ def learning_curve(scenario: Scenario, method: str, split: int) -> list[float]:
     rng, truth, threshold = random.Random(split), scenario.truth, scenario.model.thresholds["standard"]
     order = rng.sample(range(len(truth)), len(truth))
     traffic, measured = order[::2], order[1::2]
-    model, memory, labelled, errors = scenario.model, scenario.memory, list[int](), []
+    model, replay_set, labelled, errors = scenario.model, scenario.replay_set, list[int](), []
     for number in range(ROUNDS + 1):
         found = scenario.scores(model)
         errors.append(1000 * float(((found > threshold) != truth)[measured].mean()))
@@ -107,18 +109,18 @@ def learning_curve(scenario: Scenario, method: str, split: int) -> list[float]:
         if method == WITH_UNLABELLED:  # As the proxy samples them: allowed, and far from the threshold.
             far = [at for at in waiting if found[at] < threshold and not is_near(found[at], threshold)]
             pages += [replace(scenario.pages[at], labels={}) for at in far[:UNLABELLED]]
-        candidate = fine_tune(model, memory, replace(scenario.corpus, pages=pages), "standard").candidate
-        model, memory = candidate.model, candidate.memory
+        candidate = fine_tune(model, replay_set, replace(scenario.corpus, pages=pages), "standard").candidate
+        model, replay_set = candidate.model, candidate.replay_set
     return errors
 
 
-def without_a_source(library: TokenizedCorpus) -> Scenario:
+def without_a_source(corpus: TokenizedCorpus) -> Scenario:
     limits = tuple(replace(limit, sources=limit.sources - {NEW_SOURCE}) for limit in VIOLENCE.limits)
-    rest = replace(library, pages=[page for page in library.pages if page.corpus != NEW_SOURCE])
+    rest = replace(corpus, pages=[page for page in corpus.pages if page.corpus != NEW_SOURCE])
     split = split_corpus(rest, replace(VIOLENCE, limits=limits))
     model = make_model(split)
     return Scenario.of(
-        model, build_replay_set(model, split), split, [page for page in library.pages if page.corpus == NEW_SOURCE]
+        model, build_replay_set(model, split), split, [page for page in corpus.pages if page.corpus == NEW_SOURCE]
     )
 
 
@@ -128,15 +130,15 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, default=Path("corrections.svg"))
     options = parser.parse_args()
     corpora = [options.data / "pages", Path(__file__).parents[1] / "corpora"]
-    library = tokenize_corpus(read_corpora(corpora, ["violence"], iter))
-    split, shipped = split_corpus(library, VIOLENCE), load_model("builtin:violence")
+    corpus = tokenize_corpus(read_corpora(corpora, ["violence"], iter))
+    split, shipped = split_corpus(corpus, VIOLENCE), load_model("builtin:violence")
     checked = set(map(id, checked_pages(split)))
     usual = Scenario.of(
         shipped, unpack_replay_set(shipped, "builtin:violence"), split, [p for p in split.test if id(p) not in checked]
     )
     corrections(usual)
 
-    scenarios = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(library)}
+    scenarios = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(corpus)}
     figure, labels = Figure(figsize=(9, 3.6), layout="constrained"), LABELS_A_ROUND * np.arange(ROUNDS + 1)
     print(f"\nErrors in 1,000 pages after {', '.join(map(str, labels))} labels; mean of {SPLITS} splits")
     for axes, (title, scenario) in zip(figure.subplots(1, 2), scenarios.items(), strict=True):

@@ -17,7 +17,7 @@ def run_trainer(job: Job) -> None:
     with subprocess.Popen(
         list(map(str, command)), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
     ) as process:
-        with suppress(OSError, AttributeError):  # Filtering comes first.
+        with suppress(OSError, AttributeError):  # At a low priority, so that filtering is not slowed.
             os.setpriority(os.PRIO_PROCESS, process.pid, 10)
         try:
             _, errors = process.communicate(timeout=_TIMEOUT_SECONDS)

@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
-"""`tally.py`, compiled. That file says what it does; this one must give the same results, and makes no object a word."""
+"""`tally.py`, compiled. It must give the same results as that file, and creates no Python object for each word."""
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize

@@ -42,7 +42,7 @@ class Attribute(BaseModel):
     phrase: Weight = 0.0
     passage: Weight = 0.0
     page: Weight = 0.0
-    """The weighted ranker's weights in the worst phrase, in the worst passage and in the whole page."""
+    """The weighted ranker's weights in the top-scoring phrase, the top-scoring passage and the whole page."""
 
     @property
     def strength(self) -> float:
@@ -73,13 +73,13 @@ class CategoryModel(BaseModel):
     ranker: Ranker
     thresholds: dict[Strictness, Annotated[float, Field(ge=0, le=1)]]
     languages: tuple[str, ...] = ()
-    """Those that it saw enough examples of."""
+    """The languages that it saw enough examples of."""
     bias: Weight = 0.0
     training: dict[str, Any] = Field(default_factory=dict)
     """Where the model came from, for people. Scoring does not use it."""
     attributes: Annotated[tuple[Attribute, ...], Field(min_length=1)]
     scale: tuple[Annotated[str, Field(pattern="^[0-9a-f]+$")], ...] = ()
-    """Lexicographic only: rising patterns of training pages. A page's score is its place among them."""
+    """Lexicographic only: the training pages' bit patterns, sorted. A page's score is its percentile among them."""
     memory: Memory | None = None
 
     @model_validator(mode="after")

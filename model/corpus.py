@@ -1,4 +1,4 @@
-"""A labelled page: what the trainer reads, and what a corpus file holds one of a line."""
+"""A labelled page: one line or row of a corpus."""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,4 @@
-"""What a retrained model's file says of how it compares with the model that it came from."""
+"""How a retrained model compares with the one that it came from. It is stored in the model's file."""
 
 from pydantic import BaseModel
 
@@ -9,7 +9,7 @@ MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED = 0.02, 0.005
 
 
 class Rates(BaseModel):
-    """On the check pages in a model's memory."""
+    """Measured on the check pages, which are the validation part of a model's replay set."""
 
     caught: int
     positives: int

@@ -1,4 +1,4 @@
-"""A page's tally to its scores."""
+"""Turning a page's counts into a score for each category."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -15,9 +15,9 @@ from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
 MIN_WORDS = 20
-# The most, in log-odds, that the page as a whole can add to its worst stretches or take from them.
+# The most, in log-odds, that the page as a whole can add to its top-scoring windows or take from them.
 PAGE_BOUND = 5.0
-# In log-odds from a threshold.
+# A score within this many log-odds of its threshold is doubtful.
 NEAR = 2.0
 _EVIDENCE_TERMS = 10
 _counting = prefer_compiled(tally)
@@ -32,7 +32,7 @@ class Evidence:
 
 
 def page_scale(words: int) -> float:
-    """What the whole page's sum is multiplied by."""
+    """The length normalisation: what the whole page's sum is multiplied by."""
     return 8 / math.sqrt(words + 300)
 
 
@@ -84,7 +84,7 @@ class Scorer:
         return 0.5 + math.tanh(total / 2) / 2
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
-        """What counts against a threshold. A page with too little text is never blocked, so it scores nothing."""
+        """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
         return self.score(page, number) if page.words >= MIN_WORDS else 0.0
 
     def present(self, page: Tally, number: int = 0) -> set[int]:
@@ -98,7 +98,7 @@ class Scorer:
         found = []
         for attribute, term, count in page.found(first, self._starts[number + 1]):
             item = model.attributes[attribute - first]
-            # No one stretch holds all the repeats of a long page.
+            # Repeats count logarithmically, since no one window holds them all.
             weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
             if item.preferred and (weight > 0 or model.ranker == "lexicographic"):
                 found.append(Evidence(self._index.terms[term], weight))

@@ -17,7 +17,7 @@ FAR = 4096
 PHRASE_FADE = array("d", [math.exp(-gap / PHRASE_REACH) for gap in range(FAR)] + [0])
 PASSAGE_FADE = array("d", [math.exp(-gap / PASSAGE_REACH) for gap in range(FAR)] + [0])
 
-# A model's sums: its best phrase, its best passage, and the whole page.
+# A model's sums: over its top-scoring phrase, its top-scoring passage, and the whole page.
 Sums = tuple[float, float, float]
 
 
@@ -94,7 +94,7 @@ class Tally:
             state = self._state[self._index.model_of[attribute]]
             phrase, passage, page = self._index.weights[attribute]
             gap = min(place - int(state[0]), FAR)
-            # A stretch that falls to zero starts afresh, so harmless text before or after it takes nothing away.
+            # A window whose sum falls to zero starts afresh, so harmless text before or after it takes nothing away.
             phrase = max(0.0, state[1] * PHRASE_FADE[gap] + phrase * amount)
             passage = max(0.0, state[2] * PASSAGE_FADE[gap] + passage * amount)
             state[:] = place, phrase, passage, max(state[3], phrase), max(state[4], passage), state[5] + page * amount

@@ -1,1 +1,1 @@
-"""The filtering proxy. Internal, except that `addon.py` loads in mitmdump."""
+"""The filtering proxy. Internal, except that `addon.py` loads in mitmdump. docs/architecture.md has its layers."""

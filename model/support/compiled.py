@@ -1,4 +1,4 @@
-"""Choosing between a module in Python and its compiled twin, which the install builds where it can."""
+"""Choosing between a Python module and its Cython version (its "twin"), which the install builds where it can."""
 
 from importlib import import_module
 from types import ModuleType

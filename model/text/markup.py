@@ -50,9 +50,9 @@ _LAST_OPENER = re.compile(rf".*(?={_OPENER.pattern})", re.DOTALL)
 _UNFINISHED_REFERENCE = re.compile(r"&[#\w]*\Z")
 _XML_EMPTY_RAW_TAG = re.compile(rf"<(?:{'|'.join(sorted(_RAW_TAGS))})\b[^<>]*+(?<=/)>|<!\[CDATA\[|\]\]>")
 
-# The tokenizer keeps a token whole until it ends. Past this many characters it is made to let go.
+# The tokenizer keeps a token whole until it ends. Past this many characters, it is flushed.
 _LONG_TOKEN = 1 << 17
-# A tag or comment that cannot be shortened is given up on here.
+# A page with a longer tag or comment, which cannot be flushed, is unreadable.
 MAX_TOKEN_LENGTH = 4 << 20
 # How deep markup may lie in JSON in markup, and so on.
 _MAX_DEPTH = 3
@@ -104,7 +104,7 @@ class VisibleText:
         return text
 
     def flush(self) -> str:
-        """Give up the text that waits for its closing tag, since a browser shows it already."""
+        """Return the text that waits for its closing tag, since a browser shows it already."""
         if self._in_tag_or_comment():
             return ""
         if self._raw_tag is None:

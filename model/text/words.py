@@ -38,7 +38,7 @@ class WordSplitter:
     def __init__(self) -> None:
         self._unfinished = b""
         self.effort = 0
-        """What the runs beyond ASCII have cost: one for each byte, and six for each word."""
+        """The work spent on non-ASCII runs, for the ceiling: one for each byte, and six for each word."""
 
     def finished_part(self, text: str) -> bytes:
         """The UTF-8 of the text so far, up to where a word last ended."""

@@ -1,4 +1,4 @@
-"""Times of the week, as in "mon-fri 08:00-15:30". The wall clock rules, also on the day that the clocks change."""
+"""Times of the week, as in "mon-fri 08:00-15:30". They are wall-clock times, also when daylight saving changes."""
 
 import re
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`lexgate.toml`: its keys, and errors that name the key and the fix."""
+"""The keys of `lexgate.toml`, and their validation."""
 
 import difflib
 import ipaddress
@@ -159,7 +159,7 @@ class MetricsSettings(_Section):
 class ListSettings(_Section):
     source: Annotated[str, AfterValidator(_beside_the_file)]
     folder: str | None = None
-    """Which category of a UT1 archive or folder. By default, the one named as ours is."""
+    """Which category of a UT1 archive or folder. By default, the one with this category's name."""
     subdomains: bool = True
     """Whether a bare name covers its subdomains, as in UT1, or only itself, as in AdGuard."""
 

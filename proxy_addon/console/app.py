@@ -1,4 +1,4 @@
-"""The console's routes, and what every request must pass: its host name, its session and its CSRF token."""
+"""The console's routes, and signing in. Every other page needs a session, and every form its CSRF token."""
 
 import re
 import secrets
@@ -144,7 +144,7 @@ def _sign_out(context: RequestContext) -> Response:
 
 
 def _cookie(request: Request) -> str:
-    """Browsers share cookies between the ports of one host."""
+    """The name includes the port, since browsers share cookies between the ports of one host."""
     return f"lexgate-{request.scope['server'][1]}"
 
 

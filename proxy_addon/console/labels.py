@@ -1,4 +1,4 @@
-"""Reasons and categories, as the console says them."""
+"""Display names for reasons and categories."""
 
 from proxy_addon.filtering.verdict import Reason
 

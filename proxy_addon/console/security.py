@@ -22,7 +22,7 @@ SECURITY_HEADERS = {
 
 def check_request(request: Request, *, has_tls: bool) -> Response | None:
     host = request.headers.get("host", "")
-    # Any site can point a name of its own at 127.0.0.1. With TLS, the certificate gives that away.
+    # DNS rebinding: any site can point its own name at 127.0.0.1. With TLS, the certificate prevents that.
     if not has_tls and not _is_loopback(normal_host(host)):
         return PlainTextResponse("Open the console as localhost or 127.0.0.1.", 421)
     if request.method == "POST":

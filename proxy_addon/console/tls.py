@@ -1,4 +1,4 @@
-"""Where the console listens, and with which certificate."""
+"""The console's TLS certificate."""
 
 import socket
 import ssl

@@ -23,7 +23,7 @@ def port_is_open(settings: ProxySettings, client: Address, request: RequestInfo)
         return True
     if settings.connect_ports is not None:
         return port in settings.connect_ports
-    # A program on this computer gains nothing by reaching this computer's own test servers through the proxy.
+    # A local program may reach local ports, such as a test server's: it could do so without the proxy anyway.
     return port in DEFAULT_PORTS or (client.is_loopback and port >= _FIRST_UNPRIVILEGED_PORT and _is_loopback(host))
 
 

@@ -13,9 +13,9 @@ from model.text.reader import BodyReader
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow, block
 
-# With this share of its words known to the models, a page is in their language, and need not be looked at more closely.
+# If the models know this share of a page's words, it is in their language, and language detection is skipped.
 _KNOWN_WORDS_SHARE = 0.3
-# In bytes. Real pages have far less text.
+# How much of a page's text is kept for review. Real pages have far less.
 KEPT_TEXT_BYTES = 256 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
 

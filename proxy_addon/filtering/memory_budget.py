@@ -45,14 +45,14 @@ class MemoryBudget:
     def _make_room(self) -> None:
         for unsent in list(self._unsent):
             self.watch(unsent)
-        # Small pages stay whole: releasing one frees little, and costs its reader the block page.
+        # Small pages stay held: releasing one frees little, and a later block could then only cut it off.
         small = self._total >> 10
         while self._used > self._total and self._held:
             largest = max(self._held, key=self._held.__getitem__)
             if self._held[largest] <= small:
                 break
             self._shed(largest)
-        # Responses that are already released can only be given up on, so that waits until they take twice the total.
+        # Shedding a released response makes it unreadable, so that waits until they take twice the total.
         while sum(self._reading.values()) > 2 * self._total:
             self._shed(max(self._reading, key=self._reading.__getitem__))
 

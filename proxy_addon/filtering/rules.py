@@ -20,7 +20,7 @@ class Group:
     allow_sites: SiteSet
     block_sites: SiteSet
     allowances: tuple[tuple[float, SiteSet], ...]
-    """Sites allowed in the console, each lot with the time at which that ends."""
+    """Sites allowed in the console, grouped by the Unix time at which they expire."""
     strictness: dict[str, Strictness]
 
 

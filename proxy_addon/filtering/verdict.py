@@ -87,7 +87,7 @@ class Verdict:
 
     @property
     def top_score(self) -> CategoryScore | None:
-        """That of the category that blocked the page, or else of the one that came nearest."""
+        """The score of the category that blocked the page, or else of the one nearest its threshold."""
         scores = [scored for scored in self.scores if self.category in (None, scored.category)]
         return max(scores, key=lambda scored: scored.score - scored.threshold, default=None)
 

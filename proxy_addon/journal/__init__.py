@@ -1,1 +1,1 @@
-"""The journal: verdicts in SQLite, written in batches off the request path."""
+"""The journal of verdicts: writing, searching and exporting it."""

@@ -48,7 +48,7 @@ def csv_line(cells: Iterable[object]) -> str:
 
 
 def as_squid(entry: Row) -> str:
-    """The native format's ten fields. The size is the body's alone, and the server's address is not recorded."""
+    """Squid's native log format. The size is the body's alone, and the server's address is not recorded."""
 
     def field(text: str | None) -> str:
         return quote(text, safe="%/:@!$&'()*+,=[]~") if text else "-"

@@ -59,7 +59,7 @@ class SiteList:
     entries: int
     skipped: int
     examples: list[str]
-    """Of skipped lines."""
+    """A few of the skipped lines."""
     changed: float
     """When its publisher last changed it, as far as we can tell."""
 

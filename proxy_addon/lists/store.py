@@ -28,7 +28,7 @@ def local_path(settings: ListSettings, state_dir: Path) -> Path:
 
 
 def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path | None = None) -> SiteList:
-    """Map the compiled list, compiling it first if its files have changed. `path` is a download on trial."""
+    """Map the compiled list, compiling it first if its files have changed. `path` is a new download to validate."""
     path, folder = path or local_path(settings, state_dir), settings.folder or category
     try:
         files = files_of(path, folder)
@@ -61,7 +61,7 @@ def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path
 
 @contextmanager
 def _one_at_a_time(folder: Path) -> Iterator[None]:
-    """Every worker sees a changed list at once, and compiling a large one takes a core and much memory."""
+    """A lock across processes: all workers see a changed list at once, and compiling takes a core and much memory."""
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
             import fcntl

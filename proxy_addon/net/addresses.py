@@ -28,6 +28,6 @@ Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 @lru_cache(maxsize=4096)
 def parse_address(text: str) -> Address:
-    """An address without its zone, and as IPv4 if it is one in IPv6 clothing."""
+    """An address without its zone, and as IPv4 if it is IPv4-mapped."""
     address = ipaddress.ip_address(text.partition("%")[0])
     return (address.ipv4_mapped or address) if address.version == 6 else address

@@ -38,7 +38,7 @@ def ensure_ca(state_dir: Path) -> Path:
         if key_file.stat().st_mode & 0o077:
             key_file.chmod(0o600)
         if not (parameters := folder / "mitmproxy-dhparam.pem").exists():
-            CertStore.load_dhparam(parameters)  # Workers that start together would read each other's half of it.
+            CertStore.load_dhparam(parameters)  # Otherwise workers that start together would race to write it.
         pem = key_file.read_bytes()
         serialization.load_pem_private_key(pem, None)
         certificate = x509.load_pem_x509_certificate(pem).public_bytes(serialization.Encoding.PEM)
@@ -108,7 +108,7 @@ def trusted_roots(extra: Path) -> str:
 
 def _load(state_dir: Path) -> tuple[rsa.RSAPrivateKey, x509.Certificate]:
     pem = (state_dir / "ca" / _KEY_FILE).read_bytes()
-    key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_ca` has.
+    key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_ca` checked it.
     return cast(rsa.RSAPrivateKey, key), x509.load_pem_x509_certificate(pem)
 
 

@@ -16,7 +16,7 @@ Serve = Callable[[asyncio.StreamReader, asyncio.StreamWriter, tuple[str, int] | 
 
 
 def open_port(endpoint: Endpoint, instead: str, *, is_shared: bool = False) -> socket.socket:
-    """`instead` ends the sentence "Choose ..."."""
+    """`instead` completes the error's advice, "Choose ..."."""
     family = socket.AF_INET6 if ":" in endpoint.host else socket.AF_INET
     try:
         listener = socket.create_server(endpoint, family=family, backlog=BACKLOG, reuse_port=is_shared)

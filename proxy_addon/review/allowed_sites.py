@@ -17,7 +17,7 @@ _MAX_SITE_LENGTH = 300
 
 
 def group_names(rules: Rules) -> list[str]:
-    """With "everyone", where some client can be in no group."""
+    """The groups' names, and "everyone" if some client can be in none of them."""
     is_covered = any(group.clients is None and group.users is None for group in rules.settings.groups)
     groups = rules.groups if is_covered else (*rules.groups, rules.everyone_else)
     return list(dict.fromkeys(group.settings.name for group in groups))
@@ -45,7 +45,7 @@ def allow_site(database: Database, rules: Rules, address: str, group: str | None
 
 
 def end_allowance(database: Database, number: int) -> str:
-    """Gives its site."""
+    """Returns the site that it was for."""
     ending = allowances.delete().where(allowances.c.id == number).returning(allowances.c.site)
     with database.writing() as connection:
         if site := 0 < number < 1 << 31 and connection.scalar(ending):

@@ -27,7 +27,7 @@ _SUMMARY = models.c.id, models.c.version, models.c.time, models.c.installed
 
 
 class WorseModelError(UserError):
-    """Whoever catches this adds how to install the model all the same."""
+    """The caller adds to the message how to install the model anyway."""
 
 
 @dataclass(frozen=True)

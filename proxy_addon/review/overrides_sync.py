@@ -1,4 +1,4 @@
-"""Keeping the state folder's copy of the decisions up with the database."""
+"""Copying the overrides from the database to the state folder, where workers read them."""
 
 import logging
 import threading
@@ -24,7 +24,7 @@ _GRACE_SECONDS = 600
 
 
 def sync_overrides(database: Database, state_dir: Path) -> bool:
-    """Gives whether anything changed."""
+    """Returns whether anything changed."""
     wanted, files = Overrides(), {}
     if database.exists:
         wanted.allowances = [Allowance.model_validate(dict(row)) for row in current_allowances(database)]
@@ -64,7 +64,7 @@ def syncing_overrides(database: Database, state_dir: Path) -> Iterator[None]:
             else:
                 is_failing = False
 
-    threading.Thread(target=follow, name="mirror", daemon=True).start()
+    threading.Thread(target=follow, name="overrides", daemon=True).start()
     try:
         yield
     finally:

@@ -26,7 +26,7 @@ Origin = Literal["reported", "added", "doubtful", "sampled"]
 
 PER_SITE = 3
 MAX_REPORTS_PER_HOUR = 10
-# Of doubtful pages in each category, of sampled pages, and of reports that nobody has looked at.
+# A separate limit for each category's doubtful pages, for sampled pages, and for reports that are waiting.
 _MAX_WAITING = 500
 _SUMMARY = [*(column for column in pages.c if column.name != "text"), pages.c.text.is_not(None).label("has_text")]
 _IS_WAITING = pages.c.state == "waiting"

@@ -1,4 +1,4 @@
-"""Retraining, which meets the trainer only through files, and judging its result against the labels."""
+"""Running the trainer on the labels, through temporary files, and scoring the labels with its result."""
 
 import tempfile
 from collections.abc import Callable, Iterator

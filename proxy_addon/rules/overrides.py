@@ -1,6 +1,6 @@
-"""What was decided in the console, as the filter reads it: a copy in the state folder of rows in the database.
+"""The allowed sites and installed models that override the settings, copied from the database to the state folder.
 
-So a worker never waits for the database, and goes on by the last decisions while it is down, even across a restart.
+So a worker never waits for the database, and keeps the last overrides while that is down, even across a restart.
 """
 
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class Overrides(BaseModel):
 
 
 def root_of(source: str, named: CategoryModel) -> str:
-    """A new model file sets retrained models aside. A new release, with another built-in model, does not."""
+    """What retrained models are filed under. It changes with a user's model file, but not with a built-in model."""
     return source if source.startswith("builtin:") else named.version
 
 

@@ -42,7 +42,7 @@ class RulesWatcher:
             before = None
             while not stopping.wait(_POLL_SECONDS):
                 now = {path: file_signature(path) for path in self._signatures}
-                # A file must be at rest first: half of one that is being saved can be valid, and lax.
+                # Wait until the files stop changing: a half-saved one can be valid, and block too little.
                 if self._reload_requested or self._signatures != now == before:
                     self._reload_requested = False
                     self.reload(is_quiet=is_quiet)

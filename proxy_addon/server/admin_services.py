@@ -1,4 +1,4 @@
-"""What runs beside the workers: the console, the metrics, and following the decisions in the database."""
+"""What runs beside the workers: the console, the metrics, and syncing the overrides."""
 
 import asyncio
 import logging
@@ -21,6 +21,8 @@ from proxy_addon.server import metrics
 from proxy_addon.server.metrics import Status
 from proxy_addon.server.worker import WorkerConfig
 from proxy_addon.storage.database import Database
+
+DEFAULT_ENDPOINT = Endpoint("127.0.0.1", 8480)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class AdminServices:
 
 def _start(make_app: Callable[[], Any], listener: socket.socket, tls: ssl.SSLContext | None) -> None:
     def serve() -> None:
-        # Nothing is loaded until somebody comes: a worker that shares this process needs its memory.
+        # Import nothing until the first connection, to spare the memory of a worker in the same process.
         with selectors.DefaultSelector() as selector:
             selector.register(listener, selectors.EVENT_READ)
             selector.select()
@@ -76,10 +78,7 @@ def _start(make_app: Callable[[], Any], listener: socket.socket, tls: ssl.SSLCon
         config.ssl = tls
         asyncio.run(uvicorn.Server(config).serve([listener]))
 
-    threading.Thread(target=serve, name="office", daemon=True).start()
-
-
-DEFAULT_ENDPOINT = Endpoint("127.0.0.1", 8480)
+    threading.Thread(target=serve, name="admin", daemon=True).start()
 
 
 def open_console_port(settings: ConsoleSettings) -> socket.socket:

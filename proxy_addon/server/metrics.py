@@ -29,7 +29,7 @@ _GAUGES = {
 @dataclass
 class Status:
     counters: Samples = field(default_factory=Counter)
-    """These only rise, so a dead worker's stay in the sum."""
+    """These only rise, so the counts of a dead worker stay in the sum."""
     gauges: Samples = field(default_factory=Counter)
 
 

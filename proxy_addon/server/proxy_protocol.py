@@ -18,7 +18,7 @@ _READER = ProxyProtocolReader(ProxyProtocolDetect())
 async def admit_behind_balancers(
     balancers: Callable[[], Sequence[Network]], serve: Serve, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    """A balancer must send the header, or its clients could send their own. From anyone else it is just bad HTTP."""
+    """A balancer must send the header, or its clients could forge one. From any other peer it is just bad HTTP."""
     peername = writer.get_extra_info("peername")
     if not peername:  # It has gone already.
         writer.close()
@@ -35,7 +35,7 @@ async def admit_behind_balancers(
         warn_once(f"Refused the balancer {peer}, which sent no PROXY header. In HAProxy, add send-proxy-v2.")
         writer.close()
     else:
-        # The balancer's loopback is not ours, and must not get the rights of ours.
+        # A remote balancer's loopback address must not get the rights of this computer's.
         client = (claimed[0], claimed[1]) if isinstance(claimed, tuple) else None
         is_usable = client and (peer.is_loopback or not parse_address(client[0]).is_loopback)
         await serve(reader, writer, client if is_usable else None)

@@ -1,4 +1,4 @@
-"""Keeping several workers running, and the office in a process of its own.
+"""Keeping several workers running, and the admin services in a process of their own.
 
 The supervisor has no threads and no database, so it can fork safely. It keeps the last good rules, so a new worker
 starts at once even while the settings file is broken, and it keeps every socket, so a dead worker's waiting

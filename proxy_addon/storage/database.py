@@ -1,4 +1,4 @@
-"""The database that holds the journal, the labels and the retrained models: a SQLite file, or PostgreSQL."""
+"""Connections and transactions, on a SQLite file or on PostgreSQL."""
 
 import os
 import threading
@@ -48,7 +48,7 @@ class Database:
     def writing(self, *, durable: bool = True) -> Iterator[sa.Connection]:
         """A transaction. Writers take turns, so ids rise in the order of commits.
 
-        Any survives a crash. A precious one survives a power cut too, which costs a wait for the disk.
+        Every commit survives a process crash. `durable=True` also syncs it to disk, so that it survives a power cut.
         """
         with self._as_user_errors(), self._transaction(self._ready(), durable=durable) as connection:
             yield connection
@@ -62,7 +62,7 @@ class Database:
     @contextmanager
     def _transaction(self, engine: sa.Engine, *, durable: bool = True) -> Iterator[sa.Connection]:
         opening = [f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}", "BEGIN IMMEDIATE"]
-        if self._url:  # A machine that dies in its turn must not keep the lock.
+        if self._url:  # A machine that dies inside a transaction must not keep the lock.
             opening = [
                 "SET LOCAL idle_in_transaction_session_timeout = '15s'",
                 f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})",

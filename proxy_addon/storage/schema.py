@@ -29,7 +29,7 @@ verdicts = sa.Table(
     sa.Column("media_type", sa.Text),
     sa.Column("size", sa.BigInteger),
     sa.Column("seconds", sa.Double),
-    sqlite_autoincrement=True,  # Followers go by id, so one is never used twice.
+    sqlite_autoincrement=True,  # `lexgate log --follow` goes by id, so none may be used twice.
 )
 # In these two, `hour` is the Unix time at which the hour began.
 counts = sa.Table(

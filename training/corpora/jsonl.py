@@ -20,7 +20,7 @@ def read_jsonl(path: Path, parser: RecordParser) -> Iterator[Record]:
         if not unread and line.lstrip().startswith(("#", "//", "```")):
             continue
         unread, first_line = unread + line, first_line if unread else number
-        # A line that cannot end an object is not worth parsing the whole of it for.
+        # Without a closing brace the object cannot have ended, so parsing can wait.
         if "}" not in line and unread.lstrip().startswith("{") and len(unread) < MAX_RECORD_SIZE:
             continue
         at = 0

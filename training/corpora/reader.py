@@ -1,4 +1,4 @@
-"""Reading what users have, a record at a time: JSON Lines, CSV and TSV, folders of saved pages, and WARC."""
+"""Telling what kind of corpus a path is, and reading it a record at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Pages as they were saved: single files, and web archives."""
+"""A saved page, or an HTTP response, as a record."""
 
 import email
 import email.policy

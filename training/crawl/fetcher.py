@@ -108,7 +108,7 @@ class Fetcher:
         with ExitStack() as turn:
 
             def wait_for_site(request: httpx.Request) -> None:
-                turn.close()  # that of the hop before
+                turn.close()  # Let go of the previous hop's site.
                 delay = self._crawl_delay(request.url) if obey_robots else self._delay
                 turn.enter_context(self._sites.setdefault(site_of(str(request.url)) or "", _Site()).turn(delay))
 

@@ -1,4 +1,4 @@
-"""From pages to what a model is shown: texts set into real page frames, short excerpts, and a weight for each."""
+"""Data augmentation: bare texts are set into real pages' frames, and short excerpts are added."""
 
 import random
 from collections import Counter
@@ -61,7 +61,7 @@ def with_excerpts(examples: list[Example], seed: int) -> list[Example]:
                 start = rng.randrange(max(1, length - size)) if number or page.frame else 0
                 frame = example.frame if rng.random() < 0.5 else None
                 extra.append(Example(page, example.positive, example.text[start : start + size], frame, True))
-        # A page teaches only through its worst stretch, and a long harmless article has many worth learning from.
+        # Only a page's top-scoring window gets a gradient, so a long negative is also cut into sections.
         if length > _LONG_ARTICLE and not example.positive and not page.frame:
             for start in range(0, min(length, 10 * _SECTION) - _SECTION // 2, _SECTION):
                 extra.append(Example(page, False, example.text[start : start + _SECTION], None, True))

@@ -1,4 +1,4 @@
-"""Records to pages of word numbers: read once, in parallel, with near-duplicates left out."""
+"""Tokenizing records into arrays of word ids: once, in parallel, with near-duplicates left out."""
 
 import itertools
 import re
@@ -38,12 +38,12 @@ class Document:
     name: str
     """Its address, or else its place in the corpus."""
     frame: PageFrame | None = None
-    """For HTML: the menus, buttons and footers before and after its main text."""
+    """For HTML: its boilerplate, which is the menus, buttons and footers before and after its main text."""
 
 
 @dataclass
 class TokenizedCorpus:
-    """Pages, and what is known of their words."""
+    """Pages, with their vocabulary: `numbers` gives each word's id."""
 
     pages: list[Document] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)
@@ -93,7 +93,7 @@ def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array
         lines = [line for line in text.split("\n") if line and not line.isspace()]
         language = normal_language(record.lang or UNKNOWN)
         language = language_of(text) if language == UNKNOWN else language
-        # By its text, not its place, so that moving a corpus does not change which pages are held out.
+        # The stand-in site is a hash of the text, so that moving a corpus does not change which pages are held out.
         site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
         name = record.url or record.place
         page = Document(

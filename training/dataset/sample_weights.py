@@ -8,7 +8,7 @@ from training.dataset.documents import is_from
 
 _EXCERPT_WEIGHT = 0.5
 _HARD_WEIGHT = 3.0
-# A source or a site of n pages weighs as n to the power of one less this.
+# A source or a site of n pages has a total weight of n ** (1 - damping).
 _SOURCE_DAMPING, _SITE_DAMPING = 0.35, 0.25
 
 

@@ -1,4 +1,4 @@
-"""What to train, and on which pages: the recipe, and the division into fitting, calibration and test."""
+"""Splitting a corpus, by site, into training, calibration and test sets."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,17 +11,17 @@ from training.dataset.documents import Document, PageFrame, TokenizedCorpus, is_
 from training.dataset.site_splits import assign_sites
 
 MIN_EXAMPLES = 10
-# With fewer positives than this, all are trained on, and what is caught is measured by cross-validation.
+# With fewer positives than this, all are trained on, and recall is measured by cross-validation.
 _MIN_POSITIVES_TO_HOLD_OUT = 300
 # A source under this size is pooled with the rest of its file.
 _MIN_SOURCE_PAGES = 100
-# The shares for fitting, calibration and test. Frames are quickly learnt, so most of their source is for measuring.
+# The shares for training, calibration and test. Few frames are needed, so most of their source is held out.
 _SHARES, _SHARES_OF_FRAMES = (0.6, 0.2, 0.2), (0.3, 0.35, 0.35)
 
 
 @dataclass(frozen=True)
 class DataSplit:
-    """A library's pages for one category, divided by site."""
+    """A corpus's pages for one category. No site is in two of the sets."""
 
     corpus: TokenizedCorpus
     config: TrainingConfig
@@ -29,7 +29,7 @@ class DataSplit:
     calibration: list[Document]
     test: list[Document]
     frames: list[PageFrame]
-    """From the fitting part, and used for all three."""
+    """From the training set, and used for all three."""
     warnings: tuple[str, ...] = ()
 
     def framed(self, pages: Sequence[Document]) -> list[Example]:
@@ -67,7 +67,9 @@ def split_corpus(corpus: TokenizedCorpus, config: TrainingConfig) -> DataSplit:
     if min(harmless) >= 0.05 * sum(harmless) and any(page.labels[category] for page in split.train):
         return split
     split = _divide(corpus, config, [replace(page, site=str(number)) for number, page in enumerate(pages)])
-    warning = "the pages come from too few sites to hold any out, so the measured rates are too kind. Add other sites."
+    warning = (
+        "the pages come from too few sites to hold any out, so the measured rates are optimistic. Add other sites."
+    )
     return replace(split, warnings=(warning,))
 
 

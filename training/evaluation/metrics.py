@@ -90,5 +90,5 @@ def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 class TrainingResult:
     model: CategoryModel
     outcomes: list[Outcome]
-    """Of pages that neither the weights nor the thresholds saw."""
+    """On held-out pages, which neither the weights nor the thresholds were fitted to."""
     warnings: list[str]

@@ -17,13 +17,13 @@ class Occurrences:
     attributes: Int32Array
     places: Int32Array
     starts: Int64Array
-    """Page `n` has the hits from `starts[n]` to `starts[n + 1]`, in reading order."""
+    """Page `n` has the occurrences from `starts[n]` to `starts[n + 1]`, in reading order."""
     lengths: Int64Array
     """Words in each page."""
     width: int
 
     def matrix(self, amounts: FloatArray | None = None) -> sparse.csr_array:
-        """Pages by attributes: the number of hits, or the sum of their `amounts`."""
+        """Pages by attributes: the number of occurrences, or the sum of their `amounts`."""
         values = np.ones(len(self.attributes)) if amounts is None else amounts.copy()
         matrix = sparse.csr_array(
             (values, self.attributes.copy(), self.starts.copy()), shape=(len(self.lengths), self.width)
@@ -57,7 +57,7 @@ class Occurrences:
 def occurrences_of(
     attributes: Sequence[Attribute], numbers: Mapping[str, int], pages: Sequence[Int32Array]
 ) -> Occurrences:
-    """Of a model's attributes, in pages whose words are given by `numbers`."""
+    """Find a model's attributes in tokenized pages. `numbers` gives each word's id."""
     singles, pairs = np.full(len(numbers), -1, np.int32), {}
     for number, attribute in enumerate(attributes):
         for term in attribute.terms:

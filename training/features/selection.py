@@ -1,4 +1,4 @@
-"""Choosing a model's attributes: the candidates that deserve trust, then FlexRank in rounds."""
+"""Feature selection: filter the candidates by frequency and spread, then run FlexRank in rounds."""
 
 import random
 from collections import Counter
@@ -20,11 +20,11 @@ MIN_GAIN = 0.004
 _SHARE_FOR = 0.55
 # Presence in a long page says more about its length than its subject, so selection sees this many words of each.
 _WINDOW = 600
-# A pair must be this much more telling, in log-odds, than either of its words.
+# A pair's log odds ratio must exceed that of each of its words by this much.
 _PAIR_MARGIN = 0.4
-# One of the words must be this telling by itself, or the pair is likelier to be a turn of phrase.
+# One of the words must have this log odds ratio by itself, or the pair is probably just a common phrase.
 _PAIR_FLOOR = 0.5
-# And a form this much more telling than its stem, to be an attribute of its own.
+# A word form's log odds ratio must exceed its stem's by this much, for it to be an attribute of its own.
 _FORM_MARGIN = 0.7
 # A second source must use an attribute at least this often, compared with the one that uses it most.
 _SECOND_SOURCE = 0.1
@@ -64,17 +64,17 @@ def select_features(
     positive = np.array([example.positive for example in examples])
     rng = random.Random(seed)
     windows = [_window(example, rng) for example in examples]
-    fewest = int(np.clip(positive.sum() // 40, 3, 8))
-    # Counts in the odds are smoothed by one, so the weights are scaled to a fair number of independent pages.
+    min_count = int(np.clip(positive.sum() // 40, 3, 8))
+    # The odds use add-one smoothing, so the weights are scaled to about the effective number of pages.
     weight = weight * len(examples) / 4
-    groups = _split_discriminative_forms(windows, positive, weight, groups, 3 * fewest)
+    groups = _split_discriminative_forms(windows, positive, weight, groups, 3 * min_count)
     stems = int(groups.max()) + 1
-    keys, pairs, parts = _common_pairs(windows, groups, 2 * fewest)
+    keys, pairs, parts = _common_pairs(windows, groups, 2 * min_count)
     X = presence(find_occurrences(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
 
     odds = rank_by_odds(X, positive, weight)
     log_odds = np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0)
-    trusted = (X.sum(axis=0) >= fewest) & ((odds.preferred == 0) | _is_widespread(X, examples))
+    trusted = (X.sum(axis=0) >= min_count) & ((odds.preferred == 0) | _is_widespread(X, examples))
     own, best, worst = (
         log_odds[stems:],
         log_odds[parts].max(axis=1, initial=-99),
@@ -112,9 +112,9 @@ def _window(example: Example, rng: random.Random) -> Int32Array:
 
 
 def _split_discriminative_forms(
-    windows: list[Int32Array], positive: BoolArray, weight: FloatArray, groups: Int32Array, fewest: int
+    windows: list[Int32Array], positive: BoolArray, weight: FloatArray, groups: Int32Array, min_count: int
 ) -> Int32Array:
-    """Part a form from its stem where it says much more than the stem does, as "followers" does beside "follow"."""
+    """Split a word form from its stem where it discriminates much better, as "followers" does than "follow"."""
 
     def log_odds(singles: Int32Array) -> tuple[FloatArray, FloatArray]:
         no_pairs = np.zeros(0, np.int64), np.zeros(0, np.int32)
@@ -128,21 +128,21 @@ def _split_discriminative_forms(
     alone = np.full_like(groups, -1)
     alone[words] = np.arange(len(words))
     (own, uses), (of_stem, _) = log_odds(alone), log_odds(groups)
-    freed = words[(own > np.maximum(of_stem[groups[words]], 0) + _FORM_MARGIN) & (uses >= fewest)]
+    freed = words[(own > np.maximum(of_stem[groups[words]], 0) + _FORM_MARGIN) & (uses >= min_count)]
     groups = groups.copy()
     groups[freed] = groups.max() + 1 + np.arange(len(freed))
     return groups
 
 
 def _common_pairs(
-    windows: list[Int32Array], groups: Int32Array, fewest: int
+    windows: list[Int32Array], groups: Int32Array, min_count: int
 ) -> tuple[Int64Array, Int32Array, Int64Array]:
     """The keys of word pairs, the pair of stems that each is a form of, and the two stems of each of those."""
     words = np.concatenate(windows)
     countable = (groups[words[:-1]] >= 0) & (groups[words[1:]] >= 0)
     keys, counts = np.unique(pair_keys(words[:-1], words[1:])[countable], return_counts=True)
     stem_keys, forms = np.unique(pair_keys(groups[keys >> 32], groups[keys & 0xFFFFFFFF]), return_inverse=True)
-    common = np.bincount(forms, counts) >= fewest
+    common = np.bincount(forms, counts) >= min_count
     pairs = (np.cumsum(common) - 1)[forms].astype(np.int32)
     return (
         keys[common[forms]],
@@ -187,7 +187,7 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> BoolArray:
         is_discriminative = counts > np.maximum(1.5 * expected, expected + 2 * np.sqrt(expected) + (pages > 50))
         shares[source] = np.maximum(shares[source], is_discriminative * counts / max(pages, 10))
     ranked = np.sort(list(shares.values()), axis=0)
-    # A stray handful of pages is no second opinion.
+    # A source counts only if it has 20 positives.
     has_two_sources = sum(size >= 20 for size in Counter(page.source for page in positives).values()) > 1
     is_shared = ranked[-2] > _SECOND_SOURCE * ranked[-1] if has_two_sources else ranked[-1] > 0
     on_sites, sites = having(lambda example: example.page.site, lambda example: example.positive)

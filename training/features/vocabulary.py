@@ -29,7 +29,7 @@ def is_sensitive(word: str) -> bool:
 
 
 def is_ordinary_word(corpus: TokenizedCorpus, word: str) -> bool:
-    """For a library of a few pages: whether they show a word to be no name, and it is not sensitive."""
+    """For fine-tuning on a few pages: whether a word is mostly lower-case there, and not sensitive."""
     is_lower = corpus.lower_case[word] > 1.5 * corpus.capitalised[word]
     return is_lower and _MIN_NEW_WORD_LENGTH <= len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word)
 
@@ -46,7 +46,7 @@ def stem_groups(corpus: TokenizedCorpus, pages: Sequence[Document], taught: Coll
     for page in pages:
         if page.language in languages:
             uses[languages.index(page.language), page.words] += 1
-    # The constant keeps a language of few pages from claiming words by chance.
+    # Smoothed, so that a language with few pages does not claim words by chance.
     home = np.argmax(uses / (np.array([[sizes[language]] for language in languages]) + 300), axis=0)
     # Headlines, or texts all in one case, say nothing of which words are names.
     knows_case = corpus.lower_case.total() > 5 * len(corpus.pages)
@@ -60,7 +60,7 @@ def stem_groups(corpus: TokenizedCorpus, pages: Sequence[Document], taught: Coll
         lower, capital = corpus.lower_case[word], corpus.capitalised[word]
         if hides_names[language]:
             is_common = languages[language] in taught
-        else:  # A word of another script in such a language is mostly the name of one, in a menu.
+        else:  # In a language with capitals, a caseless word is mostly a language's name in a menu.
             is_common = not is_caseless[number] and (lower > 1.5 * capital if knows_case else capital <= lower)
         if is_common and len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word):
             groups[number] = stems.setdefault((language, _stem(word, languages[language])), len(stems))

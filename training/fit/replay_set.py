@@ -1,4 +1,4 @@
-"""What a model keeps of its corpus, so that it can be retrained without forgetting where the corpus is absent.
+"""The replay set: what a model file keeps of its corpus, so that fine-tuning without the corpus does not forget it.
 
 It keeps no text. For a sample of pages it keeps the label, the length, and where the model's attributes fall.
 """
@@ -22,7 +22,7 @@ from training.dataset.split import DataSplit
 from training.features.occurrences import Occurrences, occurrences_of
 from training.fit.weights import Weights, WindowedDesign
 
-# Pages of the category, and harmless ones.
+# How many positives (True) and negatives (False) to keep.
 _REHEARSAL_SIZES = {True: 600, False: 1400}
 _CHECK_SIZES = {True: 400, False: 1200}
 # A word is common if this share of the pages of one class and language have it.
@@ -42,11 +42,11 @@ class Sample:
 @dataclass(frozen=True)
 class ReplaySet:
     rehearsal: Sample
-    """Pages that retraining must go on getting right."""
+    """Pages that fine-tuning trains on again, beside the new labels."""
     check: Sample
-    """Pages that retraining never fits, to measure its result on."""
+    """The validation set: pages that fine-tuning does not fit, and is measured on."""
     common_words: frozenset[str]
-    """The samples hold no word but the attributes, so the harm of adding one of these could not be seen."""
+    """Never added as attributes. The samples record only existing ones, so the effect could not be measured."""
 
     def packed(self) -> Memory:
         words = _pack(" ".join(sorted(self.common_words)).encode())
@@ -69,7 +69,7 @@ def build_replay_set(model: CategoryModel, split: DataSplit) -> ReplaySet:
     distance = abs(seen.log_odds(Weights.of(model)) - log_odds(model.thresholds["standard"]))
     rng, chosen = random.Random(split.config.seed), []
     for positive, most in _REHEARSAL_SIZES.items():
-        # The pages nearest the threshold hold it in place, and a random third stands for the rest.
+        # Two thirds are the pages nearest the threshold, which anchor it. One third is a random sample of the rest.
         nearest = [row for row in np.argsort(distance, kind="stable").tolist() if seen.positive[row] == positive]
         near, far = nearest[: 2 * most // 3], nearest[2 * most // 3 :]
         chosen += near + rng.sample(far, min(len(far), most // 3))
@@ -79,7 +79,7 @@ def build_replay_set(model: CategoryModel, split: DataSplit) -> ReplaySet:
 
 
 def checked_pages(split: DataSplit) -> list[Document]:
-    """Test pages of about half the sites, or all if there are few. A class with none lends a third of its own."""
+    """Test pages of about half the sites, or all if they are few. A class with none uses a third of its training set."""
     category, pages = split.config.category, []
     for positive, most in _CHECK_SIZES.items():
         of_class = [page for page in split.test if page.labels[category] == positive]
@@ -92,7 +92,7 @@ def checked_pages(split: DataSplit) -> list[Document]:
 
 
 def unpack_replay_set(model: CategoryModel, name: str) -> ReplaySet:
-    """Unpack a model's memory. `name` is what errors call the model."""
+    """Unpack a model file's `memory`. `name` is what errors call the model."""
     if model.memory is None:
         raise UserError(f"{name}: only a weighted model made by `lexgate train` can be retrained. Train one first.")
     try:
@@ -121,7 +121,7 @@ def _common_words(split: DataSplit) -> frozenset[str]:
 
 
 def _pack_sample(sample: Sample) -> str:
-    """The number of pages; their labels, lengths and numbers of hits; each hit's attribute; each hit's gap in words.
+    """The page count; each page's label, length and occurrence count; each occurrence's attribute and gap in words.
 
     All are 32-bit integers, stored as all their first bytes, then all their second bytes and so on, lowest first.
     """

@@ -10,9 +10,9 @@ from model.support.arrays import FloatArray
 from training.dataset.config import Limit
 from training.dataset.documents import Document, is_from
 
-# A corpus of few subjects is far easier than the web, so a threshold never follows it below these.
+# A narrow corpus is far easier than the web, and would give thresholds that are too low. These are the floors.
 _MIN_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.25, "standard": 0.1, "strict": 0.03}
-# With too few pages to measure a rate, the model's own idea of the odds has to do.
+# With too few negatives to measure a false-positive rate, the model's probabilities are taken at face value.
 _MIN_UNMEASURED_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.7, "standard": 0.5, "strict": 0.3}
 
 

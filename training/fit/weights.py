@@ -1,4 +1,4 @@
-"""The weighted ranker's weights: logistic regression through the worst stretch of each page."""
+"""The weighted ranker's weights: logistic regression, with max pooling over each page's decayed windows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from training.fit import windows
 _STEPS = 100
 _STEP_SIZE = 0.05
 _PENALTY = 1e-3
-# The bias has further to travel than any weight.
+# The bias has further to move than any weight, so its steps are larger.
 _BIAS_SCALE = 5.0
 _FADES = np.array(PHRASE_FADE), np.array(PASSAGE_FADE)
 _loops = prefer_compiled(windows)
@@ -35,7 +35,7 @@ class Weights:
 
 
 class WindowedDesign:
-    """A set of pages, ready to be scored under changing weights."""
+    """The design matrix of a set of pages. It depends on the weights, since they decide which window scores most."""
 
     def __init__(self, occurrences: Occurrences) -> None:
         self._occurrences = occurrences
@@ -94,15 +94,15 @@ def adam(
     unit: Weights,
     start: Weights,
 ) -> Weights:
-    """Adam, which copes with the corners that the maxima put in a loss. `error` is its derivative by each log-odds.
+    """Minimise by Adam, as max pooling makes the loss non-smooth. `error` gives its derivative by each log-odds.
 
-    The weights are drawn towards `prior`. Their distance from it, `start` too, is measured in each one's `unit`. In a
-    stretch, an attribute only ever counts in the direction that FlexRank found.
+    An L2 penalty draws the weights towards `prior`. Their offsets from it, `start` too, are in multiples of `unit`.
+    The phrase and passage weights keep the sign that FlexRank found.
     """
     centre, units, position = (np.append(weights.values, weights.bias) for weights in (prior, unit, start))
-    lowest, highest, stretch = np.full_like(position, -np.inf), np.full_like(position, np.inf), 2 * len(preferred)
-    at_zero, speaks_for = -centre[:stretch] / units[:stretch], np.tile(preferred, 2)
-    lowest[:stretch], highest[:stretch] = np.where(speaks_for, at_zero, -np.inf), np.where(speaks_for, np.inf, at_zero)
+    lowest, highest, signed = np.full_like(position, -np.inf), np.full_like(position, np.inf), 2 * len(preferred)
+    at_zero, speaks_for = -centre[:signed] / units[:signed], np.tile(preferred, 2)
+    lowest[:signed], highest[:signed] = np.where(speaks_for, at_zero, -np.inf), np.where(speaks_for, np.inf, at_zero)
 
     def weights() -> Weights:
         scaled = centre + position * units

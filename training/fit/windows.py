@@ -1,7 +1,7 @@
 """The weighted ranker's loops over a whole training set, in Python. `_windows.pyx` holds the same, compiled.
 
-A page is its hits: the attribute and the place of each, from `starts[page]` to `starts[page + 1]`. The arithmetic is
-that of `model.tally`.
+A page is given by its occurrences: the attribute and the position of each, from `starts[page]` to `starts[page + 1]`.
+The arithmetic is that of `model.tally`.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from model.tally import FAR, PASSAGE_FADE
 
 
 def amounts(attributes: Int32Array, places: Int32Array, starts: Int64Array, width: int) -> FloatArray:
-    """What each hit counts for, given the repeats before it."""
+    """What each occurrence counts for, after the discount for repeats."""
     result = []
     for page in range(len(starts) - 1):
         recent: dict[int, tuple[float, int]] = {}
@@ -26,7 +26,7 @@ def amounts(attributes: Int32Array, places: Int32Array, starts: Int64Array, widt
 def max_decayed_windows(
     gains: FloatArray, places: Int32Array, starts: Int64Array, fade: FloatArray
 ) -> tuple[FloatArray, Int64Array, Int64Array]:
-    """For each page, the sum of its worst stretch, and the hits at which that begins and ends."""
+    """For each page, its highest decayed sum, and the occurrences at which that window begins and ends."""
     pages = len(starts) - 1
     sums, begins, ends = np.zeros(pages), np.zeros(pages, np.int64), np.zeros(pages, np.int64)
     fading = fade.tolist()

@@ -36,7 +36,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
                 f"--scheduler: {scheduler} has no workers. Start some with: dask worker {scheduler}"
             ) from error
 
-        def release() -> str | None:  # Being local, it is sent whole, and runs where Lexgate is missing.
+        def release() -> str | None:  # A nested function is pickled by value, so it runs without Lexgate.
             try:
                 return version("lexgate")
             except PackageNotFoundError:

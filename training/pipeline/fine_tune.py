@@ -1,4 +1,4 @@
-"""Retraining from a model and a few labelled pages: fix those and their like, and spoil little else."""
+"""Fine-tuning a model on a few labelled pages: correct those and similar ones, and change little else."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,15 +19,15 @@ from training.features.vocabulary import is_ordinary_word
 from training.fit.replay_set import ReplaySet, Sample
 from training.fit.weights import Weights, WindowedDesign, adam
 
-# Distances from the threshold, in log-odds. A labelled page is pushed to the first, and pulled on towards the second,
-# which is what fixes other pages like it. Any other page pays for moving the wrong way when nearer than the third.
-_MARGIN, _AMPLE, _SAFE = 0.5, 5.0, 8.0
+# Hinge margins, in log-odds from the threshold. A labelled page must reach _MARGIN. A weaker loss, the "pull", draws
+# it on to _WIDE_MARGIN, which is what corrects similar pages. Other pages keep their margin, up to _REPLAY_MARGIN.
+_MARGIN, _WIDE_MARGIN, _REPLAY_MARGIN = 0.5, 5.0, 8.0
 _LABEL_WEIGHT, _REPLAY_WEIGHT = 0.1, 0.02
-# The strongest pull that costs the check pages under half of what would make the model worse is used, or else none.
+# Weights of the pull, tried in order. One is accepted if the check pages lose under half of what counts as worse.
 _PULLS = 0.01, 0.003
 # A new word's weights move this many times as freely as a known one's.
 _NEW_UNIT = 2.0
-# New words are tried if the known ones leave a label wrong, or spoil more than this share of the rehearsal.
+# New words are tried if the known ones leave a label wrong, or turn this share of the rehearsal pages wrong.
 _TOLERATED = 0.005
 _WORDS_A_PAGE, _MAX_NEW_WORDS = 8, 160
 
@@ -35,7 +35,7 @@ _WORDS_A_PAGE, _MAX_NEW_WORDS = 8, 160
 @dataclass(frozen=True)
 class Candidate:
     model: CategoryModel
-    memory: ReplaySet
+    replay_set: ReplaySet
     new_words: tuple[str, ...] = ()
     unlabelled: int = 0
     """How many unlabelled pages it learnt from."""
@@ -55,24 +55,26 @@ class FineTuned:
 
     @property
     def model(self) -> CategoryModel:
-        """Whole, to be saved."""
+        """With its revision and its replay set, ready to be saved."""
         model = self.candidate.model
         training = model.training | {"revision": self.revision.model_dump()}
-        return model.changed(training=training, memory=self.candidate.memory.packed())
+        return model.changed(training=training, memory=self.candidate.replay_set.packed())
 
 
-def fine_tune(model: CategoryModel, memory: ReplaySet, corpus: TokenizedCorpus, strictness: Strictness) -> FineTuned:
-    """Learn from the library's pages. Those without a label are used only if the check pages then have fewer errors."""
-    base, category = Candidate(model, memory), model.category
+def fine_tune(
+    model: CategoryModel, replay_set: ReplaySet, corpus: TokenizedCorpus, strictness: Strictness
+) -> FineTuned:
+    """Unlabelled pages are used, with pseudo-labels, only if the check pages then have fewer errors."""
+    base, category = Candidate(model, replay_set), model.category
     pages = [page for page in corpus.pages if len(page.words) >= MIN_WORDS]
     tuner = _FineTuner(corpus, strictness, [page for page in pages if category in page.labels])
     if not tuner.labelled:
         raise UserError(f"no page of {MIN_WORDS} words or more is labelled {category!r}. Label some first.")
     candidates = [tuner.tune(base)]
     if others := [page for page in pages if category not in page.labels]:
-        confident = [page for page, gap in zip(others, tuner.gaps(base, others), strict=True) if abs(gap) > NEAR]
+        confident = [page for page, gap in zip(others, tuner.margins(base, others), strict=True) if abs(gap) > NEAR]
         candidates += [replace(tuner, unlabelled=confident).tune(base)] if confident else []
-    best = min(candidates, key=lambda one: (tuner.wrong(one).sum(), one.rates(one.memory.check, strictness).errors))
+    best = min(candidates, key=lambda one: (tuner.wrong(one).sum(), one.rates(one.replay_set.check, strictness).errors))
 
     was_wrong, is_wrong = tuner.wrong(base), tuner.wrong(best)
     earlier = Revision.model_validate(model.training["revision"]) if "revision" in model.training else None
@@ -82,9 +84,9 @@ def fine_tune(model: CategoryModel, memory: ReplaySet, corpus: TokenizedCorpus, 
         labels=len(tuner.labelled),
         agreed_before=int((~was_wrong).sum()),
         agreed_after=int((~is_wrong).sum()),
-        before=base.rates(memory.check, strictness),
+        before=base.rates(replay_set.check, strictness),
         first=(earlier.first or earlier.before) if earlier and earlier.strictness == strictness else None,
-        after=best.rates(best.memory.check, strictness),
+        after=best.rates(best.replay_set.check, strictness),
         new_words=best.new_words,
         unlabelled=best.unlabelled,
     )
@@ -100,47 +102,47 @@ class _FineTuner:
     unlabelled: Sequence[Document] = ()
 
     def tune(self, base: Candidate) -> Candidate:
-        """The model's own attributes are tried first, since the harm of changing those can be measured."""
+        """The model's own attributes are tried first, since the replay set can measure the effect of changing those."""
         if not (was_wrong := self.wrong(base)).any():
             return base
-        start, result, rehearsal = base, self._fit(base), base.memory.rehearsal
-        spoilt = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
-        still_wrong = was_wrong if spoilt > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
+        start, result, rehearsal = base, self._fit(base), base.replay_set.rehearsal
+        new_errors = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
+        still_wrong = was_wrong if new_errors > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
         if words := self._new_words(base, still_wrong):
             wider = self._fit(widened := _with_words(base, words))
             if self.wrong(wider).sum() <= self.wrong(result).sum():
                 start, result = widened, wider
         pulled = (self._fit(start, pull) for pull in _PULLS)
         is_as_right = (one for one in pulled if self.wrong(one).sum() <= self.wrong(result).sum())
-        best = next((one for one in is_as_right if self._is_cheap(base, one)), result)
+        best = next((one for one in is_as_right if self._is_acceptable(base, one)), result)
         return replace(best, unlabelled=len(self.unlabelled))
 
-    def _is_cheap(self, old: Candidate, new: Candidate) -> bool:
-        before, after = (one.rates(one.memory.check, self.strictness) for one in (old, new))
+    def _is_acceptable(self, old: Candidate, new: Candidate) -> bool:
+        before, after = (one.rates(one.replay_set.check, self.strictness) for one in (old, new))
         lost, gained = before.recall - after.recall, after.wrong_block_rate - before.wrong_block_rate
         return lost < MAX_RECALL_LOST / 2 and gained < MAX_WRONG_BLOCKS_GAINED / 2
 
-    def gaps(self, candidate: Candidate, pages: Sequence[Document]) -> FloatArray:
+    def margins(self, candidate: Candidate, pages: Sequence[Document]) -> FloatArray:
         """How far each page is above the threshold."""
         model = candidate.model
         occurrences = occurrences_of(model.attributes, self.corpus.numbers, [page.words for page in pages])
         return WindowedDesign(occurrences).linearise(Weights.of(model))[0] - log_odds(model.thresholds[self.strictness])
 
     def wrong(self, candidate: Candidate) -> BoolArray:
-        return np.asarray((self.gaps(candidate, self.labelled) > 0) != self._truth(candidate.model))
+        return np.asarray((self.margins(candidate, self.labelled) > 0) != self._truth(candidate.model))
 
     def _truth(self, model: CategoryModel) -> BoolArray:
         return np.array([page.labels[model.category] for page in self.labelled])
 
     def _fit(self, base: Candidate, pull: float = 0.0) -> Candidate:
-        model, rehearsal, count = base.model, base.memory.rehearsal, len(self.labelled)
+        model, rehearsal, count = base.model, base.replay_set.rehearsal, len(self.labelled)
         words = [page.words for page in (*self.labelled, *self.unlabelled)]
         pages = WindowedDesign(occurrences_of(model.attributes, self.corpus.numbers, words) + rehearsal.occurrences)
         prior, threshold = Weights.of(model), log_odds(model.thresholds[self.strictness])
         before = pages.linearise(prior)[0] - threshold
         sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
         is_labelled = np.arange(len(sign)) < count
-        wanted = np.where(is_labelled, _AMPLE, np.minimum(sign * before, _SAFE))
+        wanted = np.where(is_labelled, _WIDE_MARGIN, np.minimum(sign * before, _REPLAY_MARGIN))
         importance = np.where(is_labelled, pull, _REPLAY_WEIGHT)
 
         def error(odds: FloatArray) -> FloatArray:
@@ -150,7 +152,7 @@ class _FineTuner:
 
         preferred = np.array([item.preferred == 1 for item in model.attributes])
         is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)
-        # A stretch whose weights are all zero has no slope to follow.
+        # New words start above zero, since a window that sums to zero has no gradient.
         start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
         unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
         weights = adam(pages, error, preferred, prior=prior, unit=unit, start=start)
@@ -162,9 +164,9 @@ class _FineTuner:
         return replace(base, model=model.changed(attributes=attributes, bias=round(weights.bias, 3)))
 
     def _new_words(self, base: Candidate, still_wrong: BoolArray) -> list[Attribute]:
-        """FlexRank's choice among the rare words that each stubborn page repeats most."""
+        """FlexRank's choice among the rare words that each page which is still wrong repeats most."""
         model, truth, words = base.model, self._truth(base.model), list(self.corpus.numbers)
-        taken = base.memory.common_words.union(term for item in model.attributes for term in item.terms)
+        taken = base.replay_set.common_words.union(term for item in model.attributes for term in item.terms)
         found: list[int] = []
         for page, is_still_wrong, positive in zip(self.labelled, still_wrong, truth, strict=True):
             # In a language that the model does not know, "the" and "and" are rare words too.
@@ -175,7 +177,7 @@ class _FineTuner:
                 found += rare[:_WORDS_A_PAGE]
         if not (found := list(dict.fromkeys(found))):
             return []
-        # The corpus stands in as one heavy row of each class, with none of these words.
+        # Two heavily weighted rows, one of each class and without these words, stand for the original corpus.
         rows = [np.isin(found, page.words) for page in self.labelled] + 2 * [np.zeros(len(found), bool)]
         X, labels = presence(sparse.csr_array(np.array(rows))), np.append(truth, [True, False])
         weight = np.append(np.ones(len(truth)), 2 * [10 * len(truth)])
@@ -186,9 +188,9 @@ class _FineTuner:
 
 def _with_words(base: Candidate, new: list[Attribute]) -> Candidate:
     """Add attributes at the end, making room if need be by dropping those that count least in the rehearsal."""
-    model, memory = base.model, base.memory
-    uses = np.bincount(memory.rehearsal.occurrences.attributes, minlength=len(model.attributes))
-    # The constant protects the words of earlier corrections, which no remembered page has.
+    model, replay_set = base.model, base.replay_set
+    uses = np.bincount(replay_set.rehearsal.occurrences.attributes, minlength=len(model.attributes))
+    # The constant protects the words of earlier corrections, which no rehearsal page has.
     influence = abs(Weights.of(model).values).sum(axis=0) * np.sqrt(uses + 10)
     kept = np.sort(np.argsort(-influence, kind="stable")[: MAX_ATTRIBUTES - len(new)])
     numbers = np.full(len(model.attributes), -1, np.int32)
@@ -196,10 +198,10 @@ def _with_words(base: Candidate, new: list[Attribute]) -> Candidate:
     attributes = (*(model.attributes[number] for number in kept), *new)
     rehearsal, check = (
         Sample(sample.occurrences.renumber(numbers, len(attributes)), sample.positive)
-        for sample in (memory.rehearsal, memory.check)
+        for sample in (replay_set.rehearsal, replay_set.check)
     )
     return Candidate(
         model.changed(attributes=attributes),
-        replace(memory, rehearsal=rehearsal, check=check),
+        replace(replay_set, rehearsal=rehearsal, check=check),
         tuple(item.terms[0] for item in new),
     )

@@ -1,4 +1,4 @@
-"""One category's training, from a divided library of pages to a calibrated model and its test results."""
+"""Training one category: from a tokenized corpus to a calibrated model and its test results."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -122,7 +122,7 @@ def judge(model: CategoryModel, split: DataSplit, pages: Sequence[Document]) -> 
 
 
 def scores(model: CategoryModel, corpus: TokenizedCorpus, examples: Sequence[Example]) -> FloatArray:
-    """By the proxy's own scorer."""
+    """Each example's score, from the same code that the proxy uses."""
     scorer, words = Scorer([model]), np.array(list(corpus.numbers), dtype=object)
     tallies = (scorer.tally(" ".join(words[example.words])) for example in examples)
     return np.array([scorer.blocking_score(tally) for tally in tallies])
@@ -135,7 +135,7 @@ def _cross_validate(split: DataSplit) -> list[Outcome]:
     folds = site_folds(positives, category, _FOLDS, split.config.seed)
     numbers = sorted(set(folds)) if len(set(folds)) > 1 else []
     parts = ([page for page, other in zip(positives, folds, strict=True) if other == fold] for fold in numbers)
-    # Threads share the library. On a cluster, joblib ignores the preference.
+    # Threads share the corpus. On a cluster, joblib ignores the preference.
     results = Parallel(-1, prefer="threads")(delayed(_judge_held_out)(split, part) for part in parts)
     return [outcome for outcomes in results for outcome in outcomes]
 

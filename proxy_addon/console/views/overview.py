@@ -32,7 +32,7 @@ def show(context: RequestContext) -> Response:
     by = "group" if context["by"] == "group" else "category"
     kind = "embed" if context["kind"] == "embed" else "visit"
     journal, starts = JournalQuery(context.console.database), _starts(period, context.local)
-    # The reader takes in the hour that a time falls in.
+    # Queries include the whole hour that `since` falls in, so give the last second of the first hour.
     since = min(starts) + 3599
     totals = journal.totals(Search(since=since))
     blocks = [row for row in totals if row["action"] == "block"]

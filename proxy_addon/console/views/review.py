@@ -79,7 +79,7 @@ def export(context: RequestContext) -> Response:
 
 
 def _marked(text: str, terms: list[str]) -> list[list[str]]:
-    """The lines of a text. In each, every second piece is one of the terms."""
+    """The lines of a text, each split so that its odd-numbered pieces are the terms to highlight."""
     words = "|".join(r"\W+".join(map(re.escape, term.split())) for term in sorted(terms, key=len, reverse=True))
     pattern = re.compile(rf"\b({words})\b" if words else "(?!)", re.IGNORECASE)
     # A menu's short lines are run together, so that the prose is not pushed out of sight.

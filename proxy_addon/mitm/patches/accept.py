@@ -1,4 +1,4 @@
-"""Handing mitmproxy connections that we accepted, and seeing whether any is still at work."""
+"""Handing mitmproxy connections that we accepted, and telling whether any is still busy."""
 
 import asyncio
 import time

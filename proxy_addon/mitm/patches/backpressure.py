@@ -1,4 +1,4 @@
-"""A stream that takes data no faster than the other side takes it away."""
+"""Backpressure: a stream that pauses its sender while its receiver is behind."""
 
 import time
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class PacedStream(HttpStream):
         if paused == (is_upload in self._paused_senders):
             return
         if not (paused or is_upload) and any(isinstance(event, ResponseData) for event in self._paused_event_queue):
-            return  # What has come already is dealt with first, and resumes the sender in its turn.
+            return  # Queued data is handled first, and that will resume the sender.
         yield from self._set_paused(paused, is_upload=is_upload)
 
     def _set_paused(self, paused: bool, *, is_upload: bool) -> CommandGenerator[None]:

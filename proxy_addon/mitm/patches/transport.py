@@ -1,4 +1,4 @@
-"""Pausing a socket, measuring what waits to be sent on it, and timers that can ring early."""
+"""Pausing a socket, measuring what waits to be sent on it, and timers that can fire early."""
 
 import asyncio
 from collections.abc import Sized
@@ -20,7 +20,7 @@ _stock_wakeup = ConnectionHandler.wakeup
 
 
 class TransportState:
-    """What we keep of a connection. Reading goes through it, so that it can be paused."""
+    """Our state for one connection. Reading goes through it, so that it can be paused."""
 
     def __init__(self) -> None:
         self.reader: Any = None
@@ -80,7 +80,7 @@ def transport_of(connection: Connection) -> TransportState:
 
 @dataclass
 class _PausableReader:
-    """Stands in for a reader, and does the work of mitmproxy's loop, which keeps an idle connection's last piece."""
+    """Stands in for a reader, and runs the read loop itself: mitmproxy's keeps its last piece alive while idle."""
 
     handler: ConnectionHandler
     connection: Connection

@@ -131,7 +131,7 @@ def _rbf_svm(X: Any, y: BoolArray, C: float, gamma: float) -> Scoring:
 
 
 def _weighted(counts: Any, y: BoolArray) -> Scoring:
-    """The weighted ranker for bags of words, which have no order and so no stretches: log(1 + count) / √words."""
+    """The weighted ranker for bags of words, which have no order and so no windows: log(1 + count) / √words."""
     columns = flexrank_columns(counts, y, _WEIGHTED_ATTRIBUTES)
 
     def features(rows: Any) -> Any:
