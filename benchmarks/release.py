@@ -19,8 +19,9 @@ def build(commit: str, folder: Path) -> list[object]:
     except (OSError, subprocess.CalledProcessError):
         sys.exit(f"Cannot build {commit}. It takes git, and a clone with its whole history.")
     script = f"""
-import sys
+import os, sys
 sys.path.insert(0, {str(target)!r})
+os.environ["PYTHONPATH"] = sys.path[0]  # for the process that compiles a large list
 from lexgate import cli
 from model.text import fast
 assert cli.__file__.startswith(sys.path[0]) and fast._chosen.__file__.startswith(sys.path[0]) and fast.IS_COMPILED

@@ -79,7 +79,7 @@ def build_replay_set(model: CategoryModel, split: DataSplit) -> ReplaySet:
 
 
 def checked_pages(split: DataSplit) -> list[Document]:
-    """Test pages of about half the sites, or all if they are few. A class with none uses a third of its training set."""
+    """Test pages of about half the sites, or all if few. A class with none uses a third of its training set."""
     category, pages = split.config.category, []
     for positive, most in _CHECK_SIZES.items():
         of_class = [page for page in split.test if page.labels[category] == positive]
