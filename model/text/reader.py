@@ -16,7 +16,7 @@ from model.text.words import WordSplitter
 
 Words = TypeVar("Words")
 
-# The ceiling: reading stops at whichever comes first. Each is about a second of work.
+# The ceiling: reading stops at whichever comes first. Each is a second or two of work.
 MAX_BYTES = 32 << 20
 MAX_ITEMS = 2_000_000
 MAX_EFFORT = 5_000_000
