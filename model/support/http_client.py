@@ -1,35 +1,69 @@
-"""Fetching an address, for the commands and the console. The proxy's own requests do not come this way."""
+"""Fetching an address, for the commands and the console. The proxy's own requests do not come this way.
 
+urllib follows the redirects. It is used for its parser, which accepts the loose headers that browsers do.
+"""
+
+import http.client
 import socket
 import ssl
 import time
+import urllib.error
+import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any, Self
+from urllib.parse import quote, urlsplit
 
 import certifi
-import httpx
+from ada_url import idna_to_ascii
 
 Guard = Callable[[str, int], None]
 """Is shown each address and port that a name resolves to before any is dialled, and raises to refuse them."""
 
-RESOLVE_AS = "lexgate_resolve_as"
-"""A request's extension: a name to look up in place of its host."""
-
 
 class FetchError(Exception):
-    def __init__(self, kind: str, detail: object) -> None:
-        super().__init__(str(detail) or kind)
-        self.kind = kind
-        """A few words, the same for every failure of its sort."""
+    kind = "no answer"
+    """A few words, the same for every failure of its sort."""
+
+
+class AddressError(FetchError):
+    kind = "not a web address"
 
 
 class CertificateError(FetchError):
-    pass
+    kind = "bad certificate"
 
 
 class TooManyRedirectsError(FetchError):
-    pass
+    kind = "too many redirects"
+
+
+@dataclass
+class Hop:
+    """One request of a chain of redirects. `before_request` may change its last three fields."""
+
+    url: str
+    scheme: str
+    host: str
+    port: int
+    path: str
+    """With its query."""
+    headers: dict[str, str]
+    resolve_as: str | None = None
+    """A name to look up in place of `host`."""
+
+    @classmethod
+    def to(cls, url: str, headers: dict[str, str]) -> Self:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        host = host if host.isascii() else idna_to_ascii(host).decode()
+        if parts.scheme not in ("http", "https") or not host:
+            raise AddressError("not an http:// or https:// address")
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe="%/:=&?~+!$,;'@()*[]")
+        return cls(url, parts.scheme, host, port, path, dict(headers))
 
 
 @contextmanager
@@ -41,47 +75,33 @@ def get(
     timeout: float,
     max_redirects: int,
     guard: Guard | None = None,
-    before_request: Callable[[httpx.Request], None] = lambda request: None,
-) -> Iterator[httpx.Response]:
-    """Follow redirects, and give the last response with its body unread. `before_request` sees every hop.
+    before_request: Callable[[Hop], None] = lambda hop: None,
+) -> Iterator[http.client.HTTPResponse]:
+    """Give the last response, whatever its status, with its body unread and still compressed.
 
     The environment's proxy is not used, as it may well be Lexgate.
     """
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(_GuardedHandler(headers, tls, guard, before_request))
+    opener.add_handler(_RedirectHandler(max_redirects))
+    opener.add_handler(urllib.request.HTTPErrorProcessor())
     try:
-        with (
-            httpx.Client(
-                transport=_GuardedTransport(tls, guard),
-                headers={"Accept-Encoding": "identity"} | headers,
-                timeout=timeout,
-                follow_redirects=True,
-                max_redirects=max_redirects,
-                event_hooks={"request": [_require_web_address, before_request]},
-                trust_env=False,
-            ) as client,
-            client.stream("GET", url) as response,
-        ):
+        with opener.open(url, timeout=timeout) as response:
             yield response
-    except httpx.TooManyRedirects as error:
-        raise TooManyRedirectsError("too many redirects", f"more than {max_redirects} redirects") from error
-    except (httpx.InvalidURL, UnicodeError) as error:
-        raise FetchError("not a web address", error) from error
-    except (httpx.HTTPError, socket.gaierror) as error:
-        if reason := str(error).partition("certificate verify failed: ")[2]:
-            raise CertificateError("bad certificate", reason.partition(" (_ssl")[0].rstrip(".")) from error
-        raise FetchError("no answer", error) from error
+    except (ValueError, http.client.InvalidURL, urllib.error.HTTPError) as error:  # The last is a redirect's scheme.
+        raise AddressError(error) from error
+    except (OSError, http.client.HTTPException) as error:
+        reason = error.reason if isinstance(error, urllib.error.URLError) else error
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            raise CertificateError(reason.verify_message.rstrip(".")) from error
+        raise FetchError(reason) from error
 
 
-def port_of(url: httpx.URL) -> int:
-    return url.port or (443 if url.scheme == "https" else 80)
-
-
-def raw_body(response: httpx.Response, seconds: float) -> Iterator[bytes]:
-    """As much of the body as comes in time, still compressed: httpx would inflate it without a limit."""
+def read_body(response: http.client.HTTPResponse, seconds: float) -> Iterator[bytes]:
+    """As much of the body as comes in time."""
     deadline = time.monotonic() + seconds
-    for piece in response.iter_raw():
+    while time.monotonic() < deadline and (piece := response.read1(1 << 16)):
         yield piece
-        if time.monotonic() > deadline:
-            return
 
 
 @lru_cache(maxsize=2)
@@ -92,46 +112,58 @@ def browser_tls(roots: str | None = None) -> ssl.SSLContext:
     return context
 
 
-def _require_web_address(request: httpx.Request) -> None:
-    if request.url.scheme not in ("http", "https") or not request.url.raw_host:
-        raise FetchError("not a web address", "not an http:// or https:// address")
-    if not 0 <= (request.url.port or 0) <= 65535:  # The resolver would wrap it round to a port that no guard has seen.
-        raise FetchError("not a web address", "the port is out of range")
+class _RedirectHandler(urllib.request.HTTPRedirectHandler):
+    def __init__(self, limit: int) -> None:
+        self._limit, self._count = limit, 0
+        vars(self).update(max_repeats=limit, max_redirections=limit)  # So ours is the limit that is reached.
+
+    def redirect_request(self, req: Any, fp: Any, code: int, msg: str, headers: Any, newurl: str) -> Any:
+        if not headers.get("location"):
+            return None
+        fp.close()  # urllib would read the body to its end, however long.
+        self._count += 1
+        if self._count > self._limit:
+            raise TooManyRedirectsError(f"more than {self._limit} redirects")
+        return super().redirect_request(req, fp, code, msg, headers, newurl)
+
+    def http_error_default(self, request: Any, response: Any, *_: Any) -> Any:
+        return response
 
 
-def _location_of(response: httpx.Response) -> list[tuple[bytes, bytes]]:
-    return [(name, value) for name, value in response.headers.raw if name.lower() == b"location"][:1]
-
-
-class _GuardedTransport(httpx.HTTPTransport):
+class _GuardedHandler(urllib.request.AbstractHTTPHandler):
     """Connects to the very addresses that the guard has seen. A second look-up could give others."""
 
-    def __init__(self, tls: ssl.SSLContext, guard: Guard | None) -> None:
-        # A pooled connection is known by its address, and its certificate was checked for one name only.
-        super().__init__(verify=tls, limits=httpx.Limits(max_keepalive_connections=0))
-        self._guard = guard
+    def __init__(
+        self, headers: dict[str, str], tls: ssl.SSLContext, guard: Guard | None, before_request: Callable[[Hop], None]
+    ) -> None:
+        super().__init__()
+        self._headers, self._tls, self._guard, self._before_request = headers, tls, guard, before_request
 
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
-        response = self._send(request)
-        if not response.has_redirect_location:
-            return response
-        response.close()  # httpx would read a redirect's body to its end, however long.
-        return httpx.Response(response.status_code, headers=_location_of(response))
+    def default_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        hop = Hop.to(request.full_url, self._headers)
+        self._before_request(hop)
+        request.selector, request.headers = hop.path, hop.headers
 
-    def _send(self, request: httpx.Request) -> httpx.Response:
-        host, port = request.url.raw_host.decode(), port_of(request.url)
-        found = socket.getaddrinfo(request.extensions.get(RESOLVE_AS) or host, port, type=socket.SOCK_STREAM)
+        def connection(*_: Any, **__: Any) -> http.client.HTTPConnection:
+            opened = http.client.HTTPConnection(hop.host, hop.port)
+            opened.default_port = 443 if hop.scheme == "https" else 80
+            opened.sock = self._dial(hop, request.timeout)
+            if hop.scheme == "https":
+                try:
+                    opened.sock = self._tls.wrap_socket(opened.sock, server_hostname=hop.host)
+                except ssl.SSLError as error:  # A certificate's error is a ValueError too.
+                    raise urllib.error.URLError(error) from error
+            return opened
+
+        return self.do_open(connection, request)
+
+    def _dial(self, hop: Hop, timeout: float | None) -> socket.socket:
+        found = socket.getaddrinfo(hop.resolve_as or hop.host, hop.port, type=socket.SOCK_STREAM)
         addresses = [str(entry[4][0]) for entry in found]
         if self._guard:
             for address in addresses:
-                self._guard(address, port)
-
-        def send_to(address: str) -> httpx.Response:
-            url, extensions = request.url.copy_with(host=address), request.extensions | {"sni_hostname": host}
-            pinned = httpx.Request("GET", url, headers=request.headers, extensions=extensions)
-            return super(_GuardedTransport, self).handle_request(pinned)
-
+                self._guard(address, hop.port)
         for address in addresses[:-1][:2]:
-            with suppress(httpx.ConnectError, httpx.ConnectTimeout):
-                return send_to(address)
-        return send_to(addresses[-1])
+            with suppress(OSError):
+                return socket.create_connection((address, hop.port), timeout)
+        return socket.create_connection((addresses[-1], hop.port), timeout)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from model.support import http_client
 from model.support.errors import UserError
+from model.support.http_client import FetchError
 from model.support.progress import Progress
 from proxy_addon.config.schema import ListSettings, Settings
 from proxy_addon.lists.site_set import SiteList
@@ -70,7 +71,7 @@ def _update(settings: ListSettings, category: str, state_dir: Path) -> None:
             if entries <= _MIN_SHARE * old_entries:
                 raise UserError(f"{settings.source}: {entries:,} entries, where there were {old_entries:,}. Check it.")
             draft.replace(path)
-    except (OSError, ValueError, http_client.FetchError) as error:
+    except (OSError, FetchError) as error:
         raise UserError(
             f"{settings.source}: cannot download it ({error}). Check the address and the network."
         ) from error
@@ -84,17 +85,19 @@ def _download(url: str, draft: Path, since: float | None) -> bool:
     tls = ssl.create_default_context()  # The system's roots, which may include a school's own.
     deadline = time.monotonic() + _MAX_DOWNLOAD_SECONDS
     with http_client.get(url, headers, tls=tls, timeout=_TIMEOUT, max_redirects=_MAX_REDIRECTS) as response:
-        if response.status_code == 304:
+        if response.status == 304:
             return False
-        if not response.is_success:
-            raise ValueError(f"status {response.status_code}")
+        if response.status >= 300:
+            raise FetchError(f"status {response.status}")
         with draft.open("wb") as file:
-            for piece in response.iter_raw():
+            while piece := response.read1(1 << 20):
                 file.write(piece)
                 if file.tell() > MAX_DOWNLOAD_BYTES or time.monotonic() > deadline:
-                    raise ValueError(f"over {MAX_DOWNLOAD_BYTES >> 20} MiB, or too slow")
+                    raise FetchError(f"over {MAX_DOWNLOAD_BYTES >> 20} MiB, or too slow")
+        if response.length:
+            raise FetchError("it was cut short")
     # A list is as old as its publisher's last change. An abandoned one goes on downloading for years.
-    with suppress(ValueError, KeyError):
+    with suppress(ValueError, TypeError):
         changed = min(parsedate_to_datetime(response.headers["last-modified"]).timestamp(), time.time())
         os.utime(draft, (changed, changed))
     return True

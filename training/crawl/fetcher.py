@@ -1,5 +1,6 @@
 """Fetching pages politely: robots.txt is obeyed, each site gets one request at a time, and everything is bounded."""
 
+import http.client
 import ipaddress
 import threading
 import time
@@ -8,9 +9,8 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from urllib.parse import urljoin
 from urllib.robotparser import RobotFileParser
-
-import httpx
 
 from model.corpus import Record
 from model.sites import site_of
@@ -107,10 +107,10 @@ class Fetcher:
     def _get(self, url: str, *, obey_robots: bool) -> _Response:
         with ExitStack() as turn:
 
-            def wait_for_site(request: httpx.Request) -> None:
+            def wait_for_site(hop: http_client.Hop) -> None:
                 turn.close()  # Let go of the previous hop's site.
-                delay = self._crawl_delay(request.url) if obey_robots else self._delay
-                turn.enter_context(self._sites.setdefault(site_of(str(request.url)) or "", _Site()).turn(delay))
+                delay = self._crawl_delay(hop.url) if obey_robots else self._delay
+                turn.enter_context(self._sites.setdefault(site_of(hop.url) or "", _Site()).turn(delay))
 
             try:
                 with http_client.get(
@@ -126,10 +126,10 @@ class Fetcher:
             except http_client.FetchError as error:
                 raise NotFetchedError(error.kind) from error
 
-    def _crawl_delay(self, url: httpx.URL) -> float:
+    def _crawl_delay(self, url: str) -> float:
         """The seconds to leave after this request, if robots.txt allows it at all."""
-        robots = self._robots_at(str(url.join("/robots.txt")))
-        if not robots.can_fetch(AGENT, str(url)):
+        robots = self._robots_at(urljoin(url, "/robots.txt"))
+        if not robots.can_fetch(AGENT, url):
             raise NotFetchedError("refused by robots.txt")
         return max(self._delay, min(float(robots.crawl_delay(AGENT) or 0), _MAX_CRAWL_DELAY))
 
@@ -145,14 +145,14 @@ class Fetcher:
             return self._robots[url]
 
 
-def _read(response: httpx.Response) -> _Response:
+def _read(response: http.client.HTTPResponse) -> _Response:
     body, headers = bytearray(), response.headers
-    for piece in http_client.raw_body(response, _TIMEOUT):
+    for piece in http_client.read_body(response, _TIMEOUT):
         body += piece
         if len(body) >= MAX_PAGE_BYTES:
             break
     content_type, coding = headers.get("content-type", "text/html"), headers.get("content-encoding", "")
-    return _Response(str(response.url), response.status_code, content_type, coding, bytes(body[:MAX_PAGE_BYTES]))
+    return _Response(response.url, response.status, content_type, coding, bytes(body[:MAX_PAGE_BYTES]))
 
 
 def _refuse_private(address: str, port: int) -> None:

@@ -17,17 +17,17 @@ def origin():
 def get(url, tls=None, **options):
     tls = tls or http_client.browser_tls()
     with http_client.get(url, {}, tls=tls, timeout=10, max_redirects=3, **options) as response:
-        return b"".join(http_client.raw_body(response, 10))
+        return b"".join(http_client.read_body(response, 10))
 
 
 def test_the_guard_sees_every_hop_before_it_is_dialled(origin):
     def refuse_the_second(address, port):
         if address == "127.0.0.2":
-            raise PermissionError
+            raise LookupError
 
     with closing(Origin(listener=socket.create_server(("127.0.0.2", 0)))) as second:
         url = origin.serve(b"", {"Location": second.serve(b"there")}, 302)
-        with pytest.raises(PermissionError):
+        with pytest.raises(LookupError):
             get(url, guard=refuse_the_second)
         assert second.connections == 0 and get(url) == b"there"
 
@@ -68,7 +68,7 @@ def test_a_redirects_body_is_not_waited_for(origin):
     [
         ("/loop", "too many redirects"),
         ("file:///etc/hosts", "not a web address"),
-        ("http://[", "no answer"),
+        ("http://[", "not a web address"),
         ("http://127.0.0.1:65537/", "not a web address"),
     ],
 )
@@ -76,3 +76,17 @@ def test_a_bad_redirect_is_a_plain_error(origin, location, kind):
     with pytest.raises(http_client.FetchError) as error:
         get(origin.serve(b"", {"Location": location}, 302, "/loop"))
     assert error.value.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("status", "headers"),
+    [(200, {"Transfer-Encoding": "identity"}), (200, {"X-Loose ": "1"}), (302, {"Location": ""}), (404, {})],
+)
+def test_what_a_browser_would_show_is_given(origin, status, headers):
+    url = origin.route(lambda request: request.head(status, headers) or request.sock.sendall(b"shown") or "close")
+    assert get(url) == b"shown"
+
+
+def test_credentials_in_an_address_are_not_sent(origin):
+    assert get(origin.serve(b"page").replace("//", "//amy:secret@")) == b"page"
+    assert not [value for value in origin.requests[0].headers.values() if "amy" in value or "Basic" in value]
