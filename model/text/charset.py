@@ -58,20 +58,20 @@ class _Forgiving(codecs.IncrementalDecoder):
 
 
 def is_known_label(label: str | None) -> bool:
-    return codec_name(label) is not None
+    return _codec_name(label) is not None
 
 
 def choose_decoder(head: bytes, label: str | None, kind: Kind) -> codecs.IncrementalDecoder:
     """A decoder for the body that starts with `head` and whose header gave `label`. It never raises."""
     head = head[:DECLARATION_WINDOW]
     name = next((name for mark, name in _MARKS if head.startswith(mark)), None)
-    name = name or codec_name(label) or _declared(head, kind) or _guessed(head)
+    name = name or _codec_name(label) or _declared(head, kind) or _guessed(head)
     if name is None:
         return _Utf8OrWindows1252("surrogateescape")
     return _Forgiving(name)
 
 
-def codec_name(label: str | None) -> str | None:
+def _codec_name(label: str | None) -> str | None:
     """The Python codec for an encoding's label on the web, if browsers know that label."""
     encoding = webencodings.lookup(label) if label and label.isascii() else None
     if encoding is None or encoding.name == "replacement":
@@ -88,7 +88,7 @@ def _declared(head: bytes, kind: Kind) -> str | None:
         return "utf-16-le" if head[0] else "utf-16-be"
     name = None if kind is Kind.XML else _from_meta(head)
     if name is None and (declaration := _XML_DECLARATION.match(head)):
-        name = codec_name(declaration[1].decode("latin-1"))
+        name = _codec_name(declaration[1].decode("latin-1"))
     # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
     return "utf-8" if name and name.startswith("utf-16") else name
 
@@ -100,7 +100,7 @@ def _from_meta(head: bytes) -> str | None:
             if label is None and (token.attr("http-equiv") or "").lower() == "content-type":
                 declared = _META_CHARSET.search(token.attr("content") or "")
                 label = declared[1] if declared else None
-            if name := codec_name(label):
+            if name := _codec_name(label):
                 return name
     return None
 
@@ -115,5 +115,5 @@ def _guessed(head: bytes) -> str | None:
     # A few stray bytes are too little to tell one legacy encoding from another.
     if broken <= max(2 * accented, len(text) // 20) // 2:
         return None
-    name = codec_name(detect(head).encoding)
+    name = _codec_name(detect(head).encoding)
     return None if name == "cp1252" else name

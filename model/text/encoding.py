@@ -1,36 +1,30 @@
 """Reading the text files that people save, in whichever encoding their editor or spreadsheet chose."""
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
-from turbohtml.detect import Detection, detect
+import chardet
 
 from model.support.errors import UserError, file_error
-from model.text.charset import codec_name
 
-_SAMPLE_BYTES = 64 << 10
-# The detector is Firefox's, which favours Windows-1252 for a site in a Western European country.
-_WESTERN = Detection(tld="pt")
+# The few accents of a settings file cannot tell one code page from another, so only one is allowed.
+_SETTINGS_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
 
 
-def detect_encoding(lines: Iterable[bytes], *, prefer_western: bool = False) -> str:
-    """The Python codec for a file, from its first lines that are not ASCII. It leaves a byte-order mark in the text.
-
-    `prefer_western` is for files with only a few accents, which cannot tell one Latin code page from another.
-    """
-    sample = bytearray()
-    for line in lines:
-        if not line.isascii():
-            sample += line.replace(b"<", b" ")  # The <meta charset> of a page in a corpus must not speak for the file.
-            if len(sample) >= _SAMPLE_BYTES:
-                break
-    return codec_name(detect(bytes(sample), _WESTERN if prefer_western else None).encoding) or "utf-8"
+def detect_encoding(data: bytes, among: Iterable[str] | None = None) -> str:
+    """The Python codec for a file, from all or part of it. ASCII counts as UTF-8, since the rest may be."""
+    name = chardet.detect(
+        data,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(data) + 1,
+        compat_names=False,
+        include_encodings=among,
+    )["encoding"]
+    return name if name and name != "ascii" else "utf-8"
 
 
-def decode(data: bytes, *, prefer_western: bool = False) -> str:
-    encoding = detect_encoding(io.BytesIO(data), prefer_western=prefer_western)
-    return data.decode(encoding, "replace").removeprefix("\ufeff")
+def decode(data: bytes, among: Iterable[str] | None = None) -> str:
+    return data.decode(detect_encoding(data, among), "replace")
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -42,4 +36,4 @@ def read_text(path: Path, limit: int) -> str:
         raise file_error(path, error) from error
     if len(data) > limit:
         raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB. Check that it is the right file.")
-    return decode(data, prefer_western=True)
+    return decode(data, _SETTINGS_ENCODINGS)

@@ -102,8 +102,8 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     if buffered.peek(2).startswith(b"\x1f\x8b"):
         buffered = io.BufferedReader(cast(io.RawIOBase, gzip.open(buffered)), 1 << 16)  # noqa: SIM115
     head = buffered.peek(4096)[:4096]
-    encoding = detect_encoding(io.BytesIO(head[: head.rfind(b"\n") + 1] or head))  # The last line may be cut short.
-    start = head.decode(encoding, "replace").removeprefix("\ufeff").lstrip()
+    encoding = detect_encoding(head)
+    start = head.decode(encoding, "replace").lstrip()
     if start.startswith("<") or "\0" in start:
         raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address.")
     text = io.TextIOWrapper(buffered, encoding, "replace")

@@ -45,7 +45,7 @@ def _find_heading(path: Path, lines: Iterator[str], parser: RecordParser) -> tup
         if len(line) > _MAX_HEADING_LENGTH or "\0" in line:
             continue
         sniffer = csv.Sniffer()
-        sniffer.preferred = sorted(_DELIMITERS, key=line.count, reverse=True)  # A column's name may hold a comma.
+        sniffer.preferred = sorted(_DELIMITERS, key=line.find)  # A later column's name may hold another one.
         try:
             delimiter = sniffer.sniff(line.strip("\r\n"), _DELIMITERS).delimiter
         except csv.Error:  # a title, or an empty row

@@ -46,7 +46,7 @@ def test_an_error_names_the_place_and_the_fix(tmp_path, text, message):
     assert str(error.value).startswith(str(tmp_path / "lexgate.toml")) and message in str(error.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_settings_as_windows_saves_them(tmp_path, rules, encoding):
     (tmp_path / "lexgate.toml").write_bytes(
         '# ação\r\n[categories.violence]\r\nstrictness = "strict"\r\n'.encode(encoding)
@@ -67,10 +67,16 @@ def test_endpoints_round_trip(address, port):
     assert parse_endpoint(str(Endpoint(str(address), port))) == (str(address), port)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "name"),
-    [*(("cp1252", name) for name in ("João", "mãe", "niños", "3º ano", "maîtres", "£5")), ("cp1251", "ученики")],
-)
-def test_one_accent_in_the_settings_is_read_as_it_was_typed(tmp_path, encoding, name):
-    (tmp_path / "lexgate.toml").write_bytes(f'[[groups]]\nname = "{name}"'.encode(encoding))
+@pytest.mark.parametrize("name", ["João", "mãe", "niños", "3º ano", "maîtres", "£5"])
+def test_one_accent_in_the_settings_is_read_as_it_was_typed(tmp_path, name):
+    (tmp_path / "lexgate.toml").write_bytes(f'[[groups]]\nname = "{name}"'.encode("cp1252"))
     assert load_settings(tmp_path / "lexgate.toml").groups[0].name == name
+
+
+@pytest.mark.parametrize("encoding", ["cp932", "gbk", "cp1251"])
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_a_comment_in_a_national_code_page_does_no_harm(tmp_path, encoding, end):
+    (tmp_path / "lexgate.toml").write_bytes(
+        f'# Ѓ учителя 、先生\n[[groups]]\nname = "staff"{end}'.encode(encoding, "ignore")
+    )
+    assert load_settings(tmp_path / "lexgate.toml").groups[0].name == "staff"

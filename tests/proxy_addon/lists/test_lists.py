@@ -126,3 +126,10 @@ def test_a_bad_download_keeps_the_old_copy(tmp_path):
             result = lexgate("lists", "--state-dir", ".", cwd=tmp_path)
             assert (result.returncode, result.stdout.splitlines()[1].split()) == (1, row)
             assert result.stderr.count("\n") == 1 and url in result.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("comment", ["", "# из списка\n" * 600, "# of sites\n" * 600], ids=["none", "Russian", "ASCII"])
+def test_an_accented_name_in_a_list(tmp_path, encoding, comment):
+    (tmp_path / "list").write_bytes(f"# My own list\n\n{comment}\nbücher.test\n".encode(encoding))
+    assert load(tmp_path / "list", tmp_path).sites.find("xn--bcher-kva.test")

@@ -44,7 +44,7 @@ def read(path):
         ),
     ],
 )
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_files_as_people_save_them(tmp_path, name, content, encoding):
     (tmp_path / name).write_bytes(content.encode(encoding))
     (tmp_path / f"{name}.gz").write_bytes(gzip.compress(content.encode(encoding)))
@@ -163,7 +163,16 @@ def test_a_corpus_that_changes_its_encoding_is_refused(tmp_path):
         read(tmp_path / "a.csv")
 
 
-@pytest.mark.parametrize("heading", ["text;label;notes, if any", 'text;label;"a, b"', '"text";"label";"a, b"'])
+@pytest.mark.parametrize(("encoding", "warnings"), [("utf-8", 0), ("utf-16", 0), ("cp1251", 1)])
+def test_a_guessed_code_page_is_named_once(tmp_path, caplog, encoding, warnings):
+    (tmp_path / "a.tsv").write_bytes("text\tlabel\nВчера вечером мы играли в шахматы\tyes\n".encode(encoding))
+    read(tmp_path / "a.tsv")
+    assert [f"a.tsv is not UTF-8, and was read as {encoding}" in line for line in caplog.messages] == [True] * warnings
+
+
+@pytest.mark.parametrize(
+    "heading", ["text;label;notes (who, when, where, why)", 'text;label;"a, b"', '"text";"label";"a, b"']
+)
 def test_a_comma_in_a_heading_is_not_the_delimiter(tmp_path, heading):
     (tmp_path / "a.csv").write_text(f"{heading}\nchess, at last;yes;\n")
     assert read(tmp_path / "a.csv") == [("chess, at last", True)]
