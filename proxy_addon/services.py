@@ -29,7 +29,7 @@ from proxy_addon.sinks.log import LogSink
 
 
 class Services:
-    """One for each worker. Every exchange is counted and logged, and goes to `sinks` as well."""
+    """One for each worker. The counters and the log are always among its sinks; the argument gives any others."""
 
     def __init__(
         self,

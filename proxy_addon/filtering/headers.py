@@ -1,6 +1,6 @@
 """HTTP headers, and the few that Lexgate changes, each because it would let a page go unread."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from model.text.codings import READABLE_CODINGS
 
@@ -24,8 +24,8 @@ class Headers:
             self._values[name] = value
 
     @classmethod
-    def of(cls, fields: Mapping[str, str]) -> "Headers":
-        return cls((name.encode(), value.encode("latin-1")) for name, value in fields.items())
+    def of(cls, fields: Iterable[tuple[str, str]]) -> "Headers":
+        return cls((name.encode("latin-1"), value.encode("latin-1")) for name, value in fields)
 
     def __contains__(self, name: str) -> bool:
         return name.encode() in self._values

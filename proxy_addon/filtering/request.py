@@ -109,8 +109,8 @@ def is_for_lexgate(rules: Rules, request: RequestInfo, *, accepts_reports: bool 
     """Whether Lexgate answers this itself, so that a front end need look up neither the user nor the host."""
     if normal_host(request.host) == OWN_HOST or (accepts_reports and request.path == REPORT_PATH):
         return True
-    # A device behind a gateway cannot look our name up, but it can visit the gateway's port. Behind a balancer, a
-    # direct request that we forwarded would come back in under this machine's address.
+    # A request made directly to our port gets our site in two cases. On a gateway, devices cannot resolve OWN_HOST.
+    # Behind a balancer, its Host header names the balancer, so forwarding it would loop back to us.
     return request.is_direct and (request.is_transparent or bool(rules.settings.proxy.balancers))
 
 
@@ -158,15 +158,16 @@ def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime) -
 def _destination(request: RequestInfo) -> Destination:
     headers = request.headers
     names = {request.host, request.authority, request.sni, *headers.get("host").split(",")} - {""}
-    are_proven = True
+    names_are_proven = True
     if request.is_transparent:
-        # Over HTTPS the site's certificate must bear the SNI. Over HTTP we connect to where the name leads.
-        are_proven = bool(request.host_addresses if needs_host_addresses(request) else request.sni)
+        # An allow rule applies only if the request will really reach the site that it names. Over HTTPS the site's
+        # certificate must bear the SNI. Over HTTP we connect to where the name resolves, if it does.
+        names_are_proven = bool(request.host_addresses if needs_host_addresses(request) else request.sni)
         names.discard(request.original_destination)
-        if not (are_proven and names):
+        if not (names_are_proven and names):
             names |= {request.original_destination} - {""}
     media_types = headers.get("content-type") + headers.get("accept")
-    return Destination(frozenset(map(normal_host, names)), request.path, media_types, are_proven)
+    return Destination(frozenset(map(normal_host, names)), request.path, media_types, names_are_proven)
 
 
 def _after_fault(rules: Rules, exchange: Exchange, fault: Exception) -> Decision:

@@ -48,7 +48,7 @@ class State(enum.Enum):
 
 
 class ResponseFilter:
-    """Each `on_` method takes an event and gives a command. None raises: a bug of ours falls under `on_unreadable`."""
+    """The `on_` methods take the events, and give commands. They never raise: a bug falls under `on_unreadable`."""
 
     def __init__(self, rules: Rules, forward: Forward) -> None:
         self._rules = rules
@@ -117,7 +117,7 @@ class ResponseFilter:
     def on_memory_pressure(self) -> Command:
         """A held body is judged early. A released one can only stop being read."""
         if self._state is State.STREAMING and self._scan:
-            self._give_up(self._rules.unreadable("too many large pages are being read at once"))
+            self._stop_reading_unless_blocked(self._rules.unreadable("too many large pages are being read at once"))
         return self.on_timer()
 
     def on_truncated(self) -> Command:
@@ -134,7 +134,7 @@ class ResponseFilter:
         if OUT_OF_BOUNDS in message:
             self._verdict = block(Reason.LOCAL_ADDRESS)  # for log-only groups too
             return self._replace(BlockPage())
-        self._settle(allow(Reason.NO_RESPONSE, detail=message))
+        self._stop_reading(allow(Reason.NO_RESPONSE, detail=message))
         return self._replace(UnreachablePage(message))
 
     def on_fault(self, fault: Exception) -> Command:
@@ -143,12 +143,10 @@ class ResponseFilter:
         self._record_fault(fault)
         return self._stop_holding(ended=False)
 
-    def skip(self) -> bool:
-        """For a dry run: end here, if no response could change the verdict."""
-        if not self._address.thresholds:
-            self._settle(allow(Reason.NO_CATEGORY))
-            self._state = State.DONE
-        return self._state is State.DONE
+    def on_not_sent(self) -> None:
+        """A dry run has left the request unsent, as there is no category to read the page for."""
+        self._state = State.DONE
+        self._stop_reading(allow(Reason.NO_CATEGORY))
 
     def close(self) -> Exchange:
         """Give the exchange as it ends, and free the memory."""
@@ -161,21 +159,21 @@ class ResponseFilter:
         status, headers = response.status, response.headers
         media = parse_content_type(headers.get("content-type"))
         if status == 101:
-            self._settle(allow(Reason.WEBSOCKET))
+            self._stop_reading(allow(Reason.WEBSOCKET))
         elif self._forwarded.request.method == "HEAD" or status in (204, 304) or headers.get("content-length") == "0":
-            self._settle(allow(Reason.NO_BODY))
+            self._stop_reading(allow(Reason.NO_BODY))
         elif is_dns_over_https(headers.get("content-type")):
-            self._settle(block(Reason.DNS_OVER_HTTPS))
+            self._stop_reading(block(Reason.DNS_OVER_HTTPS))
         elif media.kind is Kind.OTHER:
-            self._settle(allow(Reason.NOT_TEXT))
+            self._stop_reading(allow(Reason.NOT_TEXT))
         elif not self._address.thresholds:
-            self._settle(allow(Reason.NO_CATEGORY))
+            self._stop_reading(allow(Reason.NO_CATEGORY))
         else:
             codings = parse_codings(headers.get("content-encoding") + "," + headers.get("transfer-encoding"))
             self._scan, self._was_read = ContentScan(self._rules, self._address.thresholds, media, codings), True
             if status == 206 and not ranges.is_whole(headers.get("content-range")):
                 if ranges.is_past_ceiling(headers.get("content-range")):
-                    self._settle(allow(Reason.CEILING))
+                    self._stop_reading(allow(Reason.CEILING))
                 elif media.kind in (Kind.UNLABELLED, Kind.PLAIN) and not codings:
                     self._is_unsniffed_slice = True  # Servers label unknown files, video too, as plain text.
                 else:
@@ -189,7 +187,7 @@ class ResponseFilter:
                 self._is_unsniffed_slice = False
                 # A slice of UTF-16 text has no byte-order mark to know it by, only its zeros.
                 if looks_binary(data) and data.count(0) < len(data) // 3:
-                    self._settle(allow(Reason.NOT_TEXT))
+                    self._stop_reading(allow(Reason.NOT_TEXT))
                 else:
                     self._want_whole()
             if self._scan:
@@ -198,7 +196,7 @@ class ResponseFilter:
     def _want_whole(self) -> None:
         """A slice may be too small to judge."""
         if self._has_refetched or self._state is not State.HOLDING or self._forwarded.request.method != "GET":
-            self._give_up(self._rules.unreadable("the server sends only a part of the page"))
+            self._stop_reading_unless_blocked(self._rules.unreadable("the server sends only a part of the page"))
         else:
             self._wants_whole, self._scan = True, None
 
@@ -231,26 +229,26 @@ class ResponseFilter:
         """Bring the verdict up to date with what has been read."""
         if scan := self._scan:
             with self._failure_policy():
-                self._record(scan.judge(ended=ended))
+                self._update_verdict(scan.judge(ended=ended))
                 if ended or self._verdict.blocked or scan.reader.stopped:
                     self._scan, self._page = None, scan.page_text()
 
-    def _record(self, verdict: Verdict) -> None:
+    def _update_verdict(self, verdict: Verdict) -> None:
         """What the address decided stands, unless the response itself is blocked."""
         verdict = as_enforced(verdict, self._rules, self._address.group)
         self._verdict = verdict if verdict.blocked else self._address.verdict or verdict
 
-    def _settle(self, verdict: Verdict) -> None:
-        self._record(verdict)
+    def _stop_reading(self, verdict: Verdict) -> None:
+        self._update_verdict(verdict)
         self._scan = None
 
-    def _give_up(self, verdict: Verdict) -> None:
+    def _stop_reading_unless_blocked(self, verdict: Verdict) -> None:
         if not self._verdict.blocked:
-            self._settle(verdict)
+            self._stop_reading(verdict)
 
     def _record_fault(self, fault: Exception) -> None:
         self._fault = fault
-        self._give_up(self._rules.after_fault(fault))
+        self._stop_reading_unless_blocked(self._rules.after_fault(fault))
 
     @contextmanager
     def _failure_policy(self) -> Iterator[None]:

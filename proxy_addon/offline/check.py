@@ -98,7 +98,7 @@ class SimulatedClient:
         outcome = self._decide(_FILE_REQUEST)
         if isinstance(outcome, Forward):
             response_filter, body = ResponseFilter(self.rules, outcome), iter(lambda: stream.read(PIECE), b"")
-            judge_response(response_filter, ResponseInfo(200, Headers.of(headers)), body)
+            judge_response(response_filter, ResponseInfo(200, Headers.of(headers.items())), body)
             outcome = response_filter.close()
         log_fault(outcome)
         return outcome

@@ -1,9 +1,8 @@
 """Taking a file or an address through `filtering`, as the proxy would take a request."""
 
+import http.client
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-
-import httpx
 
 from model.support import http_client
 from model.support.errors import UserError
@@ -77,29 +76,25 @@ class _Fetch:
             guard=guard,
             before_request=self._before_request,
         ) as response:
-            head = ResponseInfo(response.status_code, Headers(response.headers.raw))
+            head = ResponseInfo(response.status, Headers.of(response.getheaders()))
             self._is_refetch = isinstance(judge_response(self._filter, head, _body_so_far(response)), RefetchWhole)
-        return self.run(str(response.url), roots, guard) if self._is_refetch else self._filter.close()
+        return self.run(response.url, roots, guard) if self._is_refetch else self._filter.close()
 
-    def _before_request(self, request: httpx.Request) -> None:
-        url = request.url
-        host, port = url.raw_host.decode(), http_client.port_of(url)
-        headers = Headers(request.headers.raw)
-        forward = self._decide(RequestInfo("GET", str(url), url.scheme, host, port, url.raw_path.decode(), headers))
+    def _before_request(self, hop: http_client.Hop) -> None:
+        headers = Headers.of(hop.headers.items())
+        forward = self._decide(RequestInfo("GET", hop.url, hop.scheme, hop.host, hop.port, hop.path, headers))
         if isinstance(forward, Exchange):
             raise _EndedEarly(forward)
         if not self._is_refetch:  # A filter asks only once for the whole, so the same one must see the answer.
             self._filter = ResponseFilter(self._rules, forward)
-        if self._filter.skip():
+        if not forward.address.thresholds:  # With no category to read for, the page could change nothing.
+            self._filter.on_not_sent()
             raise _EndedEarly(self._filter.close())
-        if forward.path:
-            request.url = url.copy_with(raw_path=forward.path.encode())
-        for name, value in forward.header_edits.items():
-            request.headers.pop(name, None)
-            request.headers.update({} if value is None else {name: value})
-        request.extensions[http_client.RESOLVE_AS] = forward.resolve_as
+        hop.path, hop.resolve_as = forward.path or hop.path, forward.resolve_as
+        # We send none of the headers that an edit removes.
+        hop.headers |= {name: value for name, value in forward.header_edits.items() if value is not None}
 
 
-def _body_so_far(response: httpx.Response) -> Iterator[bytes]:
-    with suppress(httpx.HTTPError):  # As in the proxy, what came before a fault is judged.
-        yield from http_client.raw_body(response, _TIMEOUT)
+def _body_so_far(response: http.client.HTTPResponse) -> Iterator[bytes]:
+    with suppress(OSError, http.client.HTTPException):  # As in the proxy, what came before a fault is judged.
+        yield from http_client.read_body(response, _TIMEOUT)

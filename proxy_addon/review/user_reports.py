@@ -26,14 +26,15 @@ from proxy_addon.config.schema import ReviewSettings
 from proxy_addon.filtering.exchange import Exchange
 from proxy_addon.filtering.verdict import Reason
 from proxy_addon.net.addresses import Address
-from proxy_addon.review.queue import MAX_REPORTS_PER_HOUR, ReviewItem, ReviewQueue
+from proxy_addon.review.queue import ReviewItem, ReviewQueue
 
 logger = logging.getLogger("lexgate")
 
 # A report later than TEXT_SECONDS carries only the address. After BUTTON_SECONDS the button no longer works.
 TEXT_SECONDS, BUTTON_SECONDS = 15 * 60, 24 * 3600
-# The database keeps the real limit, for all workers. This one keeps a flood from reaching it.
-_FLOOD = RateLimitItemPerMinute(2 * MAX_REPORTS_PER_HOUR)
+# The database keeps the real limit, for all workers. This one keeps a flood from reaching it. Its window is short,
+# since the limiter keeps an entry for each address until then, and an IPv6 device can take any number.
+_FLOOD = RateLimitItemPerMinute(20)
 _DISPUTABLE = frozenset({Reason.CONTENT, Reason.LISTED, Reason.BLOCKED_SITE, Reason.NOT_ALLOWED, Reason.UNREADABLE})
 
 

@@ -79,6 +79,7 @@ def test_a_proxy_worker_loads_no_training_library():
     [
         ("http://lexgate.test/blocked", "BLOCK test page"),
         ("https://lexgate.test/", "ALLOW own page"),
+        ("http://i❤.x.com/", "BLOCK listed"),
         ("http://127.0.0.1:25/", "BLOCK port"),
         ("https://127.0.0.1:22/", "BLOCK port"),
         # The proxy cannot see the path inside a connection that it does not decrypt.

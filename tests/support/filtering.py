@@ -68,7 +68,7 @@ def request(line, headers=None, **fields):
     path = "" if method == ["CONNECT"] else url.removeprefix(f"{parts.scheme}://{parts.netloc}")
     port = parts.port or (443 if parts.scheme == "https" else 80)
     return RequestInfo(
-        *method or ["GET"], url, parts.scheme, parts.hostname, port, path, Headers.of(headers or {}), **fields
+        *method or ["GET"], url, parts.scheme, parts.hostname, port, path, Headers.of((headers or {}).items()), **fields
     )
 
 

@@ -59,7 +59,7 @@ class FilteredStream(OriginStream):
             yield from self._abort()
 
     def shed(self) -> None:
-        """The budget calls this from another stream's turn, and mitmproxy takes our commands only in our own."""
+        """The budget calls this while another stream runs. A stream can send only while it handles its own event."""
         if self._hold_timer:
             self._is_under_pressure = True
             self._hold_timer.wake_now()
@@ -164,7 +164,8 @@ class FilteredStream(OriginStream):
             case RefetchWhole() if not has_started:
                 self._stop_holding()
                 yield from self.refetch_whole()
-            case Abort() | Replace() | RefetchWhole():  # The last two, if another addon has started the response.
+            # If another addon has started to stream the response, it is too late to replace it or ask again.
+            case Abort() | Replace() | RefetchWhole():
                 yield from self._abort()
             case _:
                 assert_never(command)

@@ -22,7 +22,7 @@ def test_nothing_outside_filtering_sets_a_verdict():
 
 
 def test_no_library_of_filterings_brings_a_framework_in():
-    frameworks = {"httpx", "jinja2", "mitmproxy", "sqlalchemy", "starlette"}
+    frameworks = {"jinja2", "mitmproxy", "sqlalchemy", "starlette"}
     modules = [f"proxy_addon.filtering.{path.stem}" for path in (ROOT / "proxy_addon" / "filtering").glob("[a-z]*.py")]
     script = f"import sys, {', '.join(modules)}; print({frameworks} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -25,7 +25,7 @@ LARGE, VIDEO = GOOD.ljust(HOLD_BYTES + 1), bytes(range(256)) * 8
 
 def head(content_type="text/html; charset=utf-8", status=200, **more):
     fields = {"content-type": content_type} | {name.replace("_", "-"): value for name, value in more.items()}
-    return ResponseInfo(status, Headers.of(fields))
+    return ResponseInfo(status, Headers.of(fields.items()))
 
 
 def a_slice(content_type="text/html", content_range="bytes 0-9/5000"):
