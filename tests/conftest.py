@@ -10,6 +10,8 @@ _STATE_HOME = tempfile.TemporaryDirectory(prefix="lexgate-tests-")
 os.environ["XDG_STATE_HOME"] = _STATE_HOME.name
 for _name in ("LEXGATE_STATE_DIR", "LEXGATE_CONFIG"):
     os.environ.pop(_name, None)
+# pytest's workers already use every core, so NumPy's own threads would only compete with them.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
