@@ -19,6 +19,8 @@ from urllib.parse import quote, urlsplit
 import certifi
 from ada_url import idna_to_ascii
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
 Guard = Callable[[str, int], None]
 """Is shown each address and port that a name resolves to before any is dialled, and raises to refuse them."""
 
@@ -59,9 +61,9 @@ class Hop:
         parts = urlsplit(url)
         host = parts.hostname or ""
         host = host if host.isascii() else idna_to_ascii(host).decode()
-        if parts.scheme not in ("http", "https") or not host:
+        if parts.scheme not in _DEFAULT_PORTS or not host:
             raise AddressError("not an http:// or https:// address")
-        port = parts.port or (443 if parts.scheme == "https" else 80)
+        port = parts.port or _DEFAULT_PORTS[parts.scheme]
         path = quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe="%/:=&?~+!$,;'@()*[]")
         return cls(url, parts.scheme, host, port, path, dict(headers))
 
@@ -146,7 +148,7 @@ class _GuardedHandler(urllib.request.AbstractHTTPHandler):
 
         def connection(*_: Any, **__: Any) -> http.client.HTTPConnection:
             opened = http.client.HTTPConnection(hop.host, hop.port)
-            opened.default_port = 443 if hop.scheme == "https" else 80
+            opened.default_port = _DEFAULT_PORTS[hop.scheme]
             opened.sock = self._dial(hop, request.timeout)
             if hop.scheme == "https":
                 try:
