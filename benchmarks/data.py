@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from model.category import BUILTIN, load_model
+from model.catalogue import builtin_models
+from model.category import load_model
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.rules.loader import load_rules
 
@@ -15,7 +16,7 @@ DEFAULT_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 def built_in_rules() -> Rules:
     """The shipped models, even where this computer's own proxy uses retrained ones."""
-    return load_rules(only=[load_model(f"builtin:{name}") for name in BUILTIN])
+    return load_rules(only=[load_model(f"builtin:{name}") for name in builtin_models()])
 
 
 def records(data: Path, name: str) -> list[dict[str, Any]]:

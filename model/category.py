@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from model.catalogue import builtin_path
 from model.support.errors import UserError
 from model.support.files import write_atomically
 from model.text import RULES_VERSION
@@ -19,8 +20,6 @@ FORMAT = "lexgate-model"
 FORMAT_VERSION = 1
 ATTRIBUTE_KINDS = ("word", "word_pair")
 CATEGORY_NAME = r"^[a-z][a-z0-9_-]{0,39}$"
-BUILTIN = ("violence", "social_networks")
-BUILTIN_FOLDER = Path(__file__).parent / "builtin"
 _MAX_FILE_BYTES = 32 << 20
 
 Ranker = Literal["weighted", "lexicographic"]
@@ -159,9 +158,10 @@ def locate(source: Path | str) -> Path:
     name = str(source).removeprefix("builtin:")
     if name == str(source):
         return Path(source)
-    if name not in BUILTIN:
-        raise UserError(f"{source}: no such built-in model. Use " + " or ".join(f"builtin:{n}" for n in BUILTIN) + ".")
-    return BUILTIN_FOLDER / f"{name}.json"
+    try:
+        return builtin_path(name)
+    except ValueError as error:
+        raise UserError(f"{source}: {error}.") from None
 
 
 def _refuse_unknown(path: Path | str, fields: dict[str, Any]) -> None:

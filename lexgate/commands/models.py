@@ -10,6 +10,7 @@ from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
+    from model.catalogue import CatalogueEntry
     from proxy_addon.rules.models_in_use import ModelInUse
 
 
@@ -19,14 +20,18 @@ def models(
     state_dir: StateDir = DEFAULT_STATE_DIR,
     words: Annotated[int, typer.Option(min=1, help="How many of its attributes to show.")] = 30,
 ) -> None:
-    """List the models in use, or show one."""
-    from proxy_addon.rules.models_in_use import models_in_use
+    """List the models in use and the categories that could be turned on, or show one model."""
+    from proxy_addon.config.file import load_settings
+    from proxy_addon.rules.models_in_use import models_in_use, not_in_use
 
-    found = models_in_use(settings_file(config), state_dir, model, print_error)
+    settings = load_settings(settings_file(config))
+    found = models_in_use(settings, state_dir, model, print_error)
     headings = ["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]
     print_table([headings, *map(_row, found)])
     if model is not None:
         _print_attributes(found[0], words)
+    elif unused := not_in_use(settings):
+        _print_unused(unused, settings.category_names)
 
 
 def _row(in_use: "ModelInUse") -> list[str]:
@@ -34,6 +39,17 @@ def _row(in_use: "ModelInUse") -> list[str]:
     thresholds = (f"{model.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
     about = model.category, model.version, model.ranker, str(len(model.attributes)), " ".join(model.languages)
     return [*about, *thresholds, in_use.source + ", retrained" * in_use.is_retrained]
+
+
+def _print_unused(entries: list["CatalogueEntry"], on: frozenset[str]) -> None:
+    rows = [["Not in use", "Covers", "To turn it on, write under [categories.NAME]"]]
+    for entry in entries:
+        first = "  # after making it with `lexgate train`" * entry.must_be_trained
+        only_lists = "  # it has only lists now" * (entry.name in on)
+        rows.append([entry.name, entry.covers, entry.setting + first + only_lists])
+    print()
+    print_table(rows)
+    print("A group that has a `block` line must name the category there too.")
 
 
 def _print_attributes(in_use: "ModelInUse", count: int) -> None:

@@ -7,6 +7,7 @@ from pydantic import (
     ValidationError,
 )
 
+from model.catalogue import CATALOGUE
 from model.support.errors import UserError
 from model.text.encoding import read_text
 from proxy_addon.config.errors import explain
@@ -20,7 +21,8 @@ _MAX_FILE_BYTES = 4 << 20
 def load_settings(path: Path | None) -> Settings:
     """Read a settings file, or give the defaults if there is none."""
     if path is None:
-        return Settings()
+        on = {name: {"model": "builtin"} for name, entry in CATALOGUE.items() if entry.without_settings}
+        return Settings.model_validate({"categories": on})
     try:
         fields = tomllib.loads(read_text(path, _MAX_FILE_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

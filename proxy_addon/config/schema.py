@@ -20,7 +20,8 @@ from pydantic import (
     model_validator,
 )
 
-from model.category import BUILTIN, CATEGORY_NAME, Strictness
+from model.catalogue import CATALOGUE, builtin_path
+from model.category import CATEGORY_NAME, Strictness
 from proxy_addon.config.errors import suggest
 from proxy_addon.config.schedule import WeeklyTimes, parse_times
 from proxy_addon.net.addresses import Endpoint, Network, parse_endpoint
@@ -59,6 +60,23 @@ def _beside_the_file(value: str, info: ValidationInfo) -> str:
     if value.startswith(("builtin:", "http://", "https://")) or not info.context:
         return value
     return str(info.context["folder"] / Path(value).expanduser())
+
+
+def _model_source(value: str) -> str:
+    if value.startswith("builtin:"):
+        builtin_path(value.removeprefix("builtin:"))
+    return value
+
+
+def _name_builtin_models(categories: object, info: ValidationInfo) -> object:
+    """Turn `builtin` into `builtin:NAME`, unless a file beside the settings has that name, which it meant before."""
+    if not isinstance(categories, dict) or (info.context and (info.context["folder"] / "builtin").is_file()):
+        return categories
+    return categories | {
+        name: keys | {"model": f"builtin:{name}"}
+        for name, keys in categories.items()
+        if isinstance(keys, dict) and keys.get("model") == "builtin"
+    }
 
 
 def _one_or_many(value: object) -> object:
@@ -170,7 +188,7 @@ class ListSettings(_Section):
 
 class CategorySettings(_Section):
     strictness: Strictness = "standard"
-    model: Annotated[str, AfterValidator(_beside_the_file)] | None = None
+    model: Annotated[str, AfterValidator(_model_source), AfterValidator(_beside_the_file)] | None = None
     lists: tuple[
         Annotated[ListSettings, BeforeValidator(lambda v: {"source": v} if isinstance(v, str) else v)], ...
     ] = ()
@@ -206,21 +224,28 @@ class Settings(_Section):
     review: ReviewSettings = ReviewSettings()
     console: ConsoleSettings = ConsoleSettings()
     metrics: MetricsSettings = MetricsSettings()
-    categories: dict[Annotated[str, AfterValidator(_category_name)], CategorySettings] = Field(default_factory=dict)
+    categories: Annotated[
+        dict[Annotated[str, AfterValidator(_category_name)], CategorySettings], BeforeValidator(_name_builtin_models)
+    ] = Field(default_factory=dict)
     users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()
 
     @property
+    def model_sources(self) -> dict[str, str]:
+        """Where each category's model is."""
+        shipped = {name: f"builtin:{name}" for name, entry in CATALOGUE.items() if entry.in_every_install}
+        return shipped | {name: category.model for name, category in self.categories.items() if category.model}
+
+    @property
     def category_names(self) -> frozenset[str]:
-        return frozenset({*BUILTIN, *self.categories})
+        return frozenset({*self.model_sources, *self.categories})
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         for name, category in self.categories.items():
-            if not (name in BUILTIN or category.model or category.lists):
-                raise ValueError(
-                    f'categories.{name}: this category has no model and no lists. Add model = "{name}.json"'
-                )
+            if not (name in self.model_sources or category.lists):
+                fix = CATALOGUE[name].how_to_turn_on if name in CATALOGUE else f'Add model = "{name}.json"'
+                raise ValueError(f"categories.{name}: this category has no model and no lists. {fix}")
         for number, group in enumerate(self.groups):
             place, earlier = f"groups[{number}]", self.groups[:number]
             if any(other.name == group.name for other in earlier):
@@ -235,9 +260,16 @@ class Settings(_Section):
                 )
             named = {"block": group.block, "strictness": group.strictness if isinstance(group.strictness, dict) else ()}
             for key, names in (named | {f"schedule[{n}].block": p.block for n, p in enumerate(group.schedule)}).items():
-                _must_be_known(f"{place}.{key}", names or (), self.category_names, "category")
+                _must_be_on(f"{place}.{key}", names or (), self.category_names)
             _must_be_known(f"{place}.users", group.users or (), self.users, "user")
         return self
+
+
+def _must_be_on(place: str, names: Collection[str], on: Collection[str]) -> None:
+    for name in names:
+        if name in CATALOGUE and name not in on:
+            raise ValueError(f"{place}: the category {name!r} is not turned on. {CATALOGUE[name].how_to_turn_on}")
+    _must_be_known(place, names, {*on, *CATALOGUE}, "category")
 
 
 def _must_be_known(place: str, names: Iterable[str], known: Collection[str], kind: str) -> None:

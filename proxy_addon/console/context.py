@@ -11,8 +11,9 @@ from urllib.parse import urlencode
 import jinja2
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
+from model.catalogue import display_name
 from model.support.errors import UserError, printable
-from proxy_addon.console.labels import REASONS, named
+from proxy_addon.console.labels import REASONS
 from proxy_addon.console.sessions import Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
@@ -39,7 +40,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.globals |= {"link": _link, "REASONS": REASONS}
-TEMPLATES.filters |= {"count": "{:,}".format, "named": named}
+TEMPLATES.filters |= {"count": "{:,}".format, "named": display_name}
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Display names for reasons and categories."""
+"""Display names for reasons."""
 
 from proxy_addon.filtering.verdict import Reason
 
@@ -37,7 +37,3 @@ UNREAD = (
     Reason.WEBSOCKET,
     Reason.NOT_TEXT,
 )
-
-
-def named(category: str) -> str:
-    return category.replace("_", " ").capitalize()

@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 
+from model.catalogue import display_name
 from model.text.media import Kind, parse_content_type
 from proxy_addon.filtering.exchange import Exchange
 from proxy_addon.filtering.messages import RequestInfo
@@ -31,6 +32,7 @@ _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
 )
+_TEMPLATES.filters["named"] = display_name
 WORDING: dict[str, dict[str, Any]] = tomllib.loads((_FOLDER / "wording.toml").read_text(encoding="utf-8"))
 _LANGUAGE = re.compile(r"\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]*)?))?")
 _HEADERS = {

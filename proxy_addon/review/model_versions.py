@@ -16,7 +16,6 @@ from model.support.errors import UserError
 from model.text.encoding import read_text
 from proxy_addon.config.errors import suggest
 from proxy_addon.config.schema import Settings
-from proxy_addon.rules.loader import model_sources
 from proxy_addon.rules.overrides import root_of
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import models
@@ -44,7 +43,7 @@ class ModelVersion:
 
 class ModelVersions:
     def __init__(self, database: Database, settings: Settings, category: str) -> None:
-        sources = model_sources(settings)
+        sources = settings.model_sources
         if category not in sources:
             raise UserError(f"there is no model for {category!r}. {suggest(category, sources)}")
         self._database = database

@@ -2,15 +2,16 @@
 
 import math
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from model.category import BUILTIN, BUILTIN_FOLDER, CategoryModel, Strictness, locate
+from model.catalogue import BUILTIN_FOLDER, CATALOGUE
+from model.category import CategoryModel, Strictness, locate
 from model.scoring import Scorer
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
-from proxy_addon.config.schema import CategorySettings, GroupSettings, Settings
+from proxy_addon.config.schema import CategorySettings, GroupSettings, ListSettings, Settings
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.safesearch import Engine, SearchEngines
 from proxy_addon.lists.compiler import files_of
@@ -21,7 +22,6 @@ from proxy_addon.net.site_patterns import parse_site
 from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
 
 _DATA = Path(__file__).parent / "data"
-_ADULT_WORDS = ("adult", "porn", "nsfw")
 
 
 def load_rules(
@@ -40,9 +40,11 @@ def load_rules(
     models, lists, warnings = list(only), [], list[str]()
     reading(overrides_path(state_dir))
     overrides = Overrides() if only else read_overrides(state_dir)
-    for name, source in () if only else model_sources(settings).items():
+    sources = {} if only else settings.model_sources
+    for name, source in sources.items():
         reading(locate(source))
         models.append(overrides.model_for(name, source, state_dir, warnings.append))
+    listed: list[tuple[str, ListSettings]] = []
     for name, category in () if only else settings.categories.items():
         for entry in category.lists:
             path = local_path(entry, state_dir)
@@ -51,15 +53,12 @@ def load_rules(
             if entry.is_remote and not path.exists():
                 warnings.append(f"The {name} list {entry.source} is not downloaded yet. Run: lexgate lists")
             else:
-                lists.append((name, load_list(entry, name, state_dir)))
-    described = [f"{name} {Path(loaded.source).name}".lower() for name, loaded in lists if loaded.entries]
-    if not any(word in text for word in _ADULT_WORDS for text in described):
-        warnings.append("No adult list is loaded, so pornography is NOT blocked. `lexgate init` subscribes to one.")
+                lists.append((name, loaded := load_list(entry, name, state_dir)))
+                listed += [(name, entry)] if loaded.entries else []
+    warnings += () if only else _coverage_warnings(sources, listed)
 
     known = frozenset(model.category for model in only) or settings.category_names
-    built_in = (
-        [] if only else [("social_networks", "the built-in list", _sites_in(BUILTIN_FOLDER / "social_networks.txt"))]
-    )
+    built_in = () if only else _builtin_lists(sources)
     return Rules(
         settings,
         Scorer(models),
@@ -75,10 +74,26 @@ def load_rules(
     )
 
 
-def model_sources(settings: Settings) -> dict[str, str]:
-    """Where each category's model is."""
-    named = {name: category.model for name, category in settings.categories.items() if category.model}
-    return {name: f"builtin:{name}" for name in BUILTIN} | named
+def _builtin_lists(sources: dict[str, str]) -> Iterator[tuple[str, str, SiteSet]]:
+    for name, entry in CATALOGUE.items():
+        if entry.sites and (entry.in_every_install or sources.get(name) == f"builtin:{name}"):
+            yield name, "the built-in list", _sites_in(BUILTIN_FOLDER / entry.sites)
+
+
+def _coverage_warnings(sources: dict[str, str], listed: list[tuple[str, ListSettings]]) -> Iterator[str]:
+    """`listed` has the lists that are loaded and not empty, each with its category."""
+    models = " ".join(f"{name} {Path(source).name}" for name, source in sources.items()).lower()
+    lists = " ".join(f"{name} {Path(one.source).name} {one.folder or ''}" for name, one in listed).lower()
+    for name, entry in CATALOGUE.items():
+        if not (warning := entry.warning) or any(word in lists for word in warning.known_as):
+            continue
+        if any(word in models for word in warning.known_as):
+            yield (
+                f"No {name} list is loaded, so {warning.subject} is recognised only by its words, and a site with "
+                "little text passes. The settings that `lexgate init` writes have a list."
+            )
+        else:
+            yield f"No {name} list or model is loaded, so {warning.subject} is NOT blocked. {entry.how_to_turn_on}."
 
 
 def _group(

@@ -23,7 +23,7 @@ def test_doctor_end_to_end(tmp_path):
         command = "doctor", "--state-dir", proxy.state, "--listen", f"127.0.0.1:{proxy.port}"
         running = lexgate(*command)
     assert running.returncode == 0 and "was fetched, read and blocked" in running.stdout
-    assert "pornography is NOT blocked" in running.stdout and "pornography is NOT blocked" in proxy.output
+    assert "No adult list is loaded" in running.stdout and "No adult list is loaded" in proxy.output
     stopped = lexgate(*command)
     assert stopped.returncode == 1 and "Result: FAILED" in stopped.stdout
 

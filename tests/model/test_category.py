@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.category import BUILTIN_FOLDER, load_model, save_model
+from model.catalogue import BUILTIN_FOLDER
+from model.category import load_model, save_model
 from model.support.errors import UserError
 
 SHIPPED = (BUILTIN_FOLDER / "violence.json").read_text(encoding="utf-8")

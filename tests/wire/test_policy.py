@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from model.category import BUILTIN_FOLDER
+from model.catalogue import BUILTIN_FOLDER
 from tests.support.proxy import Proxy, lexgate, read_head, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 

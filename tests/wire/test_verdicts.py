@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from model.category import BUILTIN, load_model
+from model.catalogue import builtin_models
+from model.category import load_model
 from tests.support.samples import BAD, BAD_PT, GOOD, page
 from training.features.vocabulary import is_sensitive
 
@@ -88,7 +89,7 @@ def test_padding_does_not_clear_a_violent_article(proxy, origin, text, padding):
     assert proxy.get(origin.serve(f"{padding}{page(text)}{padding}".encode())).status == 403
 
 
-@pytest.mark.parametrize("category", BUILTIN)
+@pytest.mark.parametrize("category", builtin_models())
 def test_no_name_or_identity_counts(category):
     attributes = load_model(f"builtin:{category}").attributes
     words = {word for attribute in attributes for term in attribute.terms for word in term.split()}

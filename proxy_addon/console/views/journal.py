@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
+from model.catalogue import display_name
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
-from proxy_addon.console.labels import named
 from proxy_addon.console.views.overview import PERIODS
 from proxy_addon.console.views.sites import allow_form
 from proxy_addon.journal.query import JournalQuery, Search, parse_since
@@ -42,7 +42,7 @@ def search(context: RequestContext) -> Response:
         choice={name: context[name] for name in ("q", "period", *_FILTERS)},
         periods=PERIODS,
         groups=[(name, name) for name in group_names(context.rules)],
-        categories=[(name, named(name)) for name in sorted(context.rules.settings.category_names)],
+        categories=[(name, display_name(name)) for name in sorted(context.rules.settings.category_names)],
         settings=context.rules.settings.journal,
     )
 

@@ -36,7 +36,7 @@ from proxy_addon.rules.loader import load_rules
         ),
         ("[gateway]\ninterfaces = ['a\" } accept']", "is not the name of an interface"),
         ("[proxy\n", "line 1"),
-        ("[categories.games]", "categories.games: this category has no model"),
+        ("[categories.chess]", 'categories.chess: this category has no model and no lists. Add model = "chess.json"'),
     ],
 )
 def test_an_error_names_the_place_and_the_fix(tmp_path, text, message):

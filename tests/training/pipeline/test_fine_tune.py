@@ -106,5 +106,5 @@ def test_train_with_a_base_needs_no_corpus_and_never_overwrites_its_base(tmp_pat
     assert "can be retrained" in lexgate("train", *options, "--out", second).stderr
     assert (
         "no such built-in"
-        in lexgate("train", labels, "--category", "games", "--base", "builtin", "--out", second).stderr
+        in lexgate("train", labels, "--category", "chess", "--base", "builtin", "--out", second).stderr
     )
