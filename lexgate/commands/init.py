@@ -14,5 +14,5 @@ def init(
     from proxy_addon.setup.preset import write_preset
 
     write_preset(preset, config)
-    print(f"Wrote {config}. Next, download the adult list and start the proxy:")
+    print(f"Wrote {config}. Next, download the lists and start the proxy:")
     print(f"  lexgate lists --config {config}\n  lexgate run --config {config}")

@@ -11,6 +11,7 @@ from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from model.catalogue import CatalogueEntry
+    from proxy_addon.config.schema import Settings
     from proxy_addon.rules.models_in_use import ModelInUse
 
 
@@ -31,7 +32,7 @@ def models(
     if model is not None:
         _print_attributes(found[0], words)
     elif unused := not_in_use(settings):
-        _print_unused(unused, settings.category_names)
+        _print_unused(unused, settings)
 
 
 def _row(in_use: "ModelInUse") -> list[str]:
@@ -41,12 +42,14 @@ def _row(in_use: "ModelInUse") -> list[str]:
     return [*about, *thresholds, in_use.source + ", retrained" * in_use.is_retrained]
 
 
-def _print_unused(entries: list["CatalogueEntry"], on: frozenset[str]) -> None:
+def _print_unused(entries: list["CatalogueEntry"], settings: "Settings") -> None:
     rows = [["Not in use", "Covers", "To turn it on, write under [categories.NAME]"]]
     for entry in entries:
-        first = "  # after making it with `lexgate train`" * entry.must_be_trained
-        only_lists = "  # it has only lists now" * (entry.name in on)
-        rows.append([entry.name, entry.covers, entry.setting + first + only_lists])
+        note = "after making it with `lexgate train`" * entry.must_be_trained
+        if own := settings.categories.get(entry.name):
+            advice = '. Set always_block = "lists" too, or no mistake of the model can be allowed'
+            note = "it has only lists now" + advice * (own.always_block is True)
+        rows.append([entry.name, entry.covers, entry.setting + f"  # {note}" * bool(note)])
     print()
     print_table(rows)
     print("A group that has a `block` line must name the category there too.")

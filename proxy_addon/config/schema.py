@@ -16,7 +16,10 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
@@ -94,6 +97,13 @@ def _strictness(value: object) -> object:
         if one not in get_args(Strictness):
             raise ValueError(f"{one!r} is not a strictness. {suggest(str(one), get_args(Strictness))}")
     return value
+
+
+def _always_block(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError(f'{value!r} is not valid. Use true, false or "lists"') from None
 
 
 def _time_zone(value: object) -> tzinfo:
@@ -192,7 +202,8 @@ class CategorySettings(_Section):
     lists: tuple[
         Annotated[ListSettings, BeforeValidator(lambda v: {"source": v} if isinstance(v, str) else v)], ...
     ] = ()
-    always_block: bool = False
+    always_block: Annotated[bool | Literal["lists"], WrapValidator(_always_block)] = False
+    """With "lists", the model applies as any other does, so that its mistakes can be overridden."""
 
 
 class PeriodSettings(_Section):

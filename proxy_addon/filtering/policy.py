@@ -91,12 +91,14 @@ def by_content_alone(rules: Rules) -> AddressDecision:
 
 def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
     """In a log-only group a block becomes a log entry, unless its category is always blocked."""
-    is_logged = verdict.blocked and group.settings.log_only and verdict.category not in rules.always
+    is_logged = (
+        verdict.blocked and group.settings.log_only and not rules.is_always_blocked(verdict.category, verdict.reason)
+    )
     return replace(verdict, action=Action.LOG) if is_logged else verdict
 
 
 def _lists_of_always_blocked_categories(request: _Request) -> Verdict | None:
-    return _listed(request, request.rules.always)
+    return _listed(request, request.rules.always_listed)
 
 
 def _dns_over_https(request: _Request) -> Verdict | None:
@@ -142,7 +144,7 @@ def _allow_list_only(request: _Request) -> Verdict | None:
 
 
 def _lists_of_blocked_categories(request: _Request) -> Verdict | None:
-    return _listed(request, request.categories - request.rules.always)
+    return _listed(request, request.categories - request.rules.always_listed)
 
 
 # The order of checks. The first to give a verdict decides, and if none does, the page is judged by what it says.

@@ -130,7 +130,7 @@ def _own_site(rules: Rules, exchange: Exchange, *, accepts_reports: bool) -> Res
     if path in ("/ca.crt", "/ca.pem"):
         return Respond(exchange, CertificateFile(f"lexgate-{path[1:]}"))
     group = policy.find_group(rules, Principal(exchange.client), can_sign_in=False) or rules.everyone_else
-    categories = sorted(rules.always.union(() if group.settings.log_only else group.categories))
+    categories = sorted(rules.always_listed.union(() if group.settings.log_only else group.categories))
     return Respond(exchange, StatusPage(categories, shows_counts=exchange.client.is_loopback))
 
 

@@ -32,6 +32,8 @@ class Rules:
     everyone_else: Group
     always: frozenset[str]
     """The categories that nothing overrides."""
+    always_listed: frozenset[str]
+    """The categories whose lists nothing overrides. It includes `always`."""
     lists: tuple[tuple[str, str, SiteSet], ...]
     """Each list's category, source and sites."""
     loaded_lists: tuple[tuple[str, SiteList], ...]
@@ -41,6 +43,10 @@ class Rules:
     warnings: tuple[str, ...]
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
+
+    def is_always_blocked(self, category: str | None, reason: str) -> bool:
+        """Whether a block stands in spite of allowed sites and log-only groups."""
+        return category in (self.always_listed if reason == Reason.LISTED else self.always)
 
     def unreadable(self, why: str) -> Verdict:
         """The verdict that `on_unreadable` gives."""

@@ -64,6 +64,7 @@ def load_rules(
         Scorer(models),
         () if only else tuple(_group(group, settings, known, models, overrides) for group in settings.groups),
         _group(GroupSettings(name="everyone"), settings, known, models, overrides),
+        frozenset(name for name, category in settings.categories.items() if category.always_block is True),
         frozenset(name for name, category in settings.categories.items() if category.always_block),
         (*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),

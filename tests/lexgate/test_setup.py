@@ -14,7 +14,10 @@ from tests.support.samples import ROOT, need
 def test_presets_load_and_say_that_the_adult_list_is_missing(tmp_path, preset):
     assert lexgate("init", "--preset", preset, cwd=tmp_path).returncode == 0
     rules = load_rules(tmp_path / "lexgate.toml", tmp_path)
-    assert rules.always == {"adult"} and "pornography is NOT blocked" in rules.warnings[-1]
+    assert (rules.always, rules.always_listed) == (set(), {"adult"}) and "No adult list" in rules.warnings[-1]
+    assert {"adult", "gambling", "violence", "weapons"} <= rules.groups[-1].categories & rules.groups[
+        -1
+    ].thresholds.keys()
     assert "it exists, and was left" in lexgate("init", cwd=tmp_path).stderr
 
 

@@ -56,5 +56,5 @@ def explain(context: RequestContext) -> Response:
         "entry.html",
         entry=entry,
         can_label=entry["score"] is not None and entry["category"] in context.review.labeller.categories,
-        allowing=allow_form(context, entry["address"], entry["group"], entry["category"]),
+        allowing=allow_form(context, entry["address"], entry["group"], entry["category"], entry["reason"]),
     )

@@ -33,7 +33,7 @@ def show(context: RequestContext) -> Response:
         following=numbers[at + 1] if at + 1 < len(numbers) else None,
         last=context.number("last"),
         categories=labeller.categories,
-        allowing=allow_form(context, page["address"], page["group"], page["category"]),
+        allowing=allow_form(context, page["address"], page["group"], page["category"], page["reason"]),
     )
 
 

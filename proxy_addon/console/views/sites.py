@@ -13,7 +13,7 @@ _DURATIONS = {"for an hour": 3600, "for a day": 86400, "for a week": 7 * 86400, 
 
 
 def allow_form(
-    context: RequestContext, address: str = "", group: str | None = None, category: str | None = None
+    context: RequestContext, address: str = "", group: str | None = None, category: str | None = None, reason: str = ""
 ) -> dict[str, object]:
     site = ""
     with suppress(ValueError):
@@ -23,14 +23,18 @@ def allow_form(
         "group": group,
         "groups": group_names(context.rules),
         "durations": _DURATIONS,
-        "is_always_blocked": category in context.rules.always,
+        "is_always_blocked": context.rules.is_always_blocked(category, reason),
     }
 
 
 def show(context: RequestContext) -> Response:
-    allowances = context.review.allowances()
+    allowances, rules = context.review.allowances(), context.rules
     return context.render(
-        "sites.html", allowances=allowances, allowing=allow_form(context), always=sorted(context.rules.always)
+        "sites.html",
+        allowances=allowances,
+        allowing=allow_form(context),
+        always=sorted(rules.always),
+        always_listed=sorted(rules.always_listed - rules.always),
     )
 
 

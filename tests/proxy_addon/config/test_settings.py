@@ -36,6 +36,10 @@ from proxy_addon.rules.loader import load_rules
         ),
         ("[gateway]\ninterfaces = ['a\" } accept']", "is not the name of an interface"),
         ("[proxy\n", "line 1"),
+        (
+            '[categories.violence]\nalways_block = "list"',
+            "violence.always_block: 'list' is not valid. Use true, false or",
+        ),
         ("[categories.chess]", 'categories.chess: this category has no model and no lists. Add model = "chess.json"'),
     ],
 )

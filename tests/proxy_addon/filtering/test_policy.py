@@ -6,9 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proxy_addon.filtering import circumvention, policy, safesearch
+from proxy_addon.filtering.headers import Headers
+from proxy_addon.filtering.messages import ResponseInfo
+from proxy_addon.filtering.request import Forward
+from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.rules.loader import load_rules
+from tests.support.filtering import decide
 from tests.support.proxy import lexgate
-from tests.support.samples import ROOT
+from tests.support.samples import BAD_PAGE, ROOT
 
 SETTINGS = """
 timezone = "Europe/Lisbon"
@@ -26,6 +31,52 @@ def test_the_wall_clock_rules_when_the_clocks_change(tmp_path, utc, blocked):
     rules, now = load_rules(tmp_path / "lexgate.toml"), datetime.fromisoformat(f"2027-{utc}Z")
     assert rules.settings.timezone == ZoneInfo("Europe/Lisbon")
     assert bool(policy.decide(rules, rules.groups[0], policy.Destination(frozenset({"x.com"})), now).verdict) == blocked
+
+
+ALWAYS = """
+[categories.violence]
+lists = ["listed.txt"]
+always_block = {}
+[[groups]]
+name = "staff"
+clients = ["10.0.2.0/24"]
+log_only = true
+[[groups]]
+name = "teachers"
+clients = ["10.0.4.0/24"]
+block = []
+[[groups]]
+name = "pupils"
+allow_sites = ["listed.test", "allowed.test"]
+"""
+
+
+@pytest.mark.parametrize(
+    ("always_block", "expected"),
+    [
+        ("true", "block block block block block block block"),
+        ('"lists"', "block block block block allow log allow"),
+        ("false", "allow log allow block allow log allow"),
+    ],
+)
+def test_always_block_can_bind_the_lists_and_leave_the_model_to_the_groups(tmp_path, always_block, expected):
+    (tmp_path / "listed.txt").write_text("listed.test")
+    (tmp_path / "lexgate.toml").write_text(ALWAYS.format(always_block))
+    rules = load_rules(tmp_path / "lexgate.toml", tmp_path)
+
+    def action(who, site):
+        decision = decide(rules, who, f"https://{site}.test/")
+        if not isinstance(decision, Forward):
+            return decision.exchange.verdict.action
+        response = ResponseFilter(rules, decision)
+        response.on_headers(ResponseInfo(200, Headers.of([("content-type", "text/html")])))
+        list(response.on_data(BAD_PAGE))
+        response.on_end()
+        return response.close().verdict.action
+
+    listed = [action(who, "listed") for who in ("pupil", "staff", "teacher")]
+    read = [action("pupil", "other"), action("pupil", "allowed"), action("staff", "other"), action("teacher", "other")]
+    assert listed + read == expected.split()
 
 
 def test_check_explains_which_rule_decides(tmp_path):

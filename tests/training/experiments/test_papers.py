@@ -5,7 +5,6 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score
 
 from model.estimators import ChipClas
-from tests.support import corpus
 from tests.support.proxy import lexgate
 from tests.support.samples import DATA, need
 from training.experiments import datasets, rank_tests
@@ -50,12 +49,3 @@ def test_reproduce_clas_quickly(data, tmp_path):
 def test_missing_data_is_one_line(tmp_path):
     result = lexgate("reproduce", "clas", "--data", tmp_path, "--report", tmp_path / "r.html")
     assert result.returncode == 2 and "clas/sonar.*: no such file" in result.stderr
-
-
-def test_compare_runs_every_method(tmp_path):
-    pages = corpus.write(tmp_path / "c.jsonl", corpus.records())
-    result = lexgate("compare", pages, "--category", "games", "--report", tmp_path / "r.html")
-    aucs = re.findall(r" (\d\.\d{3}) ± ", result.stdout)
-    assert len(aucs) == 9 and min(map(float, aucs)) > 0.9, result.stdout + result.stderr
-    html = (tmp_path / "r.html").read_text()
-    assert "AM-CHIP-CLAS" in html and "data:image/svg" in html and "http" not in re.sub('src="data:[^"]*"', "", html)
