@@ -13,7 +13,7 @@ from lexgate.options import AsJson
 from lexgate.output import print_error, print_table, show_progress
 
 # The most is the estimators' MAX_ROWS. Importing that loads scikit-learn, which would slow every command.
-MIN_CLAS_PAGES, MAX_CLAS_PAGES = 20, 7000
+_MIN_CLAS_PAGES, _MAX_CLAS_PAGES = 20, 7000
 
 
 def compare(
@@ -28,8 +28,8 @@ def compare(
         int,
         typer.Option(
             metavar="N",
-            min=MIN_CLAS_PAGES,
-            max=MAX_CLAS_PAGES,
+            min=_MIN_CLAS_PAGES,
+            max=_MAX_CLAS_PAGES,
             help="The size of the balanced sample that CLAS and one FlexRank row learn from. Memory grows as its "
             "square, to 2 GB a fold at the limit.",
         ),
