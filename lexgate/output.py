@@ -7,6 +7,7 @@ from model.support.errors import printable
 
 if TYPE_CHECKING:
     from model.revision import Revision
+    from proxy_addon.review.retraining import Proposal
 import textwrap
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 import itertools
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -65,11 +66,32 @@ def print_report(path: Path, title: str, sections: list["Section"]) -> None:
 def print_comparison(revision: "Revision", changed: list[tuple[str, bool, bool]]) -> None:
     """`changed` has each page's name, its label, and whether it is now blocked."""
     print_table(revision.table())
+    _print_changes(changed, revision.new_words, revision.faults)
+
+
+def print_proposal(proposal: "Proposal") -> None:
+    model, revision = proposal.version.model, proposal.version.revision
+    if proposal.summary:
+        print(proposal.summary)
+    print_table(proposal.table)
+    changed = [(page.row["address"], page.row["label"], page.blocked[1]) for page in proposal.changes]
+    _print_changes(changed, revision.new_words if revision else (), proposal.faults)
+    print(f"Version {model.version} is not in use. To use it, run: lexgate review install {model.category}")
+
+
+def print_upgrade_notices(categories: Iterable[str]) -> None:
+    from proxy_addon.rules.overrides import upgrade_notice
+
+    for category in categories:
+        print_error(upgrade_notice(category))
+
+
+def _print_changes(changed: list[tuple[str, bool, bool]], new_words: tuple[str, ...], faults: list[str]) -> None:
     print("\nLabelled pages whose verdict changes:" if changed else "\nNo labelled page changes its verdict.")
     for name, label, blocked in changed:
         agreement = "as labelled" if label == blocked else "AGAINST its label"
         print(printable(f"  now {'blocked' if blocked else 'allowed'}, {agreement}: {name}"))
-    if revision.new_words:
-        print(f"New words, which the check pages cannot test: {', '.join(revision.new_words)}")
-    if revision.faults:
-        print_error(f"warning: the new model is worse: {'; '.join(revision.faults)}.")
+    if new_words:
+        print(f"New words, which the check pages cannot test: {', '.join(new_words)}")
+    if faults:
+        print_error(f"warning: the new model is worse: {'; '.join(faults)}.")

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from lexgate.options import Config, StateDir, settings_file
-from lexgate.output import print_error, print_table
+from lexgate.output import print_error, print_table, print_upgrade_notices
 from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
 
 if TYPE_CHECKING:
     from model.catalogue import CatalogueEntry
     from proxy_addon.config.schema import Settings
-    from proxy_addon.rules.models_in_use import ModelInUse
+    from proxy_addon.rules.overrides import ModelInUse
 
 
 def models(
@@ -29,6 +29,7 @@ def models(
     found = models_in_use(settings, state_dir, model, print_error)
     headings = ["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]
     print_table([headings, *map(_row, found)])
+    print_upgrade_notices(in_use.model.category for in_use in found if in_use.is_outdated)
     if model is not None:
         _print_attributes(found[0], words)
     elif unused := not_in_use(settings):
@@ -39,7 +40,8 @@ def _row(in_use: "ModelInUse") -> list[str]:
     model = in_use.model
     thresholds = (f"{model.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
     about = model.category, model.version, model.ranker, str(len(model.attributes)), " ".join(model.languages)
-    return [*about, *thresholds, in_use.source + ", retrained" * in_use.is_retrained]
+    state = ", from an earlier release" if in_use.is_outdated else ", retrained" * in_use.is_retrained
+    return [*about, *thresholds, in_use.source + state]
 
 
 def _print_unused(entries: list["CatalogueEntry"], settings: "Settings") -> None:
@@ -63,6 +65,6 @@ def _print_attributes(in_use: "ModelInUse", count: int) -> None:
         direction = "with" if attribute.preferred else "without"
         weight = f"{attribute.strength:6.2f}" if in_use.model.ranker == "weighted" else direction
         print(printable(f"{weight:>7}  {', '.join(attribute.terms[:6])}"))
-    if (card := card_of(locate(in_use.source))).exists():
+    if (card := card_of(locate(in_use.source))).exists() and not in_use.is_outdated:
         whose = "The first model’s" if in_use.is_retrained else "Its"
         print(f"\n{whose} card has the error rates and every word: {card}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lexgate.options import AsJson, Config, StateDir, UpstreamCa, settings_file
-from lexgate.output import print_comparison, print_table, show_progress
+from lexgate.output import print_proposal, print_table, print_upgrade_notices, show_progress
 from lexgate.review_prompt import ask_about_each, give_answer, score_of, state_of
 from model.support.errors import UserError, printable
 from model.support.files import DEFAULT_STATE_DIR
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 app = typer.Typer(add_completion=False)
 Number = Annotated[int, typer.Argument(metavar="ID", help="As `lexgate review list` shows it.")]
 Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
+CorrectedStrictness = Annotated[
+    Literal["lenient", "standard", "strict"] | None,
+    typer.Option(show_default="the one most used", help="The threshold to correct for."),
+]
 _FIELDS = "id", "origin", "reports", "category", "address", "title", "reference", "score", "threshold", "label"
 
 
@@ -41,7 +45,9 @@ def review(
     given = {"config": config, "state_dir": state_dir, "upstream_ca": upstream_ca}
     context.default_map = {command: {name: value for name, value in given.items() if value} for command in _names()}
     if context.invoked_subcommand is None:
-        ask_about_each(_service(config, state_dir, upstream_ca).labeller)
+        service = _service(config, state_dir, upstream_ca)
+        print_upgrade_notices(service.rules.outdated)
+        ask_about_each(service.labeller)
 
 
 @app.command("list")
@@ -52,8 +58,9 @@ def list_pages(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Show the queue: reported pages first, then those nearest the threshold."""
-    labeller = _service(config, state_dir).labeller
-    rows = labeller.queue.labelled() if labelled else labeller.waiting()
+    service = _service(config, state_dir)
+    print_upgrade_notices(service.rules.outdated)
+    rows = service.queue.labelled() if labelled else service.labeller.waiting()
     if as_json:
         sys.stdout.writelines(json.dumps({name: row[name] for name in _FIELDS}) + "\n" for row in rows)
     elif rows:
@@ -110,10 +117,7 @@ def export(
 @app.command()
 def retrain(
     category: Category,
-    strictness: Annotated[
-        Literal["lenient", "standard", "strict"] | None,
-        typer.Option(show_default="the one most used", help="The threshold to correct for."),
-    ] = None,
+    strictness: CorrectedStrictness = None,
     config: Config = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
     upstream_ca: UpstreamCa = None,
@@ -122,13 +126,29 @@ def retrain(
     from lexgate.retrain_process import run_trainer
 
     service = _service(config, state_dir, upstream_ca)
+    print_upgrade_notices({category}.intersection(service.rules.outdated))
     with show_progress(f"Retraining {category}"):
         proposal = service.retrain(category, strictness, run_trainer)
     if proposal:
-        changed = [(page.row["address"], page.row["label"], page.blocked[1]) for page in proposal.changes]
-        print_comparison(proposal.version.revision, changed)
-        version = proposal.version.model.version
-        print(f"Version {version} is not in use. To use it, run: lexgate review install {category}")
+        print_proposal(proposal)
+
+
+@app.command()
+def upgrade(
+    category: Category,
+    strictness: CorrectedStrictness = None,
+    config: Config = None,
+    state_dir: StateDir = DEFAULT_STATE_DIR,
+    upstream_ca: UpstreamCa = None,
+) -> None:
+    """Apply the labels to this release's built-in model, and compare it with the live one. It is not installed."""
+    from lexgate.retrain_process import run_trainer
+
+    service = _service(config, state_dir, upstream_ca)
+    with show_progress(f"Retraining the new {category} model"):
+        proposal = service.upgrade(category, strictness, run_trainer)
+    if proposal:
+        print_proposal(proposal)
 
 
 @app.command()
@@ -139,7 +159,7 @@ def install(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Put the retrained model in use, on every worker and machine."""
-    from proxy_addon.review.model_versions import WorseModelError
+    from proxy_addon.review.retraining import WorseModelError
 
     try:
         installed = _service(config, state_dir).install(category, even_if_worse=even_if_worse)
@@ -151,7 +171,9 @@ def install(
 @app.command()
 def rollback(category: Category, config: Config = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
     """Go back to the model before the last install."""
-    print(f"Version {_service(config, state_dir).roll_back(category).model.version} is in use.")
+    live = _service(config, state_dir).roll_back(category)
+    print(f"Version {live.model.version} is in use.")
+    print_upgrade_notices([category] if live.is_outdated else [])
 
 
 @app.command()

@@ -39,6 +39,8 @@ def run(
 
 
 def _announce(started: "Started", options: "Options") -> None:
+    from proxy_addon.rules.overrides import upgrade_notice
+
     if sys.version_info < (3, 12):
         from proxy_addon.setup.doctor import OLD_PYTHON_WARNING
 
@@ -62,7 +64,7 @@ def _announce(started: "Started", options: "Options") -> None:
         started.password and f"Its password, shown only now: {started.password}",
         started.password and f"To set another, run: lexgate password --console{same_state}\n",
         started.metrics and f"Metrics: {started.metrics}",
-        *(f"Note: {warning}" for warning in rules.warnings),
+        *(f"Note: {warning}" for warning in (*rules.warnings, *map(upgrade_notice, rules.outdated))),
         "Blocks are listed below. Ctrl-C stops the proxy.",
     ]
     print("\n".join(filter(None, lines)), flush=True)

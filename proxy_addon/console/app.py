@@ -49,6 +49,7 @@ def make_app(console: Console, *, has_tls: bool) -> Starlette:
         "/sites/allow": sites.allow,
         "/sites/end": sites.end,
         "/models/{category}/retrain": models.start_retraining,
+        "/models/{category}/upgrade": models.start_upgrade,
         "/models/{category}/install": models.install,
         "/models/{category}/discard": models.discard,
         "/models/{category}/roll-back": models.roll_back,

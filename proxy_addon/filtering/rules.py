@@ -41,6 +41,8 @@ class Rules:
     resolvers: SiteSet
     search_engines: SearchEngines
     warnings: tuple[str, ...]
+    outdated: tuple[str, ...]
+    """The categories whose model in use descends from another built-in model than the one that ships."""
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
 

@@ -83,10 +83,12 @@ class Labeller:
         return (_record(row) for row in rows if row["text"] or _has_whole_address(row))
 
     def training_records(self, category: str) -> Iterator[str]:
-        """The corpus to retrain with. Where no text is kept, each page is fetched for the occasion if it can be."""
+        """The labels to retrain with. Where no text is kept, each page is fetched for the occasion if it can be."""
         for row in self.queue.labelled_with_text(category):
             with suppress(UserError):
                 yield _record(row if row["text"] else {**row, "text": self._fetch_again(row).text})
+
+    def unlabelled_records(self) -> Iterator[str]:
         if self.rules.settings.review.learn_from_traffic:
             yield from map(_record, self.queue.sampled())
 

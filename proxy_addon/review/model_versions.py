@@ -1,6 +1,7 @@
 """A category's retrained models: a stack of installed ones whose top is live, and at most one that is proposed.
 
-Under the stack lies the model that the settings name, which is its `root`.
+Under the stack lies the model that the settings name, which is its `root`. A built-in model keeps its root from one
+release to the next, so a model from the new one goes on top of those from the old, and rolling back returns to them.
 """
 
 import time
@@ -16,7 +17,7 @@ from model.support.errors import UserError
 from model.text.encoding import read_text
 from proxy_addon.config.errors import suggest
 from proxy_addon.config.schema import Settings
-from proxy_addon.rules.overrides import root_of
+from proxy_addon.rules.overrides import is_outdated, root_of
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import models
 
@@ -25,20 +26,19 @@ _MAX_CARD_BYTES = 1 << 20
 _SUMMARY = models.c.id, models.c.version, models.c.time, models.c.installed
 
 
-class WorseModelError(UserError):
-    """The caller adds to the message how to install the model anyway."""
-
-
 @dataclass(frozen=True)
 class ModelVersion:
     model: CategoryModel
     card: str
     time: float | None = None
-    """When it was retrained, if it was."""
+    """When it was proposed. None for the model that the settings name."""
+    is_outdated: bool = False
+    """Whether it descends from another built-in model than the one that ships."""
 
     @property
-    def revision(self) -> Revision:
-        return Revision.model_validate(self.model.training["revision"])
+    def revision(self) -> Revision | None:
+        """None for a built-in model that was adopted as it shipped."""
+        return Revision.model_validate(fields) if (fields := self.model.training.get("revision")) else None
 
 
 class ModelVersions:
@@ -78,17 +78,18 @@ class ModelVersions:
         with self._database.writing() as connection:
             connection.execute(self._delete_proposal())
 
-    def install(self, seen: str | None, *, even_if_worse: bool) -> ModelVersion:
+    def install(self, seen: str | None) -> ModelVersion:
         """Make the proposed model live. `seen` is the version that the administrator was shown."""
-        proposed = self.proposed()
+        proposed, live = self.proposed(), self.live()
         if proposed is None or seen not in (None, proposed.model.version):
             raise UserError(f"no such {self.category} model is waiting to be installed. Retrain first.")
-        if proposed.revision.faults and not even_if_worse:
-            raise WorseModelError(f"the new model is worse: {'; '.join(proposed.revision.faults)}.")
+        base = proposed.revision.base if proposed.revision else proposed.model.version
+        # The comparison has said so if the two descend from different built-in models.
+        follows = base == live.model.version or proposed.is_outdated != live.is_outdated
         with self._database.writing() as connection:
             rows = list(connection.execute(self._summary()).mappings())
             stack = [row for row in rows if row["installed"]]
-            if (stack[0]["version"] if stack else self.named.model.version) != proposed.revision.base:
+            if not follows or (stack[0]["version"] if stack else self.named.model.version) != live.model.version:
                 raise UserError(f"the {self.category} model has changed since this one was made. Retrain again.")
             is_it = self._is_ours & (models.c.version == proposed.model.version)
             connection.execute(models.update().where(is_it).values(installed=True))
@@ -121,5 +122,6 @@ class ModelVersions:
 
     def _load(self, summary: Row) -> ModelVersion:
         for row in self._database.rows(sa.select(models).where(models.c.id == summary["id"])):
-            return ModelVersion(parse_model(row["document"], self._database.name), row["card"], row["time"])
+            model = parse_model(row["document"], self._database.name)
+            return ModelVersion(model, row["card"], row["time"], is_outdated(model, self.source, self.named.model))
         raise UserError(f"the {self.category} model has just changed. Try again.")

@@ -2,17 +2,23 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.category import CategoryModel, Strictness, card_of, save_model
+from model.category import CategoryModel, Strictness, card_of, load_model, save_model
 from model.scoring import Scorer
 from model.support.errors import UserError, file_error
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
 from proxy_addon.review.queue import ReviewQueue
+from proxy_addon.rules.overrides import descending_from
 from proxy_addon.storage.database import Row
+
+
+class WorseModelError(UserError):
+    """The caller adds to the message how to install the model anyway."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +64,64 @@ class ModelStatus:
 
 @dataclass(frozen=True)
 class Proposal:
+    """A proposed model, compared with the live one."""
+
     version: ModelVersion
-    changes: list[ScoredLabel]
-    """The labelled pages whose verdict it changes."""
+    live: ModelVersion
+    labels: list[ScoredLabel]
+    """Judged by the live model, then by this one."""
+
+    @property
+    def is_upgrade(self) -> bool:
+        """Whether it brings in this release's built-in model. Its revision then compares it with that one."""
+        return self.live.is_outdated and not self.version.is_outdated
+
+    @property
+    def changes(self) -> list[ScoredLabel]:
+        """The labelled pages whose verdict it changes."""
+        return [page for page in self.labels if page.blocked[0] != page.blocked[1]]
+
+    @property
+    def table(self) -> list[list[str]]:
+        table = self.version.revision.table() if self.version.revision else []
+        if table and self.is_upgrade:
+            table[0][-2:] = "Built-in", "With your labels"
+        return table
+
+    @property
+    def summary(self) -> str:
+        """What an upgrade is, and how it compares with the live model, whose check pages are other ones."""
+        if not self.is_upgrade:
+            return ""
+        origin = (
+            "retrained with your labels"
+            if self.version.revision
+            else "as it ships, since no label had anything to teach it"
+        )
+        before, after = self._agreed
+        agreement = (
+            f"Of the labels whose text is kept, it agrees with {after} of {len(self.labels)}, "
+            f"and the one in use with {before}."
+            if self.labels
+            else "No label has its text kept, so it cannot be compared with the one in use."
+        )
+        return f"This is the new built-in model, {origin}. {agreement}"
+
+    @property
+    def faults(self) -> list[str]:
+        """The ways in which it is worse."""
+        if self.version.is_outdated and not self.live.is_outdated:
+            return ["it comes from an earlier built-in model than the one in use, and its figures compare it with that"]
+        faults = self.version.revision.faults if self.version.revision else []
+        if not self.is_upgrade:
+            return faults
+        before, after = self._agreed
+        fewer = ["it agrees with fewer of the labels than the one in use"] * (after < before)
+        return [f"{fault} than the built-in model" for fault in faults] + fewer
+
+    @property
+    def _agreed(self) -> list[int]:
+        return [sum(page.blocked[model] == page.row["label"] for page in self.labels) for model in (0, 1)]
 
 
 def strictnesses(rules: Rules, category: str) -> list[Strictness]:
@@ -72,27 +133,61 @@ def strictnesses(rules: Rules, category: str) -> list[Strictness]:
 
 def retrain(labeller: Labeller, versions: ModelVersions, strictness: Strictness, trainer: Trainer) -> None:
     """Make a model from the live one and the labels, and propose it."""
-    category, live = versions.category, versions.live().model
+    category, live = versions.category, versions.live()
     if not any(row["category"] == category for row in labeller.queue.labelled()):
         raise UserError(f"no page is labelled for {category} yet. Review some first.")
+    base = live.model if live.is_outdated else descending_from(versions.named.model, live.model)
+    with _job(base, strictness) as job:
+        if not _write_corpus(labeller, job):
+            raise UserError(f"no page labelled for {category} has its text, or can be fetched. Add some by address.")
+        trainer(job)
+        if load_model(job.out).version == base.version:
+            raise UserError(f"the {category} model agrees with every label already, so there is nothing to learn.")
+        versions.propose(*_result(job))
+
+
+def upgrade(labeller: Labeller, versions: ModelVersions, strictness: Strictness, trainer: Trainer) -> None:
+    """Propose this release's built-in model, retrained with the labels if they have anything to teach it."""
+    named = versions.named
+    _must_be_outdated(versions)
+    with _job(descending_from(named.model, named.model), strictness) as job:
+        result = job.base.read_text(encoding="utf-8"), named.card
+        if _write_corpus(labeller, job):
+            trainer(job)
+            if load_model(job.out).version != named.model.version:
+                result = _result(job)
+    _must_be_outdated(versions)  # An earlier run's proposal may have been installed meanwhile.
+    versions.propose(*result)
+
+
+def _must_be_outdated(versions: ModelVersions) -> None:
+    if not versions.live().is_outdated:
+        raise UserError(f"the {versions.category} model in use is not from an earlier release, so it needs no upgrade.")
+
+
+@contextmanager
+def _job(base: CategoryModel, strictness: Strictness) -> Iterator[Job]:
     try:
         with tempfile.TemporaryDirectory(prefix="lexgate-") as folder:
-            corpus, base, out = (Path(folder, name) for name in ("labels.jsonl", "live.json", "new.json"))
-            job = Job(corpus, base, out, category, strictness)
-            with job.corpus.open("w", encoding="utf-8") as file:
-                file.writelines(labeller.training_records(category))
-            if not job.corpus.stat().st_size:
-                raise UserError(
-                    f"no page labelled for {category} has its text, or can be fetched. Add some by address."
-                )
-            save_model(live, job.base)
-            trainer(job)
-            versions.propose(*(path.read_text(encoding="utf-8") for path in (job.out, card_of(job.out))))
+            corpus, start, out = (Path(folder, name) for name in ("labels.jsonl", "base.json", "new.json"))
+            save_model(base, start)
+            yield Job(corpus, start, out, base.category, strictness)
     except OSError as error:
         raise file_error(error.filename or tempfile.gettempdir(), error) from error
-    if (proposed := versions.proposed()) and proposed.model.version == live.version:
-        versions.discard()
-        raise UserError(f"the {category} model agrees with every label already, so there is nothing to learn.")
+
+
+def _write_corpus(labeller: Labeller, job: Job) -> bool:
+    """Gives whether any labelled page has its text."""
+    with job.corpus.open("w", encoding="utf-8") as file:
+        file.writelines(labeller.training_records(job.category))
+        has_labels = file.tell() > 0
+        file.writelines(labeller.unlabelled_records())
+    return has_labels
+
+
+def _result(job: Job) -> tuple[str, str]:
+    """The new model's file, and its card."""
+    return job.out.read_text(encoding="utf-8"), card_of(job.out).read_text(encoding="utf-8")
 
 
 def score_labels(queue: ReviewQueue, models: list[CategoryModel], strictness: Strictness) -> Iterator[ScoredLabel]:
@@ -102,9 +197,3 @@ def score_labels(queue: ReviewQueue, models: list[CategoryModel], strictness: St
         tally = scorer.tally(row["text"])
         blocked = (scorer.blocking_score(tally, n) > model.thresholds[strictness] for n, model in enumerate(models))
         yield ScoredLabel({**row, "text": None}, tuple(blocked))
-
-
-def changes(queue: ReviewQueue, live: ModelVersion, proposed: ModelVersion) -> list[ScoredLabel]:
-    """The labelled pages whose verdict the proposed model changes."""
-    judged = score_labels(queue, [live.model, proposed.model], proposed.revision.strictness)
-    return [page for page in judged if page.blocked[0] != page.blocked[1]]

@@ -15,7 +15,7 @@ from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
 from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.queue import ReviewQueue
-from proxy_addon.review.retraining import ModelStatus, Proposal, Trainer
+from proxy_addon.review.retraining import ModelStatus, Proposal, Trainer, WorseModelError
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.storage.database import Database, Row
 
@@ -62,12 +62,31 @@ class ReviewService:
         versions = self.versions(category)
         strictness = strictness or retraining.strictnesses(self.rules, category)[0]
         retraining.retrain(self.labeller, versions, strictness, trainer)
-        proposed = versions.proposed()
-        return Proposal(proposed, retraining.changes(self.queue, versions.live(), proposed)) if proposed else None
+        return self.proposal(category)
+
+    def upgrade(self, category: str, strictness: Strictness | None, trainer: Trainer) -> Proposal | None:
+        """As `retrain`, but from this release's built-in model, where the live one descends from an earlier one."""
+        versions = self.versions(category)
+        strictness = strictness or retraining.strictnesses(self.rules, category)[0]
+        retraining.upgrade(self.labeller, versions, strictness, trainer)
+        return self.proposal(category)
+
+    def proposal(self, category: str) -> Proposal | None:
+        versions = self.versions(category)
+        if (proposed := versions.proposed()) is None:
+            return None
+        live, revision = versions.live(), proposed.revision
+        strictness = revision.strictness if revision else retraining.strictnesses(self.rules, category)[0]
+        labels = retraining.score_labels(self.queue, [live.model, proposed.model], strictness)
+        return Proposal(proposed, live, list(labels))
 
     def install(self, category: str, seen: str | None = None, *, even_if_worse: bool) -> ModelVersion:
         """`seen` is the version that the administrator was shown. Gives the model now in use, as `roll_back` does."""
-        installed = self.versions(category).install(seen, even_if_worse=even_if_worse)
+        if (proposal := self.proposal(category)) and seen in (None, proposal.version.model.version):
+            if proposal.faults and not even_if_worse:
+                raise WorseModelError(f"the new model is worse: {'; '.join(proposal.faults)}.")
+            seen = proposal.version.model.version
+        installed = self.versions(category).install(seen)
         sync_overrides(self.database, self.state_dir)
         return installed
 

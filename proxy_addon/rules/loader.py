@@ -37,13 +37,15 @@ def load_rules(
     if config:
         reading(config)
     settings = load_settings(config)
-    models, lists, warnings = list(only), [], list[str]()
+    models, lists, warnings, outdated = list(only), [], list[str](), list[str]()
     reading(overrides_path(state_dir))
     overrides = Overrides() if only else read_overrides(state_dir)
     sources = {} if only else settings.model_sources
     for name, source in sources.items():
         reading(locate(source))
-        models.append(overrides.model_for(name, source, state_dir, warnings.append))
+        in_use = overrides.model_for(name, source, state_dir, warnings.append)
+        models.append(in_use.model)
+        outdated += [name] if in_use.is_outdated else []
     listed: list[tuple[str, ListSettings]] = []
     for name, category in () if only else settings.categories.items():
         for entry in category.lists:
@@ -72,6 +74,7 @@ def load_rules(
         _sites_in(_DATA / "resolvers.txt"),
         _search_engines(),
         tuple(warnings),
+        tuple(outdated),
     )
 
 

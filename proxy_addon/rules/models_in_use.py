@@ -1,22 +1,13 @@
 """Which model each category uses, without loading the lists."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from model.catalogue import CATALOGUE, CatalogueEntry
-from model.category import CategoryModel, load_model
+from model.category import load_model
 from model.support.errors import UserError
 from proxy_addon.config.schema import Settings
-from proxy_addon.rules.overrides import read_overrides
-
-
-@dataclass(frozen=True)
-class ModelInUse:
-    model: CategoryModel
-    source: str
-    """What the settings name. A retrained model comes from that."""
-    is_retrained: bool = False
+from proxy_addon.rules.overrides import ModelInUse, read_overrides
 
 
 def models_in_use(
@@ -30,11 +21,7 @@ def models_in_use(
             fix = f"To see the built-in one, name builtin:{only}" if entry.has_model else "None is built in"
             raise UserError(f"{only}: no model of this category is in use. {fix}.")
         return [ModelInUse(load_model(only), only)]
-    found = []
-    for name in sources if only is None else [only]:
-        model = overrides.model_for(name, sources[name], state_dir, warn)
-        found.append(ModelInUse(model, sources[name], model.version in overrides.models.get(name, {}).values()))
-    return found
+    return [overrides.model_for(name, sources[name], state_dir, warn) for name in ([only] if only else sources)]
 
 
 def not_in_use(settings: Settings) -> list[CatalogueEntry]:

@@ -4,6 +4,7 @@ So a worker never waits for the database, and keeps the last overrides while tha
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,18 @@ from pydantic import BaseModel, Field
 
 from model.category import CategoryModel, load_model
 from model.support.errors import UserError
+
+# In a model's `training`, which retraining hands down: the version of the model that its line began with.
+_FIRST_VERSION = "first_version"
+
+
+@dataclass(frozen=True)
+class ModelInUse:
+    model: CategoryModel
+    source: str
+    """What the settings name. A retrained model comes from that."""
+    is_retrained: bool = False
+    is_outdated: bool = False
 
 
 class Allowance(BaseModel):
@@ -26,22 +39,48 @@ class Overrides(BaseModel):
     """For each category and root, the retrained version that is installed."""
     allowances: list[Allowance] = Field(default_factory=list)
 
-    def model_for(self, category: str, source: str, state_dir: Path, warn: Callable[[str], None]) -> CategoryModel:
+    def model_for(self, category: str, source: str, state_dir: Path, warn: Callable[[str], None]) -> ModelInUse:
         """The retrained model, if it comes from the one that the settings name, and otherwise that one."""
         named, installed = load_model(source).changed(category=category), self.models.get(category, {})
         if version := installed.get(root_of(source, named)):
             try:
-                return load_model(model_path(state_dir, category, version))
+                model = load_model(model_path(state_dir, category, version))
+                return ModelInUse(model, source, version != named.version, is_outdated(model, source, named))
             except UserError as error:
                 warn(f"The retrained {category} model is not in use. {error}")
         elif installed:
             warn(f"The {category} model is new, so its corrections no longer apply. Retrain it to apply them again.")
-        return named
+        return ModelInUse(named, source)
 
 
 def root_of(source: str, named: CategoryModel) -> str:
     """What retrained models are filed under. It changes with a user's model file, but not with a built-in model."""
     return source if source.startswith("builtin:") else named.version
+
+
+def descending_from(named: CategoryModel, model: CategoryModel) -> CategoryModel:
+    """`model`, with a record that `is_outdated` can read however many retrainings later."""
+    return model.changed(training=model.training | {_FIRST_VERSION: named.version})
+
+
+def is_outdated(model: CategoryModel, source: str, named: CategoryModel) -> bool:
+    """Whether `model` descends from another built-in model than `named`, the one that ships now."""
+    if not source.startswith("builtin:") or model.version == named.version:
+        return False
+    if _FIRST_VERSION in model.training:
+        return bool(model.training[_FIRST_VERSION] != named.version)
+    # The first release made no such record, but its retraining kept the thresholds and the account of the corpus.
+    inherited = dict(model.training)
+    if inherited.pop("revision", {}).get("base") == named.version:
+        return False
+    return (inherited, model.thresholds) != (named.training, named.thresholds)
+
+
+def upgrade_notice(category: str) -> str:
+    return (
+        f"This release has a new built-in {category} model, but the one in use comes from an earlier one. "
+        f"To apply your labels to the new one, run: lexgate review upgrade {category}"
+    )
 
 
 def overrides_path(state_dir: Path) -> Path:

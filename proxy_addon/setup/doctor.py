@@ -25,6 +25,7 @@ from proxy_addon.net.addresses import Endpoint, parse_address
 from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
+from proxy_addon.rules.overrides import upgrade_notice
 from proxy_addon.storage.database import Database
 
 OLD_PYTHON_WARNING = (
@@ -64,6 +65,7 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
     )
     for model in rules.scorer.models:
         yield Check("ok", "Model", f"{model.category}, version {model.version}, {len(model.attributes)} attributes")
+    yield from (Check("warning", "Model", upgrade_notice(category)) for category in rules.outdated)
     for category, loaded in rules.loaded_lists:
         days = loaded.days_old
         text = f"{category}: {loaded.source}, {loaded.entries:,} entries, {days} days old"

@@ -2,17 +2,19 @@
 
 import re
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 from starlette.responses import FileResponse, Response
 
-from model.category import locate
+from model.category import Strictness, locate
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.review import retraining
-from proxy_addon.review.model_versions import ModelVersions, WorseModelError
+from proxy_addon.review.model_versions import ModelVersions
+from proxy_addon.review.retraining import Proposal, Trainer, WorseModelError
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
@@ -29,13 +31,12 @@ def show(context: RequestContext) -> Response:
     return context.render(
         "model.html",
         model_status=status,
-        proposed=status.proposed,
-        changes=retraining.changes(review.queue, status.live, status.proposed) if status.proposed else [],
+        proposal=review.proposal(category),
         is_retraining=is_retraining,
         strictnesses=status.strictnesses,
         card=_html(status.live.card),
-        first_card=_html(versions.named.card) if status.live.time else None,
-        has_plot=_plot_path(versions).is_file(),
+        named_card=_html(versions.named.card) if status.live.model.version != versions.named.model.version else None,
+        has_plot=_plot_path(versions).is_file() and not status.live.is_outdated,
     )
 
 
@@ -46,13 +47,21 @@ def plot(context: RequestContext) -> Response:
 
 
 def start_retraining(context: RequestContext) -> Response:
+    return _start(context, context.review.retrain)
+
+
+def start_upgrade(context: RequestContext) -> Response:
+    return _start(context, context.review.upgrade)
+
+
+def _start(context: RequestContext, propose: Callable[[str, Strictness | None, Trainer], Proposal | None]) -> Response:
     category, running = context.review.versions(context["category"]).category, context.console.retraining
     choices = retraining.strictnesses(context.rules, category)
     strictness = next((one for one in choices if one == context["strictness"]), None)
 
     def work() -> None:
         try:
-            context.review.retrain(category, strictness, context.console.trainer)
+            propose(category, strictness, context.console.trainer)
         except UserError as error:
             context.flash(f"No new model: {error}", "fault")
         finally:

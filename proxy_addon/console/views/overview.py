@@ -49,6 +49,7 @@ def show(context: RequestContext) -> Response:
         choice={"period": period, "by": by, "kind": kind},
         periods=PERIODS,
         warnings=[*faults, *context.rules.warnings],
+        outdated=context.rules.outdated,
         requests=sum(row["visits"] + row["embeds"] for row in totals),
         visits=sum(row["visits"] for row in blocks),
         embeds=sum(row["embeds"] for row in blocks),

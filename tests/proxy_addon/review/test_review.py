@@ -88,16 +88,16 @@ def test_installs_stack_up_roll_back_in_turn_and_give_way_to_a_new_model_file(tm
 
         for bias in (1, 2):
             versions.propose(retrained(tmp_path, versions.live().model, bias), "")
-            versions.install(None, even_if_worse=False)
+            versions.install(None)
         versions.propose(retrained(tmp_path, named, 3), "")
         with pytest.raises(UserError, match="has changed since"):
-            versions.install(None, even_if_worse=False)
+            versions.install(None)
         with pytest.raises(UserError, match="nothing to roll back"):
             versions.roll_back("a version that is not live")
         assert bias_in_force() == 2
         versions.roll_back(None)
         assert bias_in_force() == 1
-        versions.install(None, even_if_worse=False)
+        versions.install(None)
         assert bias_in_force() == 2
 
         save_model(named.changed(bias=-7), tmp_path / "own.json")
