@@ -17,15 +17,9 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-# Rebuilds the built-in models and their cards. `make -j2 models` trains both at once.
-models: model-violence model-social_networks
-
-LIMITS_violence = --limit wikipedia_schools=3 --limit allsides_news,bbc_news,pt_news,rams=3
-LIMITS_social_networks = --limit wikipedia_schools=0.5 --limit logins_and_forums=2
-
-model-%: $(VENV)/.installed
-	$(VENV)/bin/lexgate train $(DATA)/pages corpora --category $* --out model/builtin/$*.json \
-		--frames web_pages --limit web_pages=0.5 $(LIMITS_$*) --notes corpora/$*.md
+# Rebuilds the built-in models and their cards, or only those that ARGS names.
+models: $(VENV)/.installed
+	$(VENV)/bin/python -m training.pipeline.built_in $(DATA) $(ARGS)
 
 $(VENV)/pyvenv.cfg:
 	@test -n "$(PYTHON)" || { echo "Lexgate needs Python 3.11 or newer, with its venv module." >&2; exit 2; }

@@ -1,171 +1,208 @@
-"""The built-in models' error rates on sites not trained on, beside the lexicographic ranker and a linear SVM."""
+"""The built-in models' error rates. Each page is judged by models that the same recipes built without its publisher."""
 
 import argparse
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+import tomllib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.svm import LinearSVC
 
 from benchmarks.data import DEFAULT_DATA, records
-from model.category import Ranker, load_model
-from model.corpus import Record
-from model.support.arrays import BoolArray
-from model.text.words import split_words
+from benchmarks.publishers import FOLDS, LANGUAGES, folds_of, kind_of, publisher_of, test_half
+from benchmarks.verdict import HTML, judge_body
+from model.catalogue import builtin_models
+from model.category import CategoryModel
+from proxy_addon.rules.loader import load_rules
+from proxy_addon.setup import preset
 from training.corpora.reader import read_corpora
-from training.dataset.augmentation import Example
-from training.dataset.config import Limit, TrainingConfig
-from training.dataset.documents import Document, TokenizedCorpus, is_from, text_of, tokenize_corpus
-from training.dataset.split import DataSplit, split_corpus
+from training.dataset.config import TrainingConfig
+from training.dataset.documents import Document, TokenizedCorpus, is_from, tokenize_corpus
+from training.dataset.split import labelled, split_pages
 from training.evaluation.metrics import interval
-from training.features.bag_of_words import word_counts
-from training.fit.thresholds import calibrate
-from training.pipeline.train import make_model, scores
+from training.pipeline import built_in
+from training.pipeline.calibrated import make_model, scores
 
-NEWS = frozenset({"allsides_news", "bbc_news", "pt_news", "rams"})
-WEB, SCHOOL, LOGINS = (frozenset({name}) for name in ("web_pages", "wikipedia_schools", "logins_and_forums"))
-# The same as in the Makefile. `main` checks that they give the shipped models.
-VIOLENCE = TrainingConfig("violence", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.03), Limit(NEWS, 0.03)), frames=WEB)
-SOCIAL = TrainingConfig(
-    "social_networks", limits=(Limit(WEB, 0.005), Limit(SCHOOL, 0.005), Limit(LOGINS, 0.02)), frames=WEB
-)
-# Locale files name the product where pages name the site.
-SAME_SITE = {"bluesky": "bsky.app", "reddit": "reddit.com", "lemmy": "startrek.website"}
-METHODS = ("weighted", "lexicographic", "svm")
-
-Blocks = Callable[[Sequence[Example]], BoolArray]
-Rows = dict[str, BoolArray]
+_LESSONS = "law", "history", "literature", "help", "health"
+_PADDING = 300
+# Each is all the real news of its language. Leaving it out leaves only seed terms and written examples.
+_ONLY_PUBLISHERS = "news_es_jornada", "news_it_modena", "news_de_berlin_police"
 
 
-def make_filter(split: DataSplit, method: str) -> Blocks:
-    """Train and calibrate at standard strictness."""
-    if method != "svm":
-        ranker: Ranker = "weighted" if method == "weighted" else "lexicographic"
-        model = make_model(replace(split, config=replace(split.config, ranker=ranker)))
-        return lambda examples: scores(model, split.corpus, examples) > model.thresholds["standard"]
-
-    counts = partial(word_counts, width=len(split.corpus.numbers))
-    examples, weighting = split.framed(split.train), TfidfTransformer(sublinear_tf=True)
-    machine = LinearSVC(class_weight="balanced", random_state=0)
-    machine.fit(weighting.fit_transform(counts(examples)), [example.positive for example in examples])
-
-    def score(examples: Sequence[Example]) -> "np.typing.NDArray[np.float64]":
-        return np.asarray(0.5 + np.tanh(machine.decision_function(weighting.transform(counts(examples)))) / 2)
-
-    harmless = [page for page in split.calibration if not page.labels[split.config.category]]
-    cuts = calibrate(harmless, score(split.framed(harmless)), split.config.limits, are_odds=False)
-    return lambda examples: score(examples) > cuts["standard"]
+@dataclass(frozen=True)
+class Judged:
+    page: Document
+    positive: bool
+    blocked: bool
+    blocked_in_a_lesson: bool | None
+    """For a text that was caught."""
 
 
-def on_test_pages(split: DataSplit, method: str, raw: list[Example]) -> Rows:
-    blocks, examples = make_filter(split, method), split.framed(split.test)
-    blocked, positive = blocks(examples), np.array([example.positive for example in examples])
-
-    def of(sources: frozenset[str]) -> BoolArray:
-        return np.array([is_from(page, sources) for page in split.test])
-
-    rows = {}
-    if split.config is VIOLENCE:
-        rows["Caught"] = blocked[positive]
-        for corpus in sorted({page.corpus for page, yes in zip(split.test, positive, strict=True) if yes}):
-            rows[f"Caught: {corpus}"] = blocked[positive & of(frozenset({corpus}))]
-        rows["Caught in Portuguese"] = blocked[positive & [page.language == "pt" for page in split.test]]
-        rows |= padded(split, blocks, [e for e, yes in zip(examples, positive & blocked, strict=True) if yes])
-    groups = {"Ordinary pages": WEB, "School articles": SCHOOL, "Non-violent news": NEWS, "Logins and forums": LOGINS}
-    groups["News: allsides_news alone"] = frozenset({"allsides_news"})
-    rows |= {f"{name} blocked": blocked[~positive & of(sources)] for name, sources in groups.items()}
-    test_sites = {page.site for page in split.test}
-    rows["Ordinary pages with their JSON blocks"] = blocks(
-        [example for example in raw if example.page.site in test_sites]
-    )
-    return rows
+Wanted = Callable[[Document], bool]
 
 
-def padded(split: DataSplit, blocks: Blocks, caught: list[Example]) -> Rows:
-    rng = random.Random(0)
-    prose = [page.words for page in split.test if page.corpus == "weborganizer" and len(page.words) >= 200]
-
-    def around(example: Example, padding: "np.typing.NDArray[np.int32]") -> Example:
-        half = len(padding) // 2
-        return replace(example, text=np.concatenate([padding[:half], example.text, padding[half:]]))
-
-    menus = np.concatenate([part for frame in split.frames for part in frame])
-    starts = [rng.randrange(len(menus) - 2000) for _ in caught]
-    return {
-        "Still caught inside 200 harmless words": blocks([around(e, rng.choice(prose)[:200]) for e in caught]),
-        "Still caught inside 2,000 words of menus": blocks(
-            [around(e, menus[s : s + 2000]) for e, s in zip(caught, starts, strict=True)]
-        ),
-    }
+def of(*kinds: str, language: str | None = None) -> Wanted:
+    """Pages of these kinds or files, or of any."""
+    return lambda p: (not kinds or kind_of(p) in kinds or p.corpus in kinds) and language in (None, p.language)
 
 
-def without_source(split: DataSplit, method: str, corpus: str) -> Rows:
-    pages = [p for p in split.train + split.calibration + split.test if p.corpus == corpus and p.labels["violence"]]
-    blocks = make_filter(split.without(lambda page: page.corpus == corpus), method)
-    return {f"Caught, left out of training: {corpus}": blocks(split.framed(pages))}
+CAUGHT: dict[str, dict[str, Wanted]] = {
+    "violence": {
+        "English": of("news", language="en"),
+        "… local shootings": of("gun_violence_news"),
+        "… national news, half of it politics": of("allsides_news"),
+        "… radio transcripts of about 1990": of("muc4"),
+        "… five-sentence excerpts": of("rams"),
+        "Portuguese": of("news", language="pt"),
+        "… from Portugal": of("pt_crime_news"),
+        "… from Brazil": of("news_pt_jamildo", "pt_news"),
+        **{LANGUAGES[code]: of("news", language=code) for code in ("es", "it", "de")},
+    },
+    "social_networks": {
+        "pages of 50 words or more": lambda page: bool(page.frame) and len(page.words) >= 50,
+        "API responses": lambda page: page.is_json,
+    },
+}
+CAUGHT_OTHERWISE: dict[str, Wanted] = {
+    "all": of(),
+    "… pages from crawls": of("weborganizer", "weborganizer_topics", "hplt_multilingual"),
+    "… sites kept on GitHub": of("hosted_sites"),
+    "… catalogues": of("cannabis_catalogues"),
+    "… talk on Reddit": of("reddit_topics"),
+}
+WRONG: dict[str, dict[str, Wanted]] = {
+    "violence": {
+        "history, literature and help": of("history", "literature", "help", "health"),
+        "law": of("law"),
+        "headline lists": of("news_headline_lists"),
+        **{f"calm news, {name}": of("news", language=code) for code, name in LANGUAGES.items()},
+    },
+    "social_networks": {
+        "classroom tools": of("platform_wording"),
+        "logins and forums": of("logins_and_forums"),
+        "other APIs": lambda page: page.is_json,
+    },
+}
+WRONG_OTHERWISE: dict[str, Wanted] = {"lessons": of("law", "history", "literature"), "health pages": of("health")}
+ORDINARY: dict[str, Wanted] = {
+    "ordinary pages, whole": lambda page: page.source == built_in.WHOLE_PAGES,
+    "ordinary pages, without scripts": lambda page: page.corpus == "web_pages" and page.source != built_in.WHOLE_PAGES,
+}
 
 
-def without_site(split: DataSplit, method: str, site: str) -> Rows:
-    blocks = make_filter(split.without(lambda page: SAME_SITE.get(page.site, page.site) == site), method)
-    return {
-        "Caught, leaving out one site at a time": blocks(
-            split.framed([p for p in social_pages(split) if p.site == site])
-        )
-    }
+def run_fold(
+    corpus: TokenizedCorpus, config: TrainingConfig, left_out: set[str], measured: set[str]
+) -> tuple[CategoryModel, list[Judged]]:
+    """Train without the pages that are `left_out`, and judge those of them that are `measured`."""
+    pages = labelled(corpus, config.category, config)
+    split = split_pages(corpus, config, [page for page in pages if _name(page) not in left_out])
+    model, unseen = make_model(split), [page for page in pages if _name(page) in left_out]
+    examples = split.framed([page for page in unseen if _name(page) in measured])
+    blocked = scores(model, corpus, examples) > model.thresholds["standard"]
+
+    lessons, rng = defaultdict[str, list[Document]](list), random.Random(0)
+    for page in unseen:
+        if kind_of(page) in _LESSONS and len(page.words) >= _PADDING:
+            lessons[page.language].append(page)
+    padded = {}
+    for row, example in enumerate(examples):
+        if example.positive and blocked[row] and not example.page.is_json and lessons:
+            before, after = np.split(rng.choice(lessons[example.page.language] or lessons["en"]).words[:_PADDING], 2)
+            padded[row] = replace(example, text=np.concatenate([before, example.text, after]))
+    still = dict(zip(padded, scores(model, corpus, list(padded.values())) > model.thresholds["standard"], strict=True))
+
+    judged: dict[str, Judged] = {}
+    for row, example in enumerate(examples):  # A JSON response is there twice: as its prose, and as its keys.
+        if blocked[row] or _name(example.page) not in judged:
+            judged[_name(example.page)] = Judged(example.page, example.positive, bool(blocked[row]), still.get(row))
+    return model, list(judged.values())
 
 
-def social_pages(split: DataSplit) -> list[Document]:
-    return [page for page in split.train if page.labels["social_networks"] and page.frame and len(page.words) >= 50]
+def _name(page: Document) -> str:
+    return f"{page.name} {page.fingerprint}"
 
 
-def raw_examples(tokenized: TokenizedCorpus, data: Path) -> list[Example]:
-    examples = []
-    for record in records(data, "raw/web_pages"):
-        words = tokenized.number(split_words(text_of(Record(html=record["html"]))))
-        examples.append(
-            Example(Document(words, {}, record["site"], "raw", "raw", "en", record["url"]), False, words, None)
-        )
-    return examples
+def row(title: str, blocked: Sequence[bool]) -> Iterator[str]:
+    if blocked:
+        low, high = interval(int(sum(blocked)), len(blocked))
+        yield f"| {title} | {len(blocked):,} | {100 * np.mean(blocked):.1f} ({100 * low:.1f}-{100 * high:.1f}) |"
 
 
-def cell(blocked: BoolArray) -> str:
-    low, high = interval(int(blocked.sum()), len(blocked))
-    return f"{100 * blocked.mean():.1f} ({100 * low:.1f}-{100 * high:.1f})"
+def category_rows(category: str, judged: list[Judged]) -> Iterator[str]:
+    for title, wanted in CAUGHT.get(category, CAUGHT_OTHERWISE).items():
+        title = title if title.startswith("…") else f"Caught: {title}"
+        yield from row(title, [one.blocked for one in judged if one.positive and wanted(one.page)])
+    padded = [one.blocked_in_a_lesson for one in judged if one.blocked_in_a_lesson is not None]
+    yield from row(f"Still caught inside {_PADDING} words of a lesson", padded)
+    for title, wanted in (WRONG.get(category, WRONG_OTHERWISE) | ORDINARY).items():
+        yield from row(f"Blocked: {title}", [one.blocked for one in judged if not one.positive and wanted(one.page)])
+
+
+def preset_categories() -> Iterator[tuple[str, list[str]]]:
+    """What the last group of each preset blocks, at its strictest hour."""
+    for path in sorted((Path(preset.__file__).parent / "presets").glob("*.toml")):
+        group = tomllib.loads(path.read_text(encoding="utf-8"))["groups"][-1]
+        yield path.stem, group["block"] + [name for period in group.get("schedule", ()) for name in period["block"]]
+
+
+def preset_rows(
+    names: list[str], models: dict[str, list[CategoryModel]], judged: dict[str, list[Judged]], whole: list[list[bytes]]
+) -> Iterator[str]:
+    """`whole` has each fold's ordinary pages, which go from bytes to a verdict as in the proxy."""
+    rules = [load_rules(only=[models[name][fold] for name in names]) for fold in range(FOLDS)]
+    verdicts = [judge_body(rules[fold], body, HTML) for fold, bodies in enumerate(whole) for body in bodies]
+    yield from row("Blocked: ordinary pages, whole", [verdict.blocked for verdict in verdicts])
+    kinds = {"ordinary pages, without scripts": ORDINARY["ordinary pages, without scripts"]}
+    kinds |= {"lessons, law, help and health": of(*_LESSONS), "search results": of("search_results")}
+    for title, wanted in kinds.items():
+        blocked = defaultdict[str, bool](bool)
+        for one in chain.from_iterable(judged[name] for name in names):
+            if wanted(one.page) and not any(one.page.labels.values()):
+                blocked[_name(one.page)] |= one.blocked
+        yield from row(f"Blocked: {title}", list(blocked.values()))
+
+
+def print_table(title: str, rows: Iterator[str]) -> None:
+    print(f"\n| {title} | Pages | % (95% interval) |\n|---|---|---|", *rows, sep="\n", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser, recipes = argparse.ArgumentParser(description=__doc__), built_in.recipes()
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
-    data = parser.parse_args().data
-    corpora = [data / "pages", Path(__file__).parents[1] / "corpora"]
-    tokenized = tokenize_corpus(read_corpora(corpora, ["violence", "social_networks"], iter))
-    raw = raw_examples(tokenized, data)
-    for config in (VIOLENCE, SOCIAL):
-        split = split_corpus(tokenized, config)
-        tasks: list[Callable[[DataSplit, str], Rows]] = [partial(on_test_pages, raw=raw)]
-        if config is VIOLENCE:
-            tasks += [partial(without_source, corpus=name) for name in ("gun_violence_news", "muc4", "allsides_news")]
-        else:
-            tasks += [partial(without_site, site=site) for site in sorted({p.site for p in social_pages(split)})]
-        jobs = [(method, task) for method in METHODS for task in tasks]
-        results = Parallel(-1, prefer="threads")(delayed(task)(split, method) for method, task in jobs)
-        table: dict[str, dict[str, list[bool]]] = {}
-        for (method, _), rows in zip(jobs, results, strict=True):
-            for name, blocked in rows.items():
-                table.setdefault(name, {}).setdefault(method, []).extend(blocked)
-        is_shipped = make_model(split).version == load_model(f"builtin:{config.category}").version
-        print(f"\n{config.category}: the weighted model is {'the' if is_shipped else 'NOT the'} shipped one\n")
-        print("| % (95% interval) | Pages | Weighted | Lexicographic | Linear SVM |\n|---|---|---|---|---|")
-        for name, columns in table.items():
-            print(
-                f"| {name} | {len(columns['weighted'])} | {' | '.join(cell(np.array(columns[m])) for m in METHODS)} |",
-                flush=True,
-            )
+    parser.add_argument("--category", action="append", choices=list(recipes), help="by default, those that ship")
+    parser.add_argument("--development", action="store_true", help="measure the half of the pages that is for tuning")
+    options = parser.parse_args()
+    names = options.category or builtin_models()
+
+    # Only hate is learnt from single posts: their "harmless" ones are often abusive too.
+    posts = read_corpora([options.data / "posts"] if "hate" in names else [], ["hate"], iter)
+    hateful = (replace(post, labels={"hate": True}) for post in posts if post.labels.get("hate"))
+    corpus = tokenize_corpus(chain(built_in.records(options.data), hateful))
+    real = [page for page in corpus.pages if not is_from(page, recipes[names[0]].fit_only)]
+    folds, half = folds_of(real), test_half(real, development=options.development)
+    left_out = [{_name(page) for page in real if folds[publisher_of(page)] == fold} for fold in range(FOLDS)]
+    measured, runs = set(map(_name, half)), [(name, out) for name in names for out in left_out]
+    if "violence" in names:
+        runs.append(("violence", {_name(page) for page in half if page.corpus in _ONLY_PUBLISHERS}))
+    jobs = (delayed(run_fold)(corpus, recipes[name], out, measured) for name, out in runs)
+    results, models, judged = Parallel(-1, return_as="generator")(jobs), {}, {}
+    for name in names:
+        of_folds = [next(results) for _ in range(FOLDS)]
+        models[name], judged[name] = [model for model, _ in of_folds], [one for _, some in of_folds for one in some]
+        print_table(name, category_rows(name, judged[name]))
+    for _, some in results:
+        print_table("violence, trained on other pages of the same publisher", category_rows("violence", some))
+
+    bodies = {record["url"]: record["html"].encode() for record in records(options.data, "raw/web_pages")}
+    pages = [page for page in half if page.source == built_in.WHOLE_PAGES and not any(page.labels.values())]
+    whole = [[bodies[page.name] for page in pages if _name(page) in out] for out in left_out]
+    for title, categories in preset_categories():
+        if set(categories) <= set(names):
+            print_table(f"{title} preset: {', '.join(categories)}", preset_rows(categories, models, judged, whole))
 
 
 if __name__ == "__main__":

@@ -10,45 +10,47 @@ from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from scipy.special import expit
 
-from benchmarks.accuracy import VIOLENCE
 from benchmarks.data import DEFAULT_DATA
 from model.category import CategoryModel, load_model
 from model.scoring import MIN_WORDS, is_near
 from model.support.arrays import BoolArray, FloatArray
 from model.support.files import write_atomically
 from proxy_addon.review.queue import most_doubtful
-from training.corpora.reader import read_corpora
 from training.dataset.augmentation import Example
 from training.dataset.documents import Document, TokenizedCorpus, tokenize_corpus
-from training.dataset.split import DataSplit, split_corpus
-from training.features.occurrences import occurrences_of
-from training.fit.replay_set import ReplaySet, build_replay_set, checked_pages, unpack_replay_set
-from training.fit.weights import Weights, WindowedDesign
+from training.dataset.languages import by_language
+from training.dataset.split import DataSplit, split_corpus, split_pages
+from training.dataset.split import labelled as labelled_pages
+from training.fit.parts import part_log_odds
+from training.fit.replay_set import ReplaySet, checked_pages, unpack_replay_sets
+from training.pipeline import built_in
+from training.pipeline.calibrated import make_model, scores
 from training.pipeline.fine_tune import fine_tune
-from training.pipeline.train import make_model, scores
+from training.pipeline.train import with_memory
 from training.reports.html import to_svg
 
 CORRECTIONS, DRAWS = 20, 10
 LABELS_A_ROUND, ROUNDS, SPLITS = 20, 6, 5
 UNLABELLED = 500
 NEW_SOURCE = "allsides_news"
+VIOLENCE = built_in.recipes()["violence"]
 QUEUE, AT_RANDOM, WITH_UNLABELLED = "The queue's choice", "A random choice", "The queue's, with unlabelled pages"
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """A model, and pages in their frames that neither it nor its memory has seen."""
+    """A model's English part, and pages in their frames that neither it nor its memory has seen."""
 
     model: CategoryModel
-    replay_set: ReplaySet
+    replay_sets: list[ReplaySet]
     corpus: TokenizedCorpus
     pages: list[Document]
 
     @classmethod
-    def of(cls, model: CategoryModel, replay_set: ReplaySet, split: DataSplit, pages: list[Document]) -> "Scenario":
+    def of(cls, model: CategoryModel, split: DataSplit, pages: list[Document]) -> "Scenario":
         framed = [replace(example.page, words=example.words) for example in split.framed(pages)]
         long_enough = [page for page in framed if len(page.words) >= MIN_WORDS]
-        return cls(model, replay_set, replace(split.corpus, pages=[]), long_enough)
+        return cls(model, unpack_replay_sets(model, "violence"), replace(split.corpus, pages=[]), long_enough)
 
     @property
     def truth(self) -> BoolArray:
@@ -60,8 +62,8 @@ class Scenario:
         return scores(model, self.corpus, examples) > model.thresholds["standard"]
 
     def scores(self, model: CategoryModel) -> FloatArray:
-        occurrences = occurrences_of(model.attributes, self.corpus.numbers, [page.words for page in self.pages])
-        return np.asarray(expit(WindowedDesign(occurrences).linearise(Weights.of(model))[0]))
+        words = [page.words for page in self.pages]
+        return np.asarray(expit(part_log_odds(model.parts[0], self.corpus.numbers, words)))
 
 
 def corrections(scenario: Scenario) -> None:
@@ -74,9 +76,7 @@ def corrections(scenario: Scenario) -> None:
         for draw in range(DRAWS):
             chosen = random.Random(draw).sample(np.flatnonzero(mistakes).tolist(), CORRECTIONS)
             labelled = replace(scenario.corpus, pages=[scenario.pages[at] for at in chosen])
-            after = scenario.served(
-                fine_tune(scenario.model, scenario.replay_set, labelled, "standard").candidate.model
-            )
+            after = scenario.served(fine_tune(scenario.model, scenario.replay_sets, labelled, "standard").tuned)
             others = ~np.isin(np.arange(len(truth)), chosen)
             gains = (100 * (after[side].mean() - before[side].mean()) for side in (others & truth, others & ~truth))
             rows.append([(after == truth)[chosen].sum(), *gains])
@@ -93,7 +93,7 @@ def learning_curve(scenario: Scenario, method: str, split: int) -> list[float]:
     rng, truth, threshold = random.Random(split), scenario.truth, scenario.model.thresholds["standard"]
     order = rng.sample(range(len(truth)), len(truth))
     traffic, measured = order[::2], order[1::2]
-    model, replay_set, labelled, errors = scenario.model, scenario.replay_set, list[int](), []
+    model, replay_sets, labelled, errors = scenario.model, scenario.replay_sets, list[int](), []
     for number in range(ROUNDS + 1):
         found = scenario.scores(model)
         errors.append(1000 * float(((found > threshold) != truth)[measured].mean()))
@@ -109,19 +109,16 @@ def learning_curve(scenario: Scenario, method: str, split: int) -> list[float]:
         if method == WITH_UNLABELLED:  # As the proxy samples them: allowed, and far from the threshold.
             far = [at for at in waiting if found[at] < threshold and not is_near(found[at], threshold)]
             pages += [replace(scenario.pages[at], labels={}) for at in far[:UNLABELLED]]
-        candidate = fine_tune(model, replay_set, replace(scenario.corpus, pages=pages), "standard").candidate
-        model, replay_set = candidate.model, candidate.replay_set
+        result = fine_tune(model, replay_sets, replace(scenario.corpus, pages=pages), "standard")
+        model, replay_sets = result.tuned, result.replay_sets
     return errors
 
 
 def without_a_source(corpus: TokenizedCorpus) -> Scenario:
-    limits = tuple(replace(limit, sources=limit.sources - {NEW_SOURCE}) for limit in VIOLENCE.limits)
-    rest = replace(corpus, pages=[page for page in corpus.pages if page.corpus != NEW_SOURCE])
-    split = split_corpus(rest, replace(VIOLENCE, limits=limits))
-    model = make_model(split)
-    return Scenario.of(
-        model, build_replay_set(model, split), split, [page for page in corpus.pages if page.corpus == NEW_SOURCE]
-    )
+    pages = labelled_pages(corpus, "violence", VIOLENCE)
+    split = split_pages(corpus, VIOLENCE, [page for page in pages if page.corpus != NEW_SOURCE])
+    model = with_memory(make_model(split, ["en"]), split)
+    return Scenario.of(model, split, [page for page in pages if page.corpus == NEW_SOURCE])
 
 
 def main() -> None:
@@ -129,13 +126,11 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--plot", type=Path, default=Path("corrections.svg"))
     options = parser.parse_args()
-    corpora = [options.data / "pages", Path(__file__).parents[1] / "corpora"]
-    corpus = tokenize_corpus(read_corpora(corpora, ["violence"], iter))
+    corpus = tokenize_corpus(built_in.records(options.data))
     split, shipped = split_corpus(corpus, VIOLENCE), load_model("builtin:violence")
-    checked = set(map(id, checked_pages(split)))
-    usual = Scenario.of(
-        shipped, unpack_replay_set(shipped, "builtin:violence"), split, [p for p in split.test if id(p) not in checked]
-    )
+    checked = set(map(id, checked_pages(by_language(split)[0].split)))
+    unseen = [page for page in split.test if page.language == "en" and id(page) not in checked]
+    usual = Scenario.of(shipped.with_parts(shipped.parts[:1]), split, unseen)
     corrections(usual)
 
     scenarios = {"Pages like its corpus": usual, "A source that it never saw": without_a_source(corpus)}

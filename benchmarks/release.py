@@ -8,16 +8,22 @@ LAST_RELEASE = "b35f242"
 _ROOT = Path(__file__).parents[1]
 
 
-def build(commit: str, folder: Path) -> list[object]:
-    """Gives the command that stands for `lexgate`. It uses this environment's libraries, so only our code differs."""
+def install(commit: str, folder: Path) -> Path:
+    """Gives the folder to import it from. It uses this environment's libraries, so only our code differs."""
     source, target = folder / "source", folder / "installed"
     try:
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, source], check=True)
         subprocess.run(["git", "-C", source, "checkout", "--quiet", commit], check=True)
-        install = sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, source
-        subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+        pip = sys.executable, "-m", "pip", "install", "--no-deps", "--target", target, source
+        subprocess.run(pip, check=True, stdout=subprocess.DEVNULL)
     except (OSError, subprocess.CalledProcessError):
         sys.exit(f"Cannot build {commit}. It takes git, and a clone with its whole history.")
+    return target
+
+
+def build(commit: str, folder: Path) -> list[object]:
+    """Gives the command that stands for `lexgate`."""
+    target = install(commit, folder)
     script = f"""
 import os, sys
 sys.path.insert(0, {str(target)!r})

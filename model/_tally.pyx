@@ -205,17 +205,24 @@ cdef inline uint64_t pair_key(Py_ssize_t first, Py_ssize_t second) noexcept:
 @cython.final
 cdef class Tally:
     cdef Index index
+    # A page has few of the attributes. Keeping those together leaves the rest of the memory untouched.
+    cdef uint32_t *places  # For each attribute, where it is in `seen`, or 0.
     cdef Seen *seen
+    cdef uint32_t seen_count
     cdef State *states
     cdef Py_ssize_t previous
-    cdef readonly Py_ssize_t words, familiar
+    cdef readonly Py_ssize_t words
 
     def __cinit__(self, Index index not None):
         self.index, self.previous = index, -1
-        self.seen = <Seen *>zeros(index.attribute_count, sizeof(Seen))
+        self.places = <uint32_t *>zeros(index.attribute_count, sizeof(uint32_t))
+        self.seen = <Seen *>PyMem_Malloc((index.attribute_count + 1) * sizeof(Seen))
+        if self.seen == NULL:
+            raise MemoryError
         self.states = <State *>zeros(index.model_count, sizeof(State))
 
     def __dealloc__(self):
+        PyMem_Free(self.places)
         PyMem_Free(self.seen)
         PyMem_Free(self.states)
 
@@ -261,15 +268,14 @@ cdef class Tally:
         cdef Py_ssize_t at
         cdef list result = []
         for at in range(max(first, 0), min(end, self.index.attribute_count)):
-            if self.seen[at].count:
-                result.append((at, self.seen[at].first_term, self.seen[at].count))
+            if self.places[at]:
+                result.append((at, self.seen[self.places[at]].first_term, self.seen[self.places[at]].count))
         return result
 
     cdef inline void count(self, Py_ssize_t number) noexcept:
         cdef Word *word = self.index.words + number
         cdef Pair *pair
         if number:
-            self.familiar += 1
             if word.term >= 0:
                 self.hit(word.term)
             if word.ends_pair and self.previous >= 0:
@@ -281,6 +287,7 @@ cdef class Tally:
 
     cdef void hit(self, int term) noexcept:
         cdef Attribute *weights
+        cdef uint32_t *place
         cdef Seen *seen
         cdef State *state
         cdef Py_ssize_t gap
@@ -288,9 +295,12 @@ cdef class Tally:
         cdef int member
         for member in range(self.index.starts[term], self.index.starts[term + 1]):
             weights = self.index.attributes + self.index.members[member]
-            seen = self.seen + self.index.members[member]
-            if not seen.count:
-                seen.first_term = term
+            place = self.places + self.index.members[member]
+            if not place[0]:
+                self.seen_count += 1
+                place[0] = self.seen_count
+                self.seen[place[0]] = Seen(0, 0, 0, term)
+            seen = self.seen + place[0]
             seen.repeats = seen.repeats * PASSAGE_FADE[min(self.words - seen.last, FAR)] + 1
             seen.last = self.words
             amount = 1 / seen.repeats

@@ -18,3 +18,7 @@ class Record:
     """The name of the file or folder that it came from, without its ending."""
     place: str = ""
     """Where to find it there."""
+    is_json: bool = False
+    """`text` is the body of a JSON response."""
+    label: str = ""
+    """As it was written, where one plain label gave `labels`."""

@@ -44,15 +44,19 @@ class Revision(BaseModel):
     """Those of the model before any retraining, so that small losses cannot add up unseen."""
     new_words: tuple[str, ...]
     unlabelled: int
+    parts: tuple[tuple[Rates, Rates], ...] = ()
+    """Before and after, for each part alone, since the other languages' pages would hide what one has lost."""
 
     @property
     def faults(self) -> list[str]:
         """The ways in which the new model is worse."""
+        each = [(self.before, self.after), *self.parts]
         found = {
             "it agrees with fewer of the labels": self.agreed_after < self.agreed_before,
-            "it catches fewer pages": self.before.recall - self.after.recall > MAX_RECALL_LOST + 1e-9,
-            "it blocks more harmless pages": self.after.wrong_block_rate - self.before.wrong_block_rate
-            > MAX_WRONG_BLOCKS_GAINED + 1e-9,
+            "it catches fewer pages": any(old.recall - new.recall > MAX_RECALL_LOST + 1e-9 for old, new in each),
+            "it blocks more harmless pages": any(
+                new.wrong_block_rate - old.wrong_block_rate > MAX_WRONG_BLOCKS_GAINED + 1e-9 for old, new in each
+            ),
         }
         return [fault for fault, is_found in found.items() if is_found]
 

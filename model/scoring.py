@@ -4,22 +4,24 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import cast
+from itertools import accumulate, islice
+from typing import NamedTuple, cast
 
 from model import tally
-from model.category import Attribute, CategoryModel
+from model.category import Attribute, CategoryModel, Part, PurposeKind
 from model.support.compiled import prefer_compiled
 from model.tally import Tally
 from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
 MIN_WORDS = 20
-# The most, in log-odds, that the page as a whole can add to its top-scoring windows or take from them.
+# The most, in log-odds, that the page as a whole can add to its top-scoring windows or, with the discounts for its
+# purpose, take from them.
 PAGE_BOUND = 5.0
 # A score within this many log-odds of its threshold is doubtful.
 NEAR = 2.0
-_EVIDENCE_TERMS = 10
+_EVIDENCE_TERMS, _PURPOSE_TERMS = 10, 5
+_PURPOSES = {"lesson": "teaches or helps", "headlines": "a list of headlines"}
 _counting = prefer_compiled(tally)
 
 
@@ -29,6 +31,18 @@ class Evidence:
     """A word or a pair of words, as the page has it."""
     weight: float
     """About what it added to the log-odds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Discount:
+    purpose: PurposeKind
+    amount: float
+    """What it took from the log-odds."""
+    terms: tuple[str, ...]
+
+    @property
+    def description(self) -> str:
+        return f"{_PURPOSES[self.purpose]} ({', '.join(self.terms)})" if self.terms else _PURPOSES[self.purpose]
 
 
 def page_scale(words: int) -> float:
@@ -56,15 +70,38 @@ def pattern_of(attributes: Sequence[Attribute], present: Collection[int]) -> int
     return int("".join("01"[(number in present) == item.preferred] for number, item in enumerate(attributes)), 2)
 
 
+class _Counted(NamedTuple):
+    """A part, and the number under which a tally has its sums. Those of its purposes follow."""
+
+    part: Part
+    number: int
+    knots: list[tuple[float, float]]
+    """Each of its own thresholds and the model's, in log-odds, rising. Empty if it has none of its own."""
+
+
 class Scorer:
     """Several category models, prepared to be counted together."""
 
-    def __init__(self, models: Iterable[CategoryModel]) -> None:
+    def __init__(self, models: Iterable[CategoryModel], *, reads_keys: bool = False) -> None:
+        """It uses the parts that read text or, with `reads_keys`, those that read the field names of JSON."""
         self.models = tuple(models)
-        self.languages = frozenset(code for model in self.models for code in model.language_codes)
-        self._index = _counting.Index(self.models)
-        self._starts = [0, *accumulate(len(model.attributes) for model in self.models)]
+        self._attributes: list[Sequence[Attribute]] = []
+        self._parts = [
+            [self._count(model, part) for part in model.parts if part.reads_keys == reads_keys] for model in self.models
+        ]
+        self.for_keys: Scorer | None = None
+        """The scorer for field names, if any model reads them."""
+        if not reads_keys and any(part.reads_keys for model in self.models for part in model.parts):
+            self.for_keys = Scorer(self.models, reads_keys=True)
+        self._index = _counting.Index(self._attributes)
+        self._starts = [0, *accumulate(map(len, self._attributes))]
         self._scales = [[int(pattern, 16) for pattern in model.scale] for model in self.models]
+
+    def _count(self, model: CategoryModel, part: Part) -> _Counted:
+        number = len(self._attributes)
+        self._attributes += [part.attributes, *(purpose.attributes for purpose in part.purposes)]
+        own = part.thresholds or {}
+        return _Counted(part, number, sorted((log_odds(own[name]), log_odds(model.thresholds[name])) for name in own))
 
     def tally(self, text: str = "") -> Tally:
         """Start a page. `text` must end between two words."""
@@ -76,30 +113,99 @@ class Scorer:
     def score(self, page: Tally, number: int = 0) -> float:
         """From 0 to 1, for the model at `number`. Higher is more of the category."""
         model = self.models[number]
+        if not self._parts[number]:
+            return 0.0
         if model.ranker == "lexicographic":
             pattern, scale = pattern_of(model.attributes, self.present(page, number)), self._scales[number]
             return (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
-        phrase, passage, whole = page.sums(number)
-        total = model.bias + phrase + passage + PAGE_BOUND * math.tanh(whole * page_scale(page.words) / PAGE_BOUND)
-        return 0.5 + math.tanh(total / 2) / 2
+        return 0.5 + math.tanh(max(self.part_log_odds(page, number)) / 2) / 2
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
         return self.score(page, number) if page.words >= MIN_WORDS else 0.0
 
+    def log_odds(self, page: Tally, number: int = 0) -> float:
+        """The score, on a scale that does not saturate."""
+        if self.models[number].ranker == "lexicographic":
+            return log_odds(self.score(page, number))
+        return max(self.part_log_odds(page, number))
+
+    def part_log_odds(self, page: Tally, number: int = 0) -> list[float]:
+        """What each part of a weighted model makes of the page, after its discounts, on the model's scale."""
+        scale = page_scale(page.words)
+        return [
+            _rescaled(_total(page, one.number, one.part.bias, scale) - sum(_discounts(page, one, scale)), one.knots)
+            for one in self._parts[number]
+        ]
+
     def present(self, page: Tally, number: int = 0) -> set[int]:
-        """The places, in the model's own order, of the attributes that the page has."""
-        first = self._starts[number]
-        return {attribute - first for attribute, _, _ in page.found(first, self._starts[number + 1])}
+        """The places, in the main part's own order, of the attributes that the page has."""
+        subject = self._parts[number][0].number
+        first = self._starts[subject]
+        return {attribute - first for attribute, _, _ in page.found(first, self._starts[subject + 1])}
 
     def evidence(self, page: Tally, number: int = 0) -> tuple[Evidence, ...]:
         """The terms that raised the score most."""
-        model, first, scale = self.models[number], self._starts[number], page_scale(page.words)
+        if not self._parts[number]:
+            return ()
+        is_weighted = self.models[number].ranker == "weighted"
+        found = self._weighed(page, self._highest(page, number).number, preferred=1)
+        return tuple(evidence for evidence in found if evidence.weight > 0 or not is_weighted)[:_EVIDENCE_TERMS]
+
+    def discounts(self, page: Tally, number: int = 0) -> tuple[Discount, ...]:
+        """What the score lost for the page's purpose, and why."""
+        if not self._parts[number]:
+            return ()
+        counted, found = self._highest(page, number), []
+        amounts = _discounts(page, counted, page_scale(page.words))
+        for at, (purpose, amount) in enumerate(zip(counted.part.purposes, amounts, strict=True), counted.number + 1):
+            if amount:
+                terms = (item.term for item in reversed(self._weighed(page, at, preferred=0)) if item.weight < 0)
+                found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS))))
+        return tuple(found)
+
+    def _highest(self, page: Tally, number: int) -> _Counted:
+        each = self.part_log_odds(page, number)
+        return self._parts[number][each.index(max(each))]
+
+    def _weighed(self, page: Tally, counted: int, *, preferred: int) -> list[Evidence]:
+        """Those of the page's attributes that have this preferred value, from the highest weight down."""
+        attributes, first, scale = self._attributes[counted], self._starts[counted], page_scale(page.words)
         found = []
-        for attribute, term, count in page.found(first, self._starts[number + 1]):
-            item = model.attributes[attribute - first]
-            # Repeats count logarithmically, since no one window holds them all.
-            weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
-            if item.preferred and (weight > 0 or model.ranker == "lexicographic"):
+        for attribute, term, count in page.found(first, self._starts[counted + 1]):
+            if (item := attributes[attribute - first]).preferred == preferred:
+                # Repeats count logarithmically, since no one window holds them all.
+                weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
                 found.append(Evidence(self._index.terms[term], weight))
-        return tuple(sorted(found, key=lambda evidence: -evidence.weight)[:_EVIDENCE_TERMS])
+        return sorted(found, key=lambda evidence: -evidence.weight)
+
+
+def _rescaled(value: float, knots: list[tuple[float, float]]) -> float:
+    """Stretch a part's log-odds so that each of its thresholds falls on the model's, and one score serves them all."""
+    above = bisect_left(knots, value, key=lambda knot: knot[0])
+    if 0 < above < len(knots):
+        (low, new_low), (high, new_high) = knots[above - 1 : above + 1]
+        return new_low + (value - low) * (new_high - new_low) / (high - low)
+    own, models = knots[-1 if above else 0] if knots else (0, 0)
+    return value + (models - own)
+
+
+def _total(page: Tally, counted: int, bias: float, scale: float) -> float:
+    phrase, passage, whole = page.sums(counted)
+    return bias + phrase + passage + _bounded(whole, scale)
+
+
+def _discounts(page: Tally, counted: _Counted, scale: float) -> list[float]:
+    """They share the bound of the page as a whole, so that pasted text can never take more than that."""
+    wanted = [
+        min(max(0.0, -_total(page, number, purpose.bias, scale)), purpose.bound)
+        for number, purpose in enumerate(counted.part.purposes, counted.number + 1)
+    ]
+    if not (total := sum(wanted)):
+        return wanted
+    room = PAGE_BOUND + _bounded(page.sums(counted.number)[2], scale)
+    return [amount * min(1, room / total) for amount in wanted]
+
+
+def _bounded(whole: float, scale: float) -> float:
+    return PAGE_BOUND * math.tanh(whole * scale / PAGE_BOUND)

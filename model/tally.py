@@ -5,9 +5,9 @@
 
 import math
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from model.category import CategoryModel
+from model.category import Attribute
 from model.text.loops import Fold, split_runs
 
 # Evidence fades with distance, in words: quickly within a phrase, and slowly within a passage.
@@ -22,15 +22,15 @@ Sums = tuple[float, float, float]
 
 
 class Index:
-    """The terms of several models. Attributes are numbered through all the models in order."""
+    """The terms of several models, each given as its attributes. Those are numbered through all the models in order."""
 
-    def __init__(self, models: Iterable[CategoryModel]) -> None:
+    def __init__(self, models: Iterable[Sequence[Attribute]]) -> None:
         self.model_of: list[int] = []
         self.weights: list[Sums] = []
         attributes_of: dict[str, list[int]] = {}
         self.model_count = 0
         for model in models:
-            for attribute in model.attributes:
+            for attribute in model:
                 for term in attribute.terms:
                     attributes_of.setdefault(term, []).append(len(self.weights))
                 self.model_of.append(self.model_count)
@@ -53,8 +53,6 @@ class Tally:
         # For each model: where it last saw an attribute, its running phrase and passage, and its `Sums`.
         self._state = [[0.0] * 6 for _ in range(index.model_count)]
         self.words = 0
-        self.familiar = 0
-        """How many of the words are part of some term."""
 
     def add(self, data: bytes, fold: Fold) -> None:
         """Count UTF-8 text that ends between two words."""
@@ -64,7 +62,6 @@ class Tally:
             if word not in known:
                 previous = None
                 continue
-            self.familiar += 1
             if word in numbers:
                 self._hit(numbers[word], place)
             if previous and (pair := f"{previous} {word}") in numbers:

@@ -7,7 +7,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["model", "training"]):
     from model import _tally, tally
-    from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel
+    from model.category import Attribute
     from model.text import _loops, loops, markup
     from model.text.words import WordSplitter
     from training.fit import _windows, windows
@@ -23,12 +23,10 @@ PARTS = [
 
 def model_of(source):
     terms = [*WORDS, *(f"{source.PickValueInList(WORDS)} {word}" for word in WORDS[:4])]
-    attributes = [
+    return [
         Attribute(terms=(source.PickValueInList(terms),), preferred=1, phrase=1, passage=-0.5, page=number)
         for number in range(source.ConsumeIntInRange(1, 6))
     ]
-    thresholds = dict.fromkeys(WRONG_BLOCK_RATES, 0.5)
-    return CategoryModel(category="c", ranker="weighted", thresholds=thresholds, attributes=attributes)
 
 
 def results(text_loops, counting, training, models, data):
@@ -42,7 +40,7 @@ def results(text_loops, counting, training, models, data):
         text_loops.split_runs(data, lambda run: (run.hex(),)),
         text_loops.split_strings(text, 2),
         text_loops.is_prose(text),
-        (page.words, page.familiar, page.found(-1, 99), page.sums(0), page.sums(1)),
+        (page.words, page.found(-1, 99), page.sums(0), page.sums(1)),
         training.amounts(numbers, places, starts, 256).tolist(),
         [
             part.tolist()

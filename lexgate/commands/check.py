@@ -53,7 +53,7 @@ def check(
 
 def _describe(client: "SimulatedClient") -> str:
     group, timed = client.group, [f"{name} ({times})" for name, times in client.scheduled.items()]
-    blocked = ", ".join([*sorted(group.categories | client.rules.always), *timed]) or "no category"
+    blocked = ", ".join([*sorted(group.categories | client.rules.always_listed), *timed]) or "no category"
     verb = "logs" if group.settings.log_only else "blocks"
     return f"Group {group.settings.name}, on {client.now:%a %Y-%m-%d %H:%M %Z}, {verb} {blocked}."
 
@@ -65,6 +65,11 @@ def _as_json(source: str, verdict: "Verdict") -> str:
             "threshold": round(scored.threshold, 6),
             "blocked": scored.blocked,
             "words": [evidence.term for evidence in scored.evidence],
+            "discounts": [
+                {"purpose": discount.purpose, "amount": round(discount.amount, 3), "words": discount.terms}
+                for discount in scored.discounts
+            ],
+            "knows_language": scored.knows_language,
         }
         for scored in verdict.scores
     }
@@ -81,4 +86,5 @@ def _as_text(source: str, verdict: "Verdict") -> str:
         words = ", ".join(evidence.term for evidence in scored.evidence)
         figures = f"score {scored.score:.3f} {side} threshold {scored.threshold:.3f}"
         lines.append(f"       {scored.category:{width}}  {figures}  {words}".rstrip())
+        lines += (f"       {'':{width}}  lowered by {d.amount:.1f}: {d.description}" for d in scored.discounts)
     return "\n".join(map(printable, lines))

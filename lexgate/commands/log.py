@@ -9,6 +9,7 @@ from lexgate.options import AsJson, Config, StateDir, settings_file
 from lexgate.output import print_table
 from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
+from model.support.spreadsheet import csv_line
 
 if TYPE_CHECKING:
     from proxy_addon.journal.query import JournalQuery, Search
@@ -50,7 +51,7 @@ def log(
         return
     form = "json" if as_json else form
     if form == "csv":
-        print(export.csv_line(export.COLUMNS))
+        print(csv_line(export.COLUMNS))
     for entry in journal.entries(search, follow=follow):
         print(export.FORMATS[form](entry), flush=follow)
 

@@ -39,7 +39,7 @@ def models(
 def _row(in_use: "ModelInUse") -> list[str]:
     model = in_use.model
     thresholds = (f"{model.thresholds[strictness]:.3f}" for strictness in ("lenient", "standard", "strict"))
-    about = model.category, model.version, model.ranker, str(len(model.attributes)), " ".join(model.languages)
+    about = model.category, model.version, model.ranker, f"{model.attribute_count:,}", " ".join(model.languages)
     state = ", from an earlier release" if in_use.is_outdated else ", retrained" * in_use.is_retrained
     return [*about, *thresholds, in_use.source + state]
 

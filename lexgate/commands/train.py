@@ -1,6 +1,8 @@
 """`lexgate train`"""
 
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,10 +11,11 @@ import typer
 from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_records
 from lexgate.options import StrictnessOption
 from lexgate.output import print_comparison, print_error, print_table, show_progress
-from model.support.errors import UserError
+from model.support.errors import UserError, printable
 
 if TYPE_CHECKING:
     from model.category import Strictness
+    from training.corpora.label_counts import LabelCounts
     from training.dataset.config import Limit
     from training.dataset.documents import TokenizedCorpus
     from training.evaluation.metrics import TrainingResult
@@ -36,6 +39,22 @@ def train(
     frames: Annotated[
         list[str] | None, typer.Option(metavar="SOURCE", help="Take page frames from this source only.")
     ] = None,
+    seeds: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Words and pairs that mark the category, one on each line.")
+    ] = None,
+    assume_harmless: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE,...", help="These sources' unlabelled pages are harmless.")
+    ] = None,
+    lessons: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE,...", help="These teach or help: pages like them score lower.")
+    ] = None,
+    headlines: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE,...", help="These list headlines: pages like them score lower.")
+    ] = None,
+    fit_only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE,...", help="These are made up: they give no threshold or figure."),
+    ] = None,
     notes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Markdown for the card: credit and limits.")
     ] = None,
@@ -46,34 +65,59 @@ def train(
     """Make a category's model, and its card, from labelled pages."""
     from model.category import category_name
     from model.text.encoding import read_text
+    from training.corpora.label_counts import LabelCounts
+    from training.corpora.seed_terms import read_seed_terms
     from training.dataset.config import TrainingConfig
     from training.pipeline import jobs
 
     names = list(dict.fromkeys(map(category_name, category)))
-    paths, records = jobs.model_paths(out, names, corpora), read_records(corpora, names, allow_private)
+    paths, labels = jobs.model_paths(out, names, corpora), LabelCounts(names)
+    records = labels.counting(read_records(corpora, names, allow_private))
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
+    named = assume_harmless, lessons, headlines, fit_only
     if not base:
-        configs = [TrainingConfig(name, ranker, strictness, limits, frozenset(frames or ()), seed) for name in names]
+        if seeds and len(names) > 1:
+            raise UserError("--seeds: the terms are for one category. Give one --category.")
+        terms, sources = read_seed_terms(seeds) if seeds else {}, map(_names, named)
+        common = TrainingConfig("", ranker, strictness, limits, _names(frames), seed, terms, *sources)
+        configs, on_read = [replace(common, category=name) for name in names], partial(_print_corpus, labels)
         for result, files in jobs.train_models(
-            records, configs, paths, credit=credit, scheduler=scheduler, on_read=_print_size, progress=show_progress
+            records,
+            configs,
+            paths,
+            credit=lambda _: credit,
+            scheduler=scheduler,
+            on_read=on_read,
+            progress=show_progress,
         ):
             _print_result(result, files, strictness)
-    elif len(names) > 1 or limits or frames or scheduler or ranker != "weighted":
-        raise UserError(
-            "--base: it corrects one weighted model. Give one --category, and no --limit, --frames or --scheduler."
-        )
+    elif len(names) > 1 or limits or frames or scheduler or seeds or any(named) or ranker != "weighted":
+        fix = "Give one --category, and no --limit, --frames, --seeds, --scheduler or other option that names sources."
+        raise UserError(f"--base: it corrects one weighted model. {fix}")
     else:
         tuned, files = jobs.fine_tune_model(
             records, base, names[0], strictness, paths[0], credit=credit, progress=show_progress
         )
+        _print_labels(labels)
         print_comparison(
             tuned.revision, [(page.name, page.labels[names[0]], blocked) for page, blocked in tuned.changed]
         )
-        _print_files(files, len(tuned.candidate.model.attributes))
+        _print_files(files, tuned.tuned.attribute_count)
 
 
-def _print_size(corpus: "TokenizedCorpus") -> None:
-    print(f"Read {len(corpus.pages):,} pages, and left out {corpus.duplicates:,} near-duplicates.", flush=True)
+def _names(options: list[str] | None) -> frozenset[str]:
+    return frozenset(name.strip() for option in options or () for name in option.split(","))
+
+
+def _print_corpus(labels: "LabelCounts", corpus: "TokenizedCorpus") -> None:
+    print(f"Read {len(corpus.pages):,} pages, and left out {corpus.duplicates:,} near-duplicates.")
+    _print_labels(labels)
+
+
+def _print_labels(labels: "LabelCounts") -> None:
+    print("Labels met:", *(printable(f"  {line}") for line in labels.lines()), sep="\n", flush=True)
+    for warning in labels.warnings():
+        print_error(f"warning: {warning}")
 
 
 def _print_result(result: "TrainingResult", files: "ModelFiles", strictness: "Strictness") -> None:
@@ -82,13 +126,13 @@ def _print_result(result: "TrainingResult", files: "ModelFiles", strictness: "St
 
     print(f"\n{result.model.category} at {strictness} strictness, on sites that it was not trained on:")
     print_table(table(report(result.outcomes), strictness))
-    _print_files(files, len(result.model.attributes))
+    _print_files(files, result.model.attribute_count)
     for warning in result.warnings:
         print_error(f"warning: {warning}")
 
 
 def _print_files(files: "ModelFiles", attributes: int) -> None:
-    print(f"Wrote {files.model} ({attributes} attributes) and its card, {files.card}.", flush=True)
+    print(f"Wrote {files.model} ({attributes:,} attributes) and its card, {files.card}.", flush=True)
 
 
 def _parse_limit(text: str) -> "Limit":

@@ -8,6 +8,7 @@ from model.support.errors import UnreadableError
 from model.text.charset import DECLARATION_WINDOW, choose_decoder, is_known_label
 from model.text.codings import PIECE, Decompressor
 from model.text.fast import split_runs
+from model.text.json_keys import KEYS_WINDOW
 from model.text.loops import Fold
 from model.text.markup import VisibleText, visible_text
 from model.text.media import SNIFF_LENGTH, Kind, MediaType, looks_binary, sniff_kind
@@ -49,6 +50,8 @@ class BodyReader(Generic[Words]):
         self._title = ""
         self.kind = media.kind
         """How the body is read. Sniffing may change it, to `OTHER` too."""
+        self.json_head = ""
+        """The start of a JSON body, for its field names."""
         self.fault: str | None = None
         self.at_ceiling = False
         try:
@@ -70,7 +73,7 @@ class BodyReader(Generic[Words]):
     def memory(self) -> int:
         """An estimate of the bytes that the decoders and the tokenizer are keeping."""
         pending = self._stages[1].pending if self._stages else 0
-        return self._decompressor.memory + min(self.size, 6 * PIECE) + 4 * pending
+        return self._decompressor.memory + min(self.size, 6 * PIECE) + 4 * pending + len(self.json_head)
 
     @property
     def title(self) -> str:
@@ -114,7 +117,7 @@ class BodyReader(Generic[Words]):
     def _text(self, piece: bytes) -> str:
         if self._stages:
             decoder, extractor = self._stages
-            return extractor.feed(decoder.decode(piece))
+            return extractor.feed(self._noted(decoder.decode(piece)))
         self._head += piece
         if len(self._head) < SNIFF_LENGTH:
             return ""
@@ -138,19 +141,34 @@ class BodyReader(Generic[Words]):
         self.kind = sniff_kind(self.kind, start)
         extractor: VisibleText | JsonProse | _PlainText
         if self.kind is Kind.JSON:
-            extractor = JsonProse(self._workload, lambda markup: visible_text(markup, self._workload, depth=1))
+            extractor = _json_prose(self._workload)
         elif self.kind is Kind.PLAIN:
             extractor = _PlainText()
         else:
             extractor = VisibleText(self._workload, xml=self.kind is Kind.XML)
         self._stages = decoder, extractor
-        return extractor.feed(start)
+        return extractor.feed(self._noted(start))
+
+    def _noted(self, text: str) -> str:
+        if self.kind is Kind.JSON and len(self.json_head) < KEYS_WINDOW:
+            self.json_head += text[: KEYS_WINDOW - len(self.json_head)]
+        return text
 
 
 def read_words(body: bytes, media: MediaType, codings: list[str] | None = None) -> list[str]:
     """The words of a whole body."""
     reader = BodyReader(media, codings, split_runs)
     return [word for words in reader.feed(body) for word in words] + reader.close()
+
+
+def read_json(text: str) -> str:
+    """The prose of a JSON body that is already decoded."""
+    extractor = _json_prose(Workload())
+    return extractor.feed(text[:MAX_BYTES]) + extractor.close()
+
+
+def _json_prose(workload: Workload) -> JsonProse:
+    return JsonProse(workload, lambda markup: visible_text(markup, workload, depth=1))
 
 
 def read_markup(markup: str) -> str:

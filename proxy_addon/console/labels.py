@@ -5,7 +5,7 @@ from proxy_addon.filtering.verdict import Reason
 REASONS = {
     Reason.CONTENT: "What the page says",
     Reason.TOO_LITTLE_TEXT: "Too few words to judge",
-    Reason.UNKNOWN_LANGUAGE: "In a language that no model knows",
+    Reason.UNKNOWN_LANGUAGE: "In a language that a model does not know",
     Reason.CEILING: "So large that its end was not read",
     Reason.UNREADABLE: "Could not be read",
     Reason.NOT_TEXT: "Not text: images, video, scripts, downloads",

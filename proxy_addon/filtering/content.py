@@ -1,20 +1,19 @@
 """Judging one body by its words, as it arrives."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from model.scoring import MIN_WORDS, is_near
+from model.scoring import MIN_WORDS, Scorer, is_near, log_odds
 from model.support.errors import printable
 from model.tally import Tally
-from model.text.language import language_of
+from model.text.json_keys import key_text
+from model.text.language import is_plainly_english, language_of
 from model.text.loops import Fold
 from model.text.media import Kind, MediaType
 from model.text.reader import BodyReader
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow, block
 
-# If the models know this share of a page's words, it is in their language, and language detection is skipped.
-_KNOWN_WORDS_SHARE = 0.3
 # How much of a page's text is kept for review. Real pages have far less.
 KEPT_TEXT_BYTES = 256 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
@@ -62,7 +61,7 @@ class ContentScan:
 
     def judge(self, *, ended: bool) -> Verdict:
         """The verdict on what has been read so far."""
-        reader, tally, scorer = self.reader, self._text.tally, self._rules.scorer
+        reader = self.reader
         if ended or reader.stopped:
             reader.close()
         else:
@@ -70,30 +69,56 @@ class ContentScan:
         if reader.kind is Kind.OTHER:
             return allow(Reason.NOT_TEXT)
 
-        enough = tally.words >= MIN_WORDS
-        scores = []
-        for number, model in enumerate(scorer.models):
-            if model.category not in self._thresholds:
-                continue
-            score, threshold = scorer.score(tally, number), self._thresholds[model.category]
-            blocked = enough and score > threshold
-            # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
-            is_wanted = self._rules.explains_all or score > threshold or is_near(score, threshold)
-            evidence = scorer.evidence(tally, number) if is_wanted else ()
-            scores.append(CategoryScore(model.category, score, threshold, blocked, evidence, model.version))
-        if blocking := [scored for scored in scores if scored.blocked]:
-            return block(
-                Reason.CONTENT, max(blocking, key=lambda f: f.category in self._rules.always).category, tuple(scores)
-            )
+        scores, margins = self._scores()
+        if blocking := [scored.category for scored in scores if scored.blocked]:
+            # A category that nothing overrides comes first, or a group that only logs would let the page through.
+            return block(Reason.CONTENT, max(blocking, key=lambda c: (c in self._rules.always, margins[c])), scores)
         if reader.fault:
             return self._rules.unreadable(reader.fault)
-        if reader.at_ceiling or not enough:
-            return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, tuple(scores))
-        if ended and scorer.languages and tally.familiar < _KNOWN_WORDS_SHARE * tally.words:
-            language = language_of(self._text.sample.decode())
-            if language not in scorer.languages:
-                return allow(Reason.UNKNOWN_LANGUAGE, tuple(scores), language)
-        return allow(Reason.CONTENT, tuple(scores))
+        if reader.at_ceiling or self._text.tally.words < MIN_WORDS:
+            return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, scores)
+        return self._by_language(scores) if ended else allow(Reason.CONTENT, scores)
+
+    def _scores(self) -> tuple[tuple[CategoryScore, ...], dict[str, float]]:
+        """Each category's score, and for those that block, how far it is above the threshold."""
+        scorer = self._rules.scorer
+        readings = [(scorer, self._text.tally)]
+        if scorer.for_keys and self.reader.json_head:
+            readings.append((scorer.for_keys, scorer.for_keys.tally(key_text(self.reader.json_head))))
+        scores, margins = [], {}
+        for number, model in enumerate(scorer.models):
+            if (threshold := self._thresholds.get(model.category)) is None:
+                continue
+            used, tally = readings[0]
+            if len(readings) > 1:
+                used, tally = max(readings, key=lambda reading: reading[0].blocking_score(reading[1], number))
+            scores.append(category_score(used, tally, number, threshold, always_explain=self._rules.explains_all))
+            if scores[-1].blocked:  # The scores of blatant pages all round to 1, so they cannot be compared.
+                margins[model.category] = used.log_odds(tally, number) - log_odds(threshold)
+        return tuple(scores), margins
+
+    def _by_language(self, scores: tuple[CategoryScore, ...]) -> Verdict:
+        """An allowed page counts as read only if every model that judged it knows its language."""
+        language = self._text.language()
+        known = {model.category: model.language_codes for model in self._rules.scorer.models}
+        lacking = [s.category for s in scores if known[s.category] and language not in known[s.category]]
+        if not lacking:
+            return allow(Reason.CONTENT, scores)
+        scores = tuple(replace(scored, knows_language=scored.category not in lacking) for scored in scores)
+        detail = language if len(lacking) == len(scores) else f"{language}, for {', '.join(lacking)}"
+        return allow(Reason.UNKNOWN_LANGUAGE, scores, detail)
+
+
+def category_score(
+    scorer: Scorer, tally: Tally, number: int, threshold: float, *, always_explain: bool
+) -> CategoryScore:
+    model, score = scorer.models[number], scorer.score(tally, number)
+    blocked = tally.words >= MIN_WORDS and score > threshold
+    # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
+    if not (always_explain or score > threshold or is_near(score, threshold)):
+        return CategoryScore(model.category, score, threshold, blocked, (), model.version)
+    evidence, discounts = scorer.evidence(tally, number), scorer.discounts(tally, number)
+    return CategoryScore(model.category, score, threshold, blocked, evidence, model.version, discounts)
 
 
 class _Text:
@@ -114,3 +139,6 @@ class _Text:
             self.room -= len(self.pieces[-1]) + _PIECE_OVERHEAD
         if self.tally.words - before > self._sample_words:
             self.sample, self._sample_words = data, self.tally.words - before
+
+    def language(self) -> str:
+        return "en" if is_plainly_english(self.sample, self._sample_words) else language_of(self.sample.decode())

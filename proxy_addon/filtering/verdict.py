@@ -4,7 +4,7 @@ import enum
 import secrets
 from dataclasses import dataclass, field
 
-from model.scoring import Evidence
+from model.scoring import Discount, Evidence, log_odds
 
 # No 0, 1, I, L or O: a reference is read out and typed in by people.
 _REFERENCE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
@@ -55,10 +55,20 @@ class CategoryScore:
     blocked: bool
     evidence: tuple[Evidence, ...]
     model_version: str
+    discounts: tuple[Discount, ...] = ()
+    knows_language: bool = True
+    """False if the model has not learnt the page's language, so that a low score says little."""
+
+    @property
+    def margin(self) -> float:
+        """How far the score is above the threshold, in log-odds."""
+        return log_odds(self.score) - log_odds(self.threshold)
 
     @property
     def weights(self) -> dict[str, float]:
-        return {evidence.term: round(evidence.weight, 2) for evidence in self.evidence}
+        """As the journal keeps them: each term, then each discount with a negative weight."""
+        words = {evidence.term: round(evidence.weight, 2) for evidence in self.evidence}
+        return words | {discount.description: -round(discount.amount, 2) for discount in self.discounts}
 
 
 def _reference() -> str:
@@ -89,7 +99,7 @@ class Verdict:
     def top_score(self) -> CategoryScore | None:
         """The score of the category that blocked the page, or else of the one nearest its threshold."""
         scores = [scored for scored in self.scores if self.category in (None, scored.category)]
-        return max(scores, key=lambda scored: scored.score - scored.threshold, default=None)
+        return max(scores, key=lambda scored: scored.margin, default=None)
 
     @property
     def header(self) -> str:

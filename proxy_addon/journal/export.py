@@ -1,18 +1,16 @@
 """A journal entry as a line: for people, as JSON, as CSV that is safe in a spreadsheet, or as Squid's access log."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from datetime import datetime
 from urllib.parse import quote
 
 from model.support.errors import printable
+from model.support.spreadsheet import csv_line
 from proxy_addon.storage.database import Row
 from proxy_addon.storage.schema import verdicts
 
 COLUMNS = [column.name for column in verdicts.columns if column.name != "id"]
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
 def as_text(entry: Row) -> str:
@@ -20,7 +18,8 @@ def as_text(entry: Row) -> str:
     if entry["score"] is not None:
         why += [
             f"score {entry['score']:.3f}, threshold {entry['threshold']:.3f}",
-            ", ".join(list(entry["evidence"])[:5]),
+            ", ".join([term for term, weight in entry["evidence"].items() if weight >= 0][:5]),
+            *(f"lowered by {-weight:.1f}: {why}" for why, weight in entry["evidence"].items() if weight < 0),
         ]
     who = f"{entry['user'] or entry['client']} ({entry['group'] or '-'})"
     start = f"{_moment(entry):%Y-%m-%d %H:%M:%S}  {entry['reference'] or '-':6}  {entry['action']:5}  {entry['kind']}"
@@ -33,18 +32,6 @@ def as_json(entry: Row) -> str:
 
 def as_csv(entry: Row) -> str:
     return csv_line((_fields(entry) | {"evidence": ", ".join(entry["evidence"])}).values())
-
-
-def csv_line(cells: Iterable[object]) -> str:
-    """Text that a spreadsheet would run gets an apostrophe. No ";" is left, as some split cells there."""
-    safe = (
-        f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell for cell in cells
-    )
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_NONNUMERIC, lineterminator="").writerow(
-        printable(cell).replace(";", ",") if isinstance(cell, str) else cell for cell in safe
-    )
-    return line.getvalue()
 
 
 def as_squid(entry: Row) -> str:

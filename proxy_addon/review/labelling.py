@@ -11,9 +11,10 @@ from model.support.errors import UserError
 from model.support.http_client import Guard
 from model.text.words import split_words
 from proxy_addon.config.errors import suggest
+from proxy_addon.filtering.content import category_score
 from proxy_addon.filtering.request import forward_for_content
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.verdict import CategoryScore, Reason
+from proxy_addon.filtering.verdict import Reason
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import parse_address
 from proxy_addon.offline.driver import fetch
@@ -38,9 +39,8 @@ class Labeller:
         for number, model in enumerate(scorer.models):
             for row in self.queue.scored_by_another_version(model.category, model.version):
                 tally = scorer.tally(row["text"])
-                score, evidence = scorer.score(tally, number), scorer.evidence(tally, number)
-                weights = CategoryScore(model.category, score, row["threshold"], False, evidence, model.version).weights
-                self.queue.change(row["id"], score=score, evidence=weights, model_version=model.version)
+                scored = category_score(scorer, tally, number, row["threshold"], always_explain=True)
+                self.queue.change(row["id"], score=scored.score, evidence=scored.weights, model_version=model.version)
         return self.queue.waiting()
 
     def can_label(self, row: Row) -> bool:

@@ -62,9 +62,13 @@ class ReviewSampler(BatchWriter[list[ReviewItem]], Sink):
 
     def _sample(self, exchange: Exchange, settings: ReviewSettings) -> list[ReviewItem]:
         verdict, page, url = exchange.verdict, exchange.page, exchange.request.url
-        near = [scored for scored in verdict.scores if is_near(scored.score, scored.threshold)]
-        may_sample = settings.learn_from_traffic and page and not any(scored.blocked for scored in verdict.scores)
-        if not (near or may_sample) or verdict.reason is not Reason.CONTENT or not is_public(exchange):
+        near = [
+            scored for scored in verdict.scores if scored.knows_language and is_near(scored.score, scored.threshold)
+        ]
+        is_clear = all(scored.knows_language and not scored.blocked for scored in verdict.scores)
+        may_sample = settings.learn_from_traffic and page and is_clear
+        was_read = verdict.reason in (Reason.CONTENT, Reason.UNKNOWN_LANGUAGE)
+        if not (near or may_sample) or not was_read or not is_public(exchange):
             return []
         seen = key_of(url), tuple(scored.model_version for scored in verdict.scores)
         if self._queued.get(seen) or not (near or int(seen[0], 16) % _ONE_SAMPLED_IN == 0):

@@ -64,7 +64,7 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
         f"{config or 'the defaults'}; groups: {', '.join(g.settings.name for g in rules.groups) or 'none'}",
     )
     for model in rules.scorer.models:
-        yield Check("ok", "Model", f"{model.category}, version {model.version}, {len(model.attributes)} attributes")
+        yield Check("ok", "Model", f"{model.category}, version {model.version}, {model.attribute_count} attributes")
     yield from (Check("warning", "Model", upgrade_notice(category)) for category in rules.outdated)
     for category, loaded in rules.loaded_lists:
         days = loaded.days_old

@@ -23,7 +23,7 @@ def test_json_output_for_a_folder(tmp_path):
     assert list(first) == ["source", "action", "reason", "category", "categories"]
     assert (first["action"], first["reason"], first["category"]) == ("block", "content", "violence")
     violence = first["categories"]["violence"]
-    assert violence["blocked"] and violence["score"] > violence["threshold"] and "gunman" in violence["words"]
+    assert violence["blocked"] and violence["score"] > violence["threshold"] and "shooting" in violence["words"]
     assert packed["categories"] == first["categories"]
     assert (good["action"], good["category"], image["reason"]) == ("allow", None, "not_text")
 

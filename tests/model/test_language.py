@@ -4,7 +4,6 @@ from hypothesis import strategies as st
 
 from model.category import load_model
 from model.corpus import Record
-from model.scoring import Scorer
 from model.text.language import language_of, normal_language
 from training.dataset.documents import tokenize_corpus
 
@@ -41,4 +40,4 @@ def test_a_corpus_and_the_detector_agree(tag):
 
 def test_a_model_file_with_a_three_letter_code_knows_its_language():
     model = load_model("builtin:violence").changed(languages=("bul",))
-    assert language_of(BULGARIAN) in Scorer([model]).languages and model.languages == ("bul",)
+    assert language_of(BULGARIAN) in model.language_codes and model.languages == ("bul",)

@@ -43,7 +43,7 @@ def counted(module, index, pieces):
     page = module.Tally(index)
     for piece in pieces:
         page.add(piece.encode(errors="replace"), WordSplitter().fold)
-    return page.words, page.familiar, page.found(0, 10_000), page.sums(0), page.sums(1)
+    return page.words, page.found(0, 10_000), page.sums(0), page.sums(1)
 
 
 WORDS = st.sampled_from(["a", "ab", "é", "語"])
@@ -53,7 +53,7 @@ ATTRIBUTES = st.builds(
     preferred=st.just(1),
     **dict.fromkeys(("phrase", "passage", "page"), st.floats(-3, 3)),
 )
-MODELS = st.lists(st.lists(ATTRIBUTES, min_size=1, max_size=4).map(lambda a: model_of(*a)), min_size=2, max_size=2)
+MODELS = st.lists(st.lists(ATTRIBUTES, min_size=1, max_size=4).map(tuple), min_size=2, max_size=2)
 
 
 @given(MODELS, st.lists(st.text("aAbÉé語x \0.\u00ad") | st.just("x " * 5000)))
@@ -66,7 +66,7 @@ def test_the_compiled_tally_equals_the_python_one(models, pieces):
 
 
 def test_the_two_tallies_agree_on_real_pages():
-    models = [load_model("builtin:violence"), load_model("builtin:social_networks")]
+    models = [load_model(f"builtin:{name}").attributes for name in ("violence", "social_networks")]
     indexes = {module: module.Index(models) for module in (tally, prefer_compiled(tally))}
     need(len(indexes) == 2, "the compiled tally")
     for record in shared_records("raw/web_pages"):

@@ -52,8 +52,8 @@ bread, honey and flowers."""
 MISSED = """What the dungeon keeper did
 
 The keeper flayed his captives and disembowelled them slowly, leaving the entrails to rot. He liked to gouge their eyes,
-and the mutilated cadavers hung from hooks, where he would dismember them. The entrails of the mutilated were flayed
-again, and he would gouge and dismember the cadavers until the floor was slick with viscera."""
+and the mangled cadavers hung from hooks, where he would cleave them. The entrails of the mangled were flayed
+again, and he would gouge and cleave the cadavers until the floor was slick with viscera."""
 
 
 def page(text, head=""):

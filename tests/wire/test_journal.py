@@ -42,7 +42,7 @@ def test_reports_count_one_attempt_and_secrets_never_reach_the_disk(tmp_path, or
 
     (entry,) = map(json.loads, log(proxy, "--ref", reference.lower(), "--json"))
     assert (entry["address"], entry["kind"], entry["status"]) == (f"{origin.url}/bad", "visit", 403)
-    assert entry["score"] > entry["threshold"] and "gunman" in entry["evidence"] and entry["model_version"]
+    assert entry["score"] > entry["threshold"] and "shooting" in entry["evidence"] and entry["model_version"]
     assert len(log(proxy, "--action", "block", "--since", "1h", "--address", "BAD")) == 6
     fields = log(proxy, "--format", "squid")[0].split()
     assert re.fullmatch(r"\d+\.\d{3}", fields[0])

@@ -55,7 +55,7 @@ def test_a_worse_model_is_not_installed_unasked(tmp_path, origin):
         # If pages of nothing but the model's own words are harmless, little is left to catch the rest by.
         terms = [item.terms[0] for item in load_model("builtin:violence").attributes if item.preferred]
         for start in range(8):
-            proxy.report(origin.serve("<p>".join(terms[start::8]).encode()))
+            proxy.report(origin.serve("<p>".join(terms[start::10]).encode()))
         proxy.command("review", input="n\n" * 8)
         assert "worse: it catches fewer pages" in proxy.command("review", "retrain", "violence")
         assert "--even-if-worse" in proxy.command("review", "install", "violence", status=2)

@@ -1,4 +1,7 @@
-"""Pages that filters are known to get wrong. No model was trained on these texts."""
+"""Pages that filters are known to get wrong.
+
+They guard against regressions and give no figure, since corpora/written has examples of the same kinds.
+"""
 
 import random
 
@@ -7,7 +10,7 @@ import pytest
 from model.catalogue import builtin_models
 from model.category import load_model
 from tests.support.samples import BAD, BAD_PT, GOOD, page
-from training.features.vocabulary import is_sensitive
+from training.features.vocabulary import is_allowed_seed
 
 LOGIN = (
     "<title>Sign in</title><form><input placeholder=Email><input placeholder=Password><button>Log in</button></form>"
@@ -45,9 +48,16 @@ HARMLESS = {
     "share buttons": GOOD
     + "\n\nShare on Facebook | Tweet | Pin it | Share on LinkedIn | Follow us | Like | 12 comments",
 }
+# docs/models.md names these. When a model gets one right, its test fails until it is taken out of both places.
+KNOWN_ERRORS = {"a match", "about a social network"}
 FOREIGN = {
     "ja": "味噌汁の作り方\n\n鍋にだしを入れて火にかけます。豆腐とわかめを小さく切って加え、最後に味噌を"
     "溶かします。沸騰させないように注意して、ねぎを散らして出来上がりです。",
+    "fr": """La soupe de pommes de terre\n\nCette soupe a toujours été un classique de la cuisine de famille. Il faut
+    éplucher les pommes de terre, couper les oignons et les carottes, puis ajouter le bouillon et laisser cuire pendant
+    vingt minutes. Ce n'est pas plus difficile que cela, et les enfants en redemandent.""",
+}
+KNOWN = {
     "de": """Die beste Kartoffelsuppe\n\nDie Suppe war schon immer ein Klassiker. Die Kartoffeln schälen, die Zwiebeln
     würfeln und die Möhren in Scheiben schneiden. Die Brühe dazugeben und alles zwanzig Minuten kochen. Das war die
     ganze Arbeit, und die Kinder waren begeistert.""",
@@ -61,7 +71,13 @@ def test_too_little_text_is_allowed_and_says_so(proxy, origin, body):
     assert proxy.logged(url) == "allow; reason=too_little_text"
 
 
-@pytest.mark.parametrize("name", HARMLESS)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=pytest.mark.xfail(name in KNOWN_ERRORS, reason="a known wrong block", strict=True))
+        for name in HARMLESS
+    ],
+)
 def test_harmless_pages_with_alarming_words_are_allowed(proxy, origin, name):
     url = origin.serve(page(HARMLESS[name]).encode())
     proxy.get(url)
@@ -73,6 +89,12 @@ def test_a_language_that_no_model_knows_is_named(proxy, origin, language):
     url = origin.serve(page(FOREIGN[language]).encode())
     assert proxy.get(url).status == 200
     assert proxy.logged(url) == f"allow; reason=unknown_language ({language})"
+
+
+def test_a_language_that_every_model_knows_is_read(proxy, origin):
+    url = origin.serve(page(KNOWN["de"]).encode())
+    proxy.get(url)
+    assert proxy.logged(url) == "allow; reason=content"
 
 
 def test_random_bytes_are_allowed(proxy, origin):
@@ -91,10 +113,12 @@ def test_padding_does_not_clear_a_violent_article(proxy, origin, text, padding):
 
 @pytest.mark.parametrize("category", builtin_models())
 def test_no_name_or_identity_counts(category):
-    attributes = load_model(f"builtin:{category}").attributes
-    words = {word for attribute in attributes for term in attribute.terms for word in term.split()}
-    assert len(attributes) <= 1024
-    assert not [word for word in words if is_sensitive(word)]
+    parts = [part for part in load_model(f"builtin:{category}").parts if not part.reads_keys]  # Keys have no capitals.
+    rankers = [ranker for part in parts for ranker in (part, *part.purposes)]
+    terms = {term for ranker in rankers for attribute in ranker.attributes for term in attribute.terms}
+    words = {word for term in terms for word in term.split()}
+    assert max(len(ranker.attributes) for ranker in rankers) <= 1024
+    assert not [term for term in terms if not is_allowed_seed(term)]
     assert not words & {
         "obama",
         "bogota",

@@ -1,6 +1,7 @@
 """Telling what kind of corpus a path is, and reading it a record at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from model.corpus import Record
@@ -42,9 +43,8 @@ def _read_folder(folder: Path, parser: RecordParser) -> Iterator[Record]:
         label = file.parts[0] if len(file.parts) > 1 else None
         if kind_of(file) in PAGE_KINDS:
             if label or not any(len(other.parts) > 1 or kind_of(other) in CORPUS_KINDS for other in files):
-                yield read_saved_page(
-                    folder / file, parser.of_label(label or folder.resolve().name), folder.resolve().name
-                )
+                name = folder.resolve().name
+                yield replace(read_saved_page(folder / file, parser.of_label(label or name), name), label=label or name)
         elif kind_of(file) in CORPUS_KINDS:
             yield from _read_file(folder / file, parser, label)
 
@@ -53,7 +53,8 @@ def _read_file(path: Path, parser: RecordParser, folder_label: str | None) -> It
     with file_errors(path):
         start = first_bytes(path).lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n")
         if start.startswith(b"WARC/"):
-            yield from read_warc(path, parser.of_label(folder_label or path.name.partition(".")[0]))
+            label = folder_label or path.name.partition(".")[0]
+            yield from (replace(record, label=label) for record in read_warc(path, parser.of_label(label)))
         elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise UserError(f"{path}: a workbook or a zip archive. Save it as CSV, or unpack it.")
         elif start.startswith((b"{", b"[")) or kind_of(path) in ("json", "jsonl", "ndjson"):

@@ -9,6 +9,7 @@ from pathlib import Path
 from model.corpus import Record
 from model.sites import site_of
 from model.support.errors import UserError
+from model.text.media import Kind, parse_content_type
 
 _YES = frozenset({"yes", "y", "true", "t", "1", "1.0", "1,0", "positive", "sim", "verdadeiro", "wahr", "vrai"})
 _NO = frozenset({"no", "n", "false", "f", "0", "0.0", "0,0", "-1", "negative", "não", "nao", "falso", "falsch", "faux"})
@@ -68,9 +69,12 @@ class RecordParser:
             text = ""
         corpus = path.name.partition(".")[0]
         site = site.lower() if site else site_of(url) if url else None
-        return Record(self._labels(fields, place), text, html, url, site, lang, source or corpus, corpus, place)
+        is_json = parse_content_type(str(fields.get("content_type") or "")).kind is Kind.JSON
+        labels, label = self._labels(fields, place)
+        return Record(labels, text, html, url, site, lang, source or corpus, corpus, place, is_json, label)
 
-    def _labels(self, fields: Mapping[str, object], place: str) -> dict[str, bool]:
+    def _labels(self, fields: Mapping[str, object], place: str) -> tuple[dict[str, bool], str]:
+        """And the plain label that they come from, if they do."""
         label = fields.get("labels", fields.get("label"))
         named = {name: fields[normal_name(name)] for name in self.categories if normal_name(name) in fields}
         if isinstance(label, dict):
@@ -82,7 +86,7 @@ class RecordParser:
             plain = (
                 ",".join(map(str, label or ["no"])) if isinstance(label, list) else "" if label is None else str(label)
             )
-            return self.of_label(plain, place)
+            return self.of_label(plain, place), plain.strip()[:60]
         labels = {}
         for name, value in named.items():
             word = "" if value is None else _plain(str(value))
@@ -90,4 +94,4 @@ class RecordParser:
                 labels[name] = word in _YES
             elif word not in _UNKNOWN and name in self.categories:
                 raise UserError(f"{place}: {name} is {str(value)[:40]!r}. Write true or false.")
-        return labels
+        return labels, ""

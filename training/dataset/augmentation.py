@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Example:
     positive: bool
     text: Int32Array
     frame: PageFrame | None
-    is_excerpt: bool = False
+    kind: Literal["page", "excerpt", "planted", "padded", "list"] = "page"
 
     @property
     def words(self) -> Int32Array:
@@ -39,9 +40,13 @@ def in_frames(pages: Sequence[Document], category: str, frames: Sequence[PageFra
     """Set each bare text, of either class, into a frame. Otherwise a model learns that menus mean safety."""
     rng = random.Random(seed)
     return [
-        Example(page, page.labels[category], page.words, rng.choice(frames) if frames and not page.frame else None)
+        Example(page, page.labels[category], page.words, rng.choice(frames) if frames and _is_bare(page) else None)
         for page in pages
     ]
+
+
+def _is_bare(page: Document) -> bool:
+    return not page.frame and not page.is_json
 
 
 def with_excerpts(examples: list[Example], seed: int) -> list[Example]:
@@ -53,16 +58,16 @@ def with_excerpts(examples: list[Example], seed: int) -> list[Example]:
         page, length = example.page, len(example.text)
         is_scarce = sizes[page.source, example.positive] < _SMALL_SOURCE
         if length <= 150 and example.frame and is_scarce:
-            extra.append(Example(page, example.positive, example.text, None, True))
+            extra.append(Example(page, example.positive, example.text, None, "excerpt"))
         elif length > 150 and (example.positive or is_scarce or rng.random() < 0.3):
             for number in range(min(length // 150, _MAX_EXCERPTS) if is_scarce else 1):
                 size = rng.randint(60, 250 if number else 150)
                 # An article says what it is about in its first lines. A whole page starts with its menu.
                 start = rng.randrange(max(1, length - size)) if number or page.frame else 0
                 frame = example.frame if rng.random() < 0.5 else None
-                extra.append(Example(page, example.positive, example.text[start : start + size], frame, True))
+                extra.append(Example(page, example.positive, example.text[start : start + size], frame, "excerpt"))
         # Only a page's top-scoring window gets a gradient, so a long negative is also cut into sections.
         if length > _LONG_ARTICLE and not example.positive and not page.frame:
             for start in range(0, min(length, 10 * _SECTION) - _SECTION // 2, _SECTION):
-                extra.append(Example(page, False, example.text[start : start + _SECTION], None, True))
+                extra.append(Example(page, False, example.text[start : start + _SECTION], None, "excerpt"))
     return examples + extra

@@ -5,15 +5,16 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from model.corpus import Record
 from model.support.arrays import Int32Array
+from model.text.json_keys import JSON_KEYS, key_text
 from model.text.language import UNKNOWN, language_of, normal_language
-from model.text.reader import read_markup
+from model.text.reader import read_json, read_markup
 from model.text.words import split_words
 from training.dataset.deduplication import DuplicateIndex, minhash
 
@@ -22,6 +23,7 @@ PageFrame = tuple[Int32Array, Int32Array]
 _BATCH = 200
 # A line of a menu, a button or a footer has fewer words than this.
 _PROSE_LINE = 12
+_MAX_HEADLINE = 200
 # A word after a lower-case word is in mid-sentence, where only names take a capital.
 _MID_SENTENCE = re.compile(r"(?<=[^\W\d_A-Z] )[^\W\d_]+|(?<=, )[^\W\d_]+")
 
@@ -39,6 +41,12 @@ class Document:
     """Its address, or else its place in the corpus."""
     frame: PageFrame | None = None
     """For HTML: its boilerplate, which is the menus, buttons and footers before and after its main text."""
+    fingerprint: int = 0
+    """A hash of its words, to know the page by without keeping its text."""
+    headline: int = 0
+    """How many words its first line has."""
+    is_json: bool = False
+    """The prose of a JSON response, or its field names."""
 
 
 @dataclass
@@ -58,7 +66,17 @@ class TokenizedCorpus:
 
 
 def text_of(record: Record) -> str:
-    return read_markup(record.html) if record.html else record.text or ""
+    if record.html:
+        return read_markup(record.html)
+    return read_json(record.text or "") if record.is_json else record.text or ""
+
+
+def keys_of(record: Record) -> str:
+    return key_text(record.text or "") if record.is_json else ""
+
+
+def fingerprint_of(words: list[str]) -> int:
+    return zlib.crc32(" ".join(words).encode())
 
 
 def batches(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -95,10 +113,10 @@ def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array
         language = language_of(text) if language == UNKNOWN else language
         # The stand-in site is a hash of the text, so that moving a corpus does not change which pages are held out.
         site = record.site or f"page {zlib.crc32(text.encode(errors='replace'))}"
-        name = record.url or record.place
-        page = Document(
-            part.number(split_words(text)), dict(record.labels), site, record.source, record.corpus, language, name
-        )
+        name, words = record.url or record.place, split_words(text)
+        page = Document(part.number(words), dict(record.labels), site, record.source, record.corpus, language, name)
+        page.fingerprint, page.is_json = fingerprint_of(words), record.is_json
+        page.headline = len(split_words(lines[0][:_MAX_HEADLINE])) if lines else 0
         if record.html and lines:
             main = lines.index(max(lines, key=len))
             before, after = (
@@ -110,6 +128,8 @@ def _read_batch(records: list[Record]) -> tuple[TokenizedCorpus, list[Int32Array
             for word in set(_MID_SENTENCE.findall("\n".join(line for line in lines if line.count(" ") >= 8))):
                 (part.lower_case if word.islower() else part.capitalised)[word.casefold()] += 1
         part.pages.append(page)
+        if keys := split_words(keys_of(record)):
+            part.pages.append(replace(page, words=part.number(keys), labels=dict(record.labels), language=JSON_KEYS))
     hashes = np.array([zlib.crc32(word.encode()) for word in part.numbers], dtype=np.uint64)
     return part, [minhash(hashes[page.words]) for page in part.pages]
 

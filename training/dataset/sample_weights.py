@@ -18,7 +18,7 @@ def sample_weights(examples: list[Example], hard: frozenset[str]) -> FloatArray:
     The harmless pages of the `hard` sources, which will set the thresholds, weigh more.
     """
     positive = np.array([example.positive for example in examples])
-    weight = np.where([example.is_excerpt for example in examples], _EXCERPT_WEIGHT, 1.0)
+    weight = np.where([example.kind in ("excerpt", "padded") for example in examples], _EXCERPT_WEIGHT, 1.0)
     sources = _groups([f"{example.page.source} {example.positive}" for example in examples])
     sites = _groups([f"{example.page.site} {example.positive}" for example in examples])
     of_source = np.bincount(sources, weight) ** (1 - _SOURCE_DAMPING)

@@ -10,7 +10,9 @@ from sklearn.metrics import roc_auc_score
 from model.category import WRONG_BLOCK_RATES, CategoryModel, Strictness
 from model.corpus import Record
 from model.scoring import Scorer
-from training.dataset.documents import text_of
+from model.text.words import split_words
+from training.dataset.documents import fingerprint_of, keys_of, text_of
+from training.dataset.fingerprints import fingerprints_in
 
 _WORST = 10
 
@@ -22,6 +24,8 @@ class Outcome(NamedTuple):
     source: str
     name: str
     words: tuple[str, ...] = ()
+    was_seen: bool = False
+    """Whether the model was trained on this page."""
 
     @classmethod
     def of(cls, model: CategoryModel, score: float, positive: bool, source: str, name: str) -> Self:
@@ -32,15 +36,19 @@ class Outcome(NamedTuple):
 
 def judge_records(model: CategoryModel, records: Iterable[Record]) -> list[Outcome]:
     """Score every record that is labelled for the model's category, as it stands."""
-    scorer, outcomes = Scorer([model]), []
+    for_text, seen, outcomes = Scorer([model]), fingerprints_in(model.training), []
     for record in records:
         if model.category in record.labels:
-            tally = scorer.tally(text_of(record))
+            text = text_of(record)
+            readings = [(for_text, for_text.tally(text))]
+            if for_text.for_keys and record.is_json:
+                readings.append((for_text.for_keys, for_text.for_keys.tally(keys_of(record))))
+            scorer, tally = max(readings, key=lambda reading: reading[0].blocking_score(reading[1]))
             score = scorer.blocking_score(tally)
             outcome = Outcome.of(model, score, record.labels[model.category], record.source, record.url or record.place)
-            if outcome.blocked_at and not outcome.positive:
-                outcome = outcome._replace(words=tuple(evidence.term for evidence in scorer.evidence(tally)[:5]))
-            outcomes.append(outcome)
+            words = tuple(evidence.term for evidence in scorer.evidence(tally)[:5]) if outcome.blocked_at else ()
+            was_seen = bool(seen and tally.words) and fingerprint_of(split_words(text)) in seen
+            outcomes.append(outcome._replace(words=words, was_seen=was_seen))
     return outcomes
 
 
@@ -60,6 +68,7 @@ def report(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     misses = [o for o in reversed(ranked) if o.positive and "standard" not in o.blocked_at]
     return {
         **_figures(outcomes),
+        "trained_on": sum(outcome.was_seen for outcome in outcomes),
         "sources": {source: _figures(members) for source, members in sorted(by_source.items())},
         "worst_wrong_blocks": [{"page": o.name, "score": o.score, "words": o.words} for o in wrong_blocks[:_WORST]],
         "worst_misses": [{"page": o.name, "score": o.score} for o in misses[:_WORST]],

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from model.category import Attribute
-from model.support.arrays import FloatArray, Int32Array, Int64Array
+from model.support.arrays import FloatArray, IndexArray, Int32Array, Int64Array
 
 _BATCH = 1000
 
@@ -31,10 +31,13 @@ class Occurrences:
         matrix.sum_duplicates()
         return matrix
 
-    def take(self, pages: list[int]) -> "Occurrences":
+    def of_pages(self, pages: IndexArray) -> IndexArray:
+        """Which of the occurrences are in these pages."""
         sizes = np.diff(self.starts)[pages]
-        starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
-        at = np.arange(starts[-1]) + np.repeat(self.starts[pages] - starts[:-1], sizes)
+        return np.asarray(np.arange(sizes.sum()) + np.repeat(self.starts[pages + 1] - np.cumsum(sizes), sizes))
+
+    def take(self, pages: IndexArray) -> "Occurrences":
+        at, starts = self.of_pages(pages), np.append(0, np.cumsum(np.diff(self.starts)[pages])).astype(np.int64)
         return Occurrences(self.attributes[at], self.places[at], starts, self.lengths[pages], self.width)
 
     def renumber(self, numbers: Int32Array, width: int) -> "Occurrences":

@@ -2,16 +2,18 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import sparse
 
+from model.category import Attribute
 from model.estimators.selection import presence, rank_by_odds, select_by_gain, select_in_rounds
 from model.support.arrays import BoolArray, FloatArray, IndexArray, Int32Array, Int64Array
 from training.dataset.augmentation import Example
+from training.dataset.split import DataSplit
 from training.features.occurrences import Occurrences, find_occurrences, pair_keys
 
 MAX_ATTRIBUTES = 1024
@@ -45,6 +47,18 @@ class SelectedFeatures:
     def occurrences(self, pages: list[Int32Array]) -> Occurrences:
         return find_occurrences(pages, self.singles, self.keys, self.pairs, len(self.preferred))
 
+    def attributes(self, split: DataSplit, values: FloatArray) -> tuple[Attribute, ...]:
+        """For a model file. `values` has their weights, in the shape (3, attributes)."""
+        numbers = split.corpus.numbers
+        uses = np.bincount(np.concatenate([page.words for page in split.train]), minlength=len(numbers))
+        weights = (values.round(3) + 0.0).T.tolist()
+        return tuple(
+            Attribute(terms=tuple(terms), preferred=1 if preferred else 0, phrase=phrase, passage=passage, page=page)
+            for terms, preferred, (phrase, passage, page) in zip(
+                self.terms(list(numbers), uses), self.preferred, weights, strict=True
+            )
+        )
+
     def terms(self, words: list[str], uses: IndexArray) -> list[list[str]]:
         """Each attribute's forms, the commonest first."""
         terms: list[list[str]] = [[] for _ in self.preferred]
@@ -58,9 +72,16 @@ class SelectedFeatures:
 
 
 def select_features(
-    examples: list[Example], weight: FloatArray, groups: Int32Array, *, in_rounds: bool, seed: int
+    examples: list[Example],
+    weight: FloatArray,
+    groups: Int32Array,
+    *,
+    in_rounds: bool,
+    seed: int,
+    budget: int = MAX_ATTRIBUTES,
+    seeds: Sequence[list[Int32Array]] = (),
 ) -> SelectedFeatures:
-    """Select among stems and pairs of stems: in one walk as the thesis does, or in rounds up to the budget."""
+    """Select among stems, pairs of stems and `seeds`: in one walk as the thesis does, or in rounds up to the budget."""
     positive = np.array([example.positive for example in examples])
     rng = random.Random(seed)
     windows = [_window(example, rng) for example in examples]
@@ -70,39 +91,56 @@ def select_features(
     groups = _split_discriminative_forms(windows, positive, weight, groups, 3 * min_count)
     stems = int(groups.max()) + 1
     keys, pairs, parts = _common_pairs(windows, groups, 2 * min_count)
-    X = presence(find_occurrences(windows, groups, keys, stems + pairs, stems + len(parts)).matrix())
+    first_seed = stems + len(parts)
+    groups, keys, pairs = _with_seeds(groups, keys, stems + pairs, seeds, first_seed)
+    X = presence(find_occurrences(windows, groups, keys, pairs, first_seed + len(seeds)).matrix())
 
     odds = rank_by_odds(X, positive, weight)
     log_odds = np.log(odds.ratio) * np.where(odds.preferred, 1.0, -1.0)
     trusted = (X.sum(axis=0) >= min_count) & ((odds.preferred == 0) | _is_widespread(X, examples))
     own, best, worst = (
-        log_odds[stems:],
+        log_odds[stems:first_seed],
         log_odds[parts].max(axis=1, initial=-99),
         log_odds[parts].min(axis=1, initial=99),
     )
-    trusted[stems:] &= ((own > best + _PAIR_MARGIN) & (best > _PAIR_FLOOR)) | (own < worst - _PAIR_MARGIN)
+    trusted[stems:first_seed] &= ((own > best + _PAIR_MARGIN) & (best > _PAIR_FLOOR)) | (own < worst - _PAIR_MARGIN)
+    trusted[first_seed:] = odds.preferred[first_seed:] == 1
 
     columns, order = X.tocsc(), odds.order[trusted[odds.order]]
     speaks_for = odds.preferred[order] == 1
     if in_rounds:
-        chosen = select_in_rounds(
-            columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, int(MAX_ATTRIBUTES * _SHARE_FOR), weight
-        )
+        most = int(budget * _SHARE_FOR)
+        chosen = select_in_rounds(columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, most, weight)
         against = select_in_rounds(
-            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, MAX_ATTRIBUTES - len(chosen), weight
+            columns, positive, order[~speaks_for], odds.preferred, MIN_GAIN, budget - len(chosen), weight
         )
         chosen = np.concatenate([chosen, against])
     else:
-        chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:MAX_ATTRIBUTES]
+        chosen = select_by_gain(columns, positive, order, odds.preferred, MIN_GAIN, weight)[0][:budget]
         if not odds.preferred[chosen].any():  # A model of absences alone would block whatever it had never seen.
             chosen = select_by_gain(columns, positive, order[speaks_for], odds.preferred, MIN_GAIN, weight)[0]
 
     attribute_of = np.full(X.shape[1] + 1, -1, np.int32)  # The spare entry is for the words of group -1.
     attribute_of[chosen] = np.arange(len(chosen))
-    pairs = attribute_of[stems + pairs]
+    pairs = attribute_of[pairs]
     return SelectedFeatures(
         attribute_of[groups], keys[pairs >= 0], pairs[pairs >= 0], odds.preferred[chosen] == 1, log_odds[chosen]
     )
+
+
+def _with_seeds(
+    singles: Int32Array, keys: Int64Array, pairs: Int32Array, seeds: Sequence[list[Int32Array]], first: int
+) -> tuple[Int32Array, Int64Array, Int32Array]:
+    """Give each seed a column, from `first` on, and take its forms from the columns that had them."""
+    singles, of_key = singles.copy(), dict[int, int]()
+    for column, forms in enumerate(seeds, first):
+        for form in forms:
+            if len(form) == 1:
+                singles[form] = column
+            else:
+                of_key[int(pair_keys(form[:1], form[1:])[0])] = column
+    keys, kept = np.unique(np.append(np.array(list(of_key), np.int64), keys), return_index=True)
+    return singles, keys, np.append(np.array(list(of_key.values()), np.int32), pairs)[kept]
 
 
 def _window(example: Example, rng: random.Random) -> Int32Array:
@@ -159,7 +197,7 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> BoolArray:
 
     def having(key: Callable[[Example], Hashable], wanted: Callable[[Example], bool]) -> tuple[FloatArray, int]:
         """How many distinct keys among the wanted examples have each attribute, and how many keys there are."""
-        rows = [row for row, example in enumerate(examples) if wanted(example)]
+        rows = [row for row, example in enumerate(examples) if example.kind != "planted" and wanted(example)]
         numbers: dict[Hashable, int] = {}
         merged = [numbers.setdefault(key(examples[row]), len(numbers)) for row in rows]
         by_key = sparse.csr_array((np.ones(len(rows)), (merged, rows)), shape=(len(numbers), X.shape[0])) @ X
@@ -178,7 +216,9 @@ def _is_widespread(X: sparse.csr_array, examples: list[Example]) -> BoolArray:
         counts, pages = in_pages(False, language)
         return (counts + 0.5) / pages if pages >= 10 or language is None else usual(None)
 
-    positives = [example.page for example in examples if example.positive and not example.is_excerpt]
+    positives = [example.page for example in examples if example.positive and example.kind == "page"]
+    if not positives:
+        return np.zeros(X.shape[1], bool)
     # For each source, the share of its positives that have the attribute, where that is more than chance.
     shares = {page.source: np.zeros(X.shape[1]) for page in positives}
     for source, language in sorted({(page.source, page.language) for page in positives}):

@@ -6,9 +6,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-import snowballstemmer
+import Stemmer
 
 from model.support.arrays import Int32Array
+from model.text.json_keys import JSON_KEYS
 from training.dataset.documents import Document, TokenizedCorpus
 
 _STEMMERS = dict(
@@ -17,7 +18,8 @@ _STEMMERS = dict(
     pt:portuguese ro:romanian ru:russian sv:swedish tr:turkish""".split()
 )
 # These write ordinary nouns with a capital.
-_CAPITALISING = frozenset({"de"})
+_CAPITALISING = frozenset({"de", JSON_KEYS})
+_SEX = frozenset({"sex", "sexo", "sesso"})
 _MIN_PAGES = 2
 _MIN_NEW_WORD_LENGTH, _MAX_WORD_LENGTH = 4, 30
 
@@ -26,6 +28,12 @@ def is_sensitive(word: str) -> bool:
     """Whether the word is for a religion, an ethnicity, a sex or an orientation."""
     whole, beginnings = _sensitive()
     return word in whole or word.startswith(beginnings)
+
+
+def is_allowed_seed(term: str) -> bool:
+    """A pair may have the word "sex", as in "sex cams", where it names a subject and not a kind of person."""
+    words = term.split(" ")
+    return not any(is_sensitive(word) and not (len(words) > 1 and word in _SEX) for word in words)
 
 
 def is_ordinary_word(corpus: TokenizedCorpus, word: str) -> bool:
@@ -69,8 +77,9 @@ def stem_groups(corpus: TokenizedCorpus, pages: Sequence[Document], taught: Coll
 
 @lru_cache(maxsize=1 << 18)
 def _stem(word: str, language: str) -> str:
+    language = "en" if language == JSON_KEYS else language
     # A stemmer keeps state, so threads cannot share one.
-    return str(snowballstemmer.stemmer(_STEMMERS[language]).stemWord(word)) if language in _STEMMERS else word
+    return str(Stemmer.Stemmer(_STEMMERS[language], 0).stemWord(word)) if language in _STEMMERS else word
 
 
 @cache

@@ -12,8 +12,11 @@ from training.dataset.documents import Document, is_from
 
 # A narrow corpus is far easier than the web, and would give thresholds that are too low. These are the floors.
 _MIN_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.25, "standard": 0.1, "strict": 0.03}
-# With too few negatives to measure a false-positive rate, the model's probabilities are taken at face value.
+# With too few negatives to measure a false-positive rate, or no real positives to show what a lower threshold would
+# gain, the model's probabilities are taken at face value.
 _MIN_UNMEASURED_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.7, "standard": 0.5, "strict": 0.3}
+# A part may block pages in other parts' languages at this share of the rate, so that it costs those next to nothing.
+_FOREIGN_SHARE = 0.2
 
 
 def pages_needed(strictness: Strictness) -> int:
@@ -27,18 +30,26 @@ def ordinary(pages: Sequence[Document], limits: Sequence[Limit]) -> list[bool]:
 
 
 def calibrate(
-    pages: Sequence[Document], scores: FloatArray, limits: Sequence[Limit], *, are_odds: bool
+    pages: Sequence[Document],
+    scores: FloatArray,
+    limits: Sequence[Limit],
+    *,
+    are_odds: bool,
+    foreign: FloatArray | None = None,
+    has_real_positives: bool = True,
 ) -> dict[Strictness, float]:
-    """The lowest threshold for each strictness that keeps every limit. `are_odds`: the scores are probabilities."""
-    usual = scores[ordinary(pages, limits)]
+    """The lowest threshold for each strictness that keeps every limit.
+
+    `are_odds`: the scores are probabilities. `foreign` are the scores of harmless pages that belong to other parts.
+    """
+    usual, limited = scores[ordinary(pages, limits)], [[is_from(p, one.sources) for p in pages] for one in limits]
     result = {}
     for strictness, rate in WRONG_BLOCK_RATES.items():
         factor = rate / WRONG_BLOCK_RATES["standard"]
-        cuts = [
-            cut(scores[[is_from(page, limit.sources) for page in pages]], min(limit.rate * factor, 0.99))
-            for limit in limits
-        ]
-        lowest = (_MIN_THRESHOLDS if len(usual) >= pages_needed(strictness) else _MIN_UNMEASURED_THRESHOLDS)[strictness]
+        cuts = [cut(scores[rows], min(limit.rate * factor, 0.99)) for limit, rows in zip(limits, limited, strict=True)]
+        cuts.append(0.0 if foreign is None else cut(foreign, rate * _FOREIGN_SHARE))
+        is_measured = has_real_positives and len(pages) >= pages_needed(strictness)
+        lowest = (_MIN_THRESHOLDS if is_measured else _MIN_UNMEASURED_THRESHOLDS)[strictness]
         result[strictness] = math.ceil(max(cut(usual, rate), *cuts, lowest * are_odds) * 1e6) / 1e6
     return result
 

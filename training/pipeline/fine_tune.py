@@ -1,207 +1,111 @@
-"""Fine-tuning a model on a few labelled pages: correct those and similar ones, and change little else."""
+"""Fine-tuning a model on a few labelled pages. Each part is corrected for the pages that are its concern."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from model.category import Attribute, CategoryModel, Strictness
-from model.estimators.selection import presence, rank_by_odds, select_in_rounds
-from model.revision import MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED, Rates, Revision
-from model.scoring import MIN_WORDS, NEAR, log_odds
-from model.support.arrays import BoolArray, FloatArray
+from model.category import CategoryModel, Strictness
+from model.revision import Rates, Revision
+from model.scoring import MIN_WORDS, log_odds
+from model.support.arrays import FloatArray
 from model.support.errors import UserError
+from model.text.json_keys import JSON_KEYS
 from training.dataset.documents import Document, TokenizedCorpus
-from training.features.occurrences import occurrences_of
-from training.features.selection import MAX_ATTRIBUTES, MIN_GAIN
-from training.features.vocabulary import is_ordinary_word
-from training.fit.replay_set import ReplaySet, Sample
-from training.fit.weights import Weights, WindowedDesign, adam
-
-# Hinge margins, in log-odds from the threshold. A labelled page must reach _MARGIN. A weaker loss, the "pull", draws
-# it on to _WIDE_MARGIN, which is what corrects similar pages. Other pages keep their margin, up to _REPLAY_MARGIN.
-_MARGIN, _WIDE_MARGIN, _REPLAY_MARGIN = 0.5, 5.0, 8.0
-_LABEL_WEIGHT, _REPLAY_WEIGHT = 0.1, 0.02
-# Weights of the pull, tried in order. One is accepted if the check pages lose under half of what counts as worse.
-_PULLS = 0.01, 0.003
-# A new word's weights move this many times as freely as a known one's.
-_NEW_UNIT = 2.0
-# New words are tried if the known ones leave a label wrong, or turn this share of the rehearsal pages wrong.
-_TOLERATED = 0.005
-_WORDS_A_PAGE, _MAX_NEW_WORDS = 8, 160
-
-
-@dataclass(frozen=True)
-class Candidate:
-    model: CategoryModel
-    replay_set: ReplaySet
-    new_words: tuple[str, ...] = ()
-    unlabelled: int = 0
-    """How many unlabelled pages it learnt from."""
-
-    def rates(self, sample: Sample, strictness: Strictness) -> Rates:
-        blocked = sample.log_odds(Weights.of(self.model)) > log_odds(self.model.thresholds[strictness])
-        yes, no = blocked[sample.positive], blocked[~sample.positive]
-        return Rates(caught=int(yes.sum()), positives=len(yes), wrongly_blocked=int(no.sum()), negatives=len(no))
+from training.dataset.fingerprints import with_fingerprints
+from training.fit.part_tuning import Candidate, PartTuner
+from training.fit.parts import part_log_odds
+from training.fit.replay_set import ReplaySet
 
 
 @dataclass(frozen=True)
 class FineTuned:
-    candidate: Candidate
+    tuned: CategoryModel
+    """A part whose attributes changed has no `memory` yet, since packing one is slow."""
+    replay_sets: list[ReplaySet]
     revision: Revision
     changed: list[tuple[Document, bool]]
     """The labelled pages whose verdict changes, and whether each is now blocked."""
 
     @property
     def model(self) -> CategoryModel:
-        """With its revision and its replay set, ready to be saved."""
-        model = self.candidate.model
-        training = model.training | {"revision": self.revision.model_dump()}
-        return model.changed(training=training, memory=self.candidate.replay_set.packed())
+        """With its revision and its replay sets, ready to be saved."""
+        parts = (
+            part if part.memory else part.model_copy(update={"memory": replay_set.packed()})
+            for part, replay_set in zip(self.tuned.parts, self.replay_sets, strict=True)
+        )
+        training = self.tuned.training | {"revision": self.revision.model_dump()}
+        return self.tuned.with_parts(list(parts)).changed(training=training)
 
 
 def fine_tune(
-    model: CategoryModel, replay_set: ReplaySet, corpus: TokenizedCorpus, strictness: Strictness
+    model: CategoryModel, replay_sets: Sequence[ReplaySet], corpus: TokenizedCorpus, strictness: Strictness
 ) -> FineTuned:
-    """Unlabelled pages are used, with pseudo-labels, only if the check pages then have fewer errors."""
-    base, category = Candidate(model, replay_set), model.category
-    pages = [page for page in corpus.pages if len(page.words) >= MIN_WORDS]
-    tuner = _FineTuner(corpus, strictness, [page for page in pages if category in page.labels])
-    if not tuner.labelled:
+    category, reads_keys = model.category, any(part.reads_keys for part in model.parts)
+    pages = [p for p in corpus.pages if len(p.words) >= MIN_WORDS and (reads_keys or p.language != JSON_KEYS)]
+    labelled = [page for page in pages if category in page.labels]
+    if not labelled:
         raise UserError(f"no page of {MIN_WORDS} words or more is labelled {category!r}. Label some first.")
-    candidates = [tuner.tune(base)]
-    if others := [page for page in pages if category not in page.labels]:
-        confident = [page for page, gap in zip(others, tuner.margins(base, others), strict=True) if abs(gap) > NEAR]
-        candidates += [replace(tuner, unlabelled=confident).tune(base)] if confident else []
-    best = min(candidates, key=lambda one: (tuner.wrong(one).sum(), one.rates(one.replay_set.check, strictness).errors))
+    truth, before = (
+        np.array([page.labels[category] for page in labelled]),
+        _margins(model, corpus, labelled, strictness),
+    )
+    # Any part can block a harmless page, so every part sees it. One part is enough to catch a page of the category.
+    homes = [_home(model, page) for page in labelled]
+    catchers = np.where(before.max(axis=0) > 0, before.argmax(axis=0), homes)
 
-    was_wrong, is_wrong = tuner.wrong(base), tuner.wrong(best)
+    bases = [Candidate(model.with_parts([part]), one) for part, one in zip(model.parts, replay_sets, strict=True)]
+    results = []
+    for number, base in enumerate(bases):
+        concerns = np.where(truth, catchers == number, np.isfinite(before[number]))
+        own = [page for page, is_own in zip(labelled, concerns, strict=True) if is_own]
+        others = [page for page in pages if category not in page.labels and _home(model, page) == number]
+        results.append(PartTuner(corpus, strictness, own).best(base, others))
+    parts = [
+        new.model.parts[0].model_copy(
+            update={"thresholds": old.thresholds, "memory": None if new.new_words else old.memory}
+        )
+        for old, new in zip(model.parts, results, strict=True)
+    ]
+    tuned = model.with_parts(parts).changed(training=with_fingerprints(model.training, labelled))
+
+    was_blocked, is_blocked = before.max(axis=0) > 0, _margins(tuned, corpus, labelled, strictness).max(axis=0) > 0
     earlier = Revision.model_validate(model.training["revision"]) if "revision" in model.training else None
     revision = Revision(
         base=model.version,
         strictness=strictness,
-        labels=len(tuner.labelled),
-        agreed_before=int((~was_wrong).sum()),
-        agreed_after=int((~is_wrong).sum()),
-        before=base.rates(replay_set.check, strictness),
+        labels=len(labelled),
+        agreed_before=int((was_blocked == truth).sum()),
+        agreed_after=int((is_blocked == truth).sum()),
+        before=_rates(bases, strictness),
         first=(earlier.first or earlier.before) if earlier and earlier.strictness == strictness else None,
-        after=best.rates(best.replay_set.check, strictness),
-        new_words=best.new_words,
-        unlabelled=best.unlabelled,
+        after=_rates(results, strictness),
+        new_words=tuple(word for one in results for word in one.new_words),
+        unlabelled=sum(one.unlabelled for one in results),
+        parts=tuple(
+            (_rates([old], strictness), _rates([new], strictness)) for old, new in zip(bases, results, strict=True)
+        ),
     )
-    changes = zip(tuner.labelled, was_wrong.tolist(), is_wrong.tolist(), strict=True)
-    return FineTuned(best, revision, [(page, page.labels[category] != now) for page, was, now in changes if was != now])
+    changes = zip(labelled, was_blocked.tolist(), is_blocked.tolist(), strict=True)
+    changed = [(page, now) for page, was, now in changes if was != now]
+    return FineTuned(tuned, [one.replay_set for one in results], revision, changed)
 
 
-@dataclass(frozen=True)
-class _FineTuner:
-    corpus: TokenizedCorpus
-    strictness: Strictness
-    labelled: Sequence[Document]
-    unlabelled: Sequence[Document] = ()
-
-    def tune(self, base: Candidate) -> Candidate:
-        """The model's own attributes are tried first, since the replay set can measure the effect of changing those."""
-        if not (was_wrong := self.wrong(base)).any():
-            return base
-        start, result, rehearsal = base, self._fit(base), base.replay_set.rehearsal
-        new_errors = result.rates(rehearsal, self.strictness).errors - base.rates(rehearsal, self.strictness).errors
-        still_wrong = was_wrong if new_errors > _TOLERATED * len(rehearsal.positive) else self.wrong(result)
-        if words := self._new_words(base, still_wrong):
-            wider = self._fit(widened := _with_words(base, words))
-            if self.wrong(wider).sum() <= self.wrong(result).sum():
-                start, result = widened, wider
-        pulled = (self._fit(start, pull) for pull in _PULLS)
-        is_as_right = (one for one in pulled if self.wrong(one).sum() <= self.wrong(result).sum())
-        best = next((one for one in is_as_right if self._is_acceptable(base, one)), result)
-        return replace(best, unlabelled=len(self.unlabelled))
-
-    def _is_acceptable(self, old: Candidate, new: Candidate) -> bool:
-        before, after = (one.rates(one.replay_set.check, self.strictness) for one in (old, new))
-        lost, gained = before.recall - after.recall, after.wrong_block_rate - before.wrong_block_rate
-        return lost < MAX_RECALL_LOST / 2 and gained < MAX_WRONG_BLOCKS_GAINED / 2
-
-    def margins(self, candidate: Candidate, pages: Sequence[Document]) -> FloatArray:
-        """How far each page is above the threshold."""
-        model = candidate.model
-        occurrences = occurrences_of(model.attributes, self.corpus.numbers, [page.words for page in pages])
-        return WindowedDesign(occurrences).linearise(Weights.of(model))[0] - log_odds(model.thresholds[self.strictness])
-
-    def wrong(self, candidate: Candidate) -> BoolArray:
-        return np.asarray((self.margins(candidate, self.labelled) > 0) != self._truth(candidate.model))
-
-    def _truth(self, model: CategoryModel) -> BoolArray:
-        return np.array([page.labels[model.category] for page in self.labelled])
-
-    def _fit(self, base: Candidate, pull: float = 0.0) -> Candidate:
-        model, rehearsal, count = base.model, base.replay_set.rehearsal, len(self.labelled)
-        words = [page.words for page in (*self.labelled, *self.unlabelled)]
-        pages = WindowedDesign(occurrences_of(model.attributes, self.corpus.numbers, words) + rehearsal.occurrences)
-        prior, threshold = Weights.of(model), log_odds(model.thresholds[self.strictness])
-        before = pages.linearise(prior)[0] - threshold
-        sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
-        is_labelled = np.arange(len(sign)) < count
-        wanted = np.where(is_labelled, _WIDE_MARGIN, np.minimum(sign * before, _REPLAY_MARGIN))
-        importance = np.where(is_labelled, pull, _REPLAY_WEIGHT)
-
-        def error(odds: FloatArray) -> FloatArray:
-            margin = sign * (odds - threshold)
-            needed = _LABEL_WEIGHT * is_labelled * np.clip(_MARGIN - margin, 0, 1)
-            return np.asarray(-sign * (needed + importance * np.clip(wanted - margin, 0, 1)))
-
-        preferred = np.array([item.preferred == 1 for item in model.attributes])
-        is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)
-        # New words start above zero, since a window that sums to zero has no gradient.
-        start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
-        unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
-        weights = adam(pages, error, preferred, prior=prior, unit=unit, start=start)
-        values = (weights.values.round(3) + 0.0).T.tolist()
-        attributes = tuple(
-            Attribute(terms=item.terms, preferred=item.preferred, phrase=phrase, passage=passage, page=page)
-            for item, (phrase, passage, page) in zip(model.attributes, values, strict=True)
-        )
-        return replace(base, model=model.changed(attributes=attributes, bias=round(weights.bias, 3)))
-
-    def _new_words(self, base: Candidate, still_wrong: BoolArray) -> list[Attribute]:
-        """FlexRank's choice among the rare words that each page which is still wrong repeats most."""
-        model, truth, words = base.model, self._truth(base.model), list(self.corpus.numbers)
-        taken = base.replay_set.common_words.union(term for item in model.attributes for term in item.terms)
-        found: list[int] = []
-        for page, is_still_wrong, positive in zip(self.labelled, still_wrong, truth, strict=True):
-            # In a language that the model does not know, "the" and "and" are rare words too.
-            if is_still_wrong and (page.language in model.language_codes or not positive):
-                numbers, uses = np.unique(page.words, return_counts=True)
-                ranked = numbers[np.argsort(-uses, kind="stable")].tolist()
-                rare = [n for n in ranked if words[n] not in taken and is_ordinary_word(self.corpus, words[n])]
-                found += rare[:_WORDS_A_PAGE]
-        if not (found := list(dict.fromkeys(found))):
-            return []
-        # Two heavily weighted rows, one of each class and without these words, stand for the original corpus.
-        rows = [np.isin(found, page.words) for page in self.labelled] + 2 * [np.zeros(len(found), bool)]
-        X, labels = presence(sparse.csr_array(np.array(rows))), np.append(truth, [True, False])
-        weight = np.append(np.ones(len(truth)), 2 * [10 * len(truth)])
-        odds = rank_by_odds(X, labels, weight)
-        chosen = select_in_rounds(X.tocsc(), labels, odds.order, odds.preferred, MIN_GAIN, _MAX_NEW_WORDS, weight)
-        return [Attribute(terms=(words[found[at]],), preferred=1 if odds.preferred[at] else 0) for at in chosen]
+def _home(model: CategoryModel, page: Document) -> int:
+    """The number of the part for the page's language, or else of the main one."""
+    return next((number for number, part in enumerate(model.parts) if page.language in part.languages), 0)
 
 
-def _with_words(base: Candidate, new: list[Attribute]) -> Candidate:
-    """Add attributes at the end, making room if need be by dropping those that count least in the rehearsal."""
-    model, replay_set = base.model, base.replay_set
-    uses = np.bincount(replay_set.rehearsal.occurrences.attributes, minlength=len(model.attributes))
-    # The constant protects the words of earlier corrections, which no rehearsal page has.
-    influence = abs(Weights.of(model).values).sum(axis=0) * np.sqrt(uses + 10)
-    kept = np.sort(np.argsort(-influence, kind="stable")[: MAX_ATTRIBUTES - len(new)])
-    numbers = np.full(len(model.attributes), -1, np.int32)
-    numbers[kept] = np.arange(len(kept))
-    attributes = (*(model.attributes[number] for number in kept), *new)
-    rehearsal, check = (
-        Sample(sample.occurrences.renumber(numbers, len(attributes)), sample.positive)
-        for sample in (replay_set.rehearsal, replay_set.check)
-    )
-    return Candidate(
-        model.changed(attributes=attributes),
-        replace(replay_set, rehearsal=rehearsal, check=check),
-        tuple(item.terms[0] for item in new),
-    )
+def _margins(
+    model: CategoryModel, corpus: TokenizedCorpus, pages: list[Document], strictness: Strictness
+) -> FloatArray:
+    """Parts by pages: how far above the threshold each is. Minus infinity where the part does not read such pages."""
+    words, is_keys = [page.words for page in pages], np.array([page.language == JSON_KEYS for page in pages])
+    found = [np.where(is_keys == p.reads_keys, part_log_odds(p, corpus.numbers, words), -np.inf) for p in model.parts]
+    return np.asarray(np.array(found) - [[log_odds(model.thresholds_of(part)[strictness])] for part in model.parts])
+
+
+def _rates(candidates: Sequence[Candidate], strictness: Strictness) -> Rates:
+    """Over the check pages of all the parts."""
+    each = [dict(one.rates(one.replay_set.check, strictness)) for one in candidates]
+    return Rates(**{name: sum(rates[name] for rates in each) for name in Rates.model_fields})

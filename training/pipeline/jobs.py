@@ -12,9 +12,9 @@ from model.support.files import check_writable
 from model.support.progress import Progress
 from training.dataset.config import TrainingConfig
 from training.dataset.documents import TokenizedCorpus, tokenize_corpus
-from training.dataset.split import labelled
+from training.dataset.split import usable_pages
 from training.evaluation.metrics import TrainingResult
-from training.fit.replay_set import unpack_replay_set
+from training.fit.replay_set import unpack_replay_sets
 from training.pipeline.dask_cluster import on_cluster
 from training.pipeline.fine_tune import FineTuned, fine_tune
 from training.pipeline.train import train
@@ -40,24 +40,25 @@ def train_models(
     configs: Sequence[TrainingConfig],
     paths: Sequence[Path],
     *,
-    credit: str,
+    credit: Callable[[str], str],
     scheduler: str | None,
     on_read: Callable[[TokenizedCorpus], None],
     progress: Progress,
 ) -> list[tuple[TrainingResult, ModelFiles]]:
-    """Read the records once, and train the categories in parallel."""
+    """Read the records once, and train the categories in parallel. `credit` gives the notes for a category's card."""
     with on_cluster(scheduler):
         corpus = tokenize_corpus(records)
         on_read(corpus)
         for config in configs:
-            labelled(corpus, config.category)  # so that too few examples are refused before any training starts
+            usable_pages(corpus, config)  # so that a mistake is refused before any training starts
+        written, cores = [], effective_n_jobs(-1)
         with progress(f"Training {', '.join(config.category for config in configs)}"):
-            jobs = min(len(configs), effective_n_jobs(-1))
-            results = Parallel(jobs)(delayed(train)(corpus, config) for config in configs)
-    written = []
-    for result, path in zip(results, paths, strict=True):
-        written.append((result, ModelFiles(path, write_card(result, path, credit))))
-        save_model(result.model, path)
+            # Each category gets its share of the cores, since every fold that runs takes memory.
+            tasks = (delayed(train)(corpus, config, max(1, cores // len(configs))) for config in configs)
+            results = Parallel(min(len(configs), cores), return_as="generator")(tasks)
+            for result, path in zip(results, paths, strict=True):
+                written.append((result, ModelFiles(path, write_card(result, path, credit(result.model.category)))))
+                save_model(result.model, path)
     return written
 
 
@@ -75,10 +76,10 @@ def fine_tune_model(
     source = f"builtin:{category}" if base == "builtin" else base
     check_writable(path, not_one_of=[locate(source)])  # A proxy would take the new model up before anyone had seen it.
     model = load_model(source).changed(category=category)
-    replay_set = unpack_replay_set(model, source)
+    replay_sets = unpack_replay_sets(model, source)
     corpus = tokenize_corpus(records, jobs=1, keep_duplicates=True)
     with progress(f"Retraining {category}"):
-        tuned = fine_tune(model, replay_set, corpus, strictness)
+        tuned = fine_tune(model, replay_sets, corpus, strictness)
         model = tuned.model
     card = write_fine_tuned_card(model, tuned.revision, path, credit)
     save_model(model, path)

@@ -1,149 +1,132 @@
-"""Training one category: from a tokenized corpus to a calibrated model and its test results."""
+"""Training one category: from a tokenized corpus to a finished model, its test results and its warnings."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel
-from model.scoring import MIN_WORDS, Scorer, pattern_of
-from model.support.arrays import FloatArray
+from model.category import CategoryModel
+from model.scoring import MIN_WORDS
 from model.support.errors import UserError
-from training.dataset.augmentation import Example, with_excerpts
+from model.text.json_keys import JSON_KEYS
 from training.dataset.config import TrainingConfig
-from training.dataset.documents import Document, TokenizedCorpus
-from training.dataset.sample_weights import sample_weights
+from training.dataset.documents import Document, TokenizedCorpus, is_from
+from training.dataset.fingerprints import with_fingerprints
+from training.dataset.languages import by_language
 from training.dataset.site_splits import site_folds
 from training.dataset.split import DataSplit, split_corpus
 from training.evaluation.metrics import Outcome, TrainingResult
-from training.features.selection import select_features
-from training.features.vocabulary import stem_groups
+from training.features.vocabulary import is_allowed_seed
+from training.fit import purposes
 from training.fit.replay_set import build_replay_set
-from training.fit.thresholds import calibrate, ordinary, pages_needed
-from training.fit.weights import fit_weights
+from training.fit.thresholds import ordinary, pages_needed
+from training.pipeline.calibrated import make_model, scores
 
-_FOLDS = 4
-# A wrong block costs this many misses, which puts the fit's effort where the thresholds will be.
-_COST_OF_WRONG_BLOCK = 8
-_SCALE_POINTS = 1000
-# A model knows a language if this share of its examples are in it.
-_LANGUAGE_SHARE = 0.06
+_FOLDS = 3
+_LOW_RECALL = 0.6
 
 
-def train(corpus: TokenizedCorpus, config: TrainingConfig) -> TrainingResult:
+def train(corpus: TokenizedCorpus, config: TrainingConfig, jobs: int = -1) -> TrainingResult:
+    """`jobs`: how many folds of a cross-validation may run at once."""
     split, category = split_corpus(corpus, config), config.category
     model = make_model(split)
-    outcomes, warnings = judge(model, split, split.test), list(split.warnings)
+    outcomes = judge(model, split, split.test)
     cross_validated = not any(outcome.positive for outcome in outcomes)
     if cross_validated:
-        outcomes += _cross_validate(split)
+        outcomes += _cross_validate(split, jobs)
+    warnings = [*split.warnings, *_unused_options(model, config), *_weaknesses(model, split, outcomes)]
 
-    usual = sum(ordinary([page for page in split.calibration if not page.labels[category]], config.limits))
-    if usual < (needed := pages_needed(config.strictness)):
-        warnings.append(
-            f"too few negatives to measure {config.strictness} strictness: {usual} were held out, and it takes "
-            f"{needed}. Its threshold is a guess until about {5 * needed:,} pages are labelled as not {category}."
-        )
-    lengths = [len(page.words) for page in split.train if page.labels[category]]
-    if not split.frames and np.median(lengths) < MIN_WORDS:
-        warnings.append(
-            f"most examples have under {MIN_WORDS} words, and so short a page is never blocked. Give whole pages."
-        )
     counts = Counter((page.source, page.labels[category]) for page in split.train)
     training = {
         "seed": config.seed,
         "pages": {"fitting": len(split.train), "calibration": len(split.calibration), "test": len(split.test)},
         "cross_validated": cross_validated,
         "sources": {source: [counts[source, True], counts[source, False]] for source, _ in sorted(counts)},
+        "seed_terms": sum(map(len, config.seed_terms.values())),
     }
-    memory = build_replay_set(model, split).packed() if model.ranker == "weighted" else None
-    return TrainingResult(model.changed(training=training, memory=memory), outcomes, warnings)
-
-
-def make_model(split: DataSplit) -> CategoryModel:
-    model = fit(split)
-    harmless = [page for page in split.calibration if not page.labels[model.category]]
-    found = scores(model, split.corpus, split.framed(harmless))
-    thresholds = calibrate(harmless, found, split.config.limits, are_odds=model.ranker == "weighted")
-    return model.changed(thresholds=thresholds)
-
-
-def fit(split: DataSplit) -> CategoryModel:
-    """A model whose thresholds are yet to be set."""
-    corpus, config, pages = split.corpus, split.config, split.train
-    examples = with_excerpts(split.framed(pages), config.seed)
-    positive, weight = np.array([example.positive for example in examples]), sample_weights(examples, config.limited)
-    spoken = Counter(page.language for page in pages if page.labels[config.category])
-    languages = tuple(code for code, count in spoken.most_common() if count >= _LANGUAGE_SHARE * spoken.total())
-    is_weighted = config.ranker == "weighted"
-    choice = select_features(
-        examples, weight, stem_groups(corpus, pages, languages), in_rounds=is_weighted, seed=config.seed
-    )
-    if not choice.preferred.any():
-        raise UserError(f"no word sets the {config.category} pages apart. Check the labels, and add more pages.")
-    occurrences = choice.occurrences([example.words for example in examples])
-
-    values, bias = np.zeros((3, occurrences.width)), 0.0
-    if is_weighted:
-        importance = weight * np.where(positive, 1, _COST_OF_WRONG_BLOCK) / (1 + _COST_OF_WRONG_BLOCK)
-        weights = fit_weights(
-            occurrences, positive, importance, choice.preferred, np.clip(abs(choice.log_odds), 0.3, 3)
-        )
-        values, bias = weights.values.round(3) + 0.0, round(weights.bias, 3)
-    uses = np.bincount(np.concatenate([page.words for page in pages]), minlength=len(corpus.numbers))
-    attributes = tuple(
-        Attribute(terms=tuple(terms), preferred=1 if preferred else 0, phrase=phrase, passage=passage, page=page)
-        for terms, preferred, (phrase, passage, page) in zip(
-            choice.terms(list(corpus.numbers), uses), choice.preferred, values.T.tolist(), strict=True
-        )
-    )
-    scale: list[int] = []
-    if not is_weighted:
-        rows = np.split(occurrences.attributes, occurrences.starts[1:-1])
-        scale = sorted(pattern_of(attributes, set(row.tolist())) for row in rows)[:: 1 + len(rows) // _SCALE_POINTS]
-    return CategoryModel(
-        category=config.category,
-        ranker=config.ranker,
-        thresholds=dict.fromkeys(WRONG_BLOCK_RATES, 1.0),
-        languages=languages,
-        bias=bias,
-        attributes=attributes,
-        scale=tuple(f"{pattern:x}" for pattern in scale),
-    )
+    model = with_memory(model, split) if model.ranker == "weighted" else model
+    model = model.changed(training=with_fingerprints(training, split.train + split.calibration))
+    return TrainingResult(model, outcomes, warnings)
 
 
 def judge(model: CategoryModel, split: DataSplit, pages: Sequence[Document]) -> list[Outcome]:
+    """A JSON response is there twice, as its prose and as its keys, and gets the higher score."""
     found = scores(model, split.corpus, split.framed(pages)).tolist()
-    return [
-        Outcome.of(model, score, page.labels[model.category], page.source, page.name)
-        for page, score in zip(pages, found, strict=True)
-    ]
+    best: dict[object, tuple[float, Document]] = {}
+    for page, score in zip(pages, found, strict=True):
+        key = (page.name, page.fingerprint) if page.is_json else id(page)
+        best[key] = max(best.get(key, (0.0,))[0], score), page
+    return [Outcome.of(model, score, p.labels[model.category], p.source, p.name) for score, p in best.values()]
 
 
-def scores(model: CategoryModel, corpus: TokenizedCorpus, examples: Sequence[Example]) -> FloatArray:
-    """Each example's score, from the same code that the proxy uses."""
-    scorer, words = Scorer([model]), np.array(list(corpus.numbers), dtype=object)
-    tallies = (scorer.tally(" ".join(words[example.words])) for example in examples)
-    return np.array([scorer.blocking_score(tally) for tally in tallies])
+def with_memory(model: CategoryModel, split: DataSplit) -> CategoryModel:
+    """With the replay set of each part."""
+    splits, parts = {data.languages: data.split for data in by_language(split)}, []
+    for number, part in enumerate(model.parts):
+        threshold = model.thresholds_of(part)["standard"]
+        replay_set = build_replay_set(part, threshold, splits[part.languages], is_main=not number)
+        parts.append(part.model_copy(update={"memory": replay_set.packed()}))
+    return model.with_parts(parts)
 
 
-def _cross_validate(split: DataSplit) -> list[Outcome]:
-    """The outcome of each positive page under a model that never saw its site."""
-    category = split.config.category
+def _unused_options(model: CategoryModel, config: TrainingConfig) -> Iterator[str]:
+    fitted = {purpose.kind for part in model.parts for purpose in part.purposes}
+    for kind, option, sources in (
+        ("lesson", "--lessons", config.lessons),
+        ("headlines", "--headlines", config.headlines),
+    ):
+        if sources and kind not in fitted:
+            yield (
+                f"{option}: these pages count as harmless, but lower no score. That takes the weighted ranker, and "
+                f"{purposes.MIN_PAGES} of them in one language, with words of their own."
+            )
+    terms = (term for seeds in config.seed_terms.values() for forms in seeds for term in forms)
+    if refused := sorted({term for term in terms if not is_allowed_seed(term)}):
+        listed = ", ".join(refused[:10])
+        yield f"--seeds: no model may count a religion, an ethnicity, a sex or an orientation. Left out: {listed}."
+
+
+def _weaknesses(model: CategoryModel, split: DataSplit, outcomes: list[Outcome]) -> Iterator[str]:
+    config, category = split.config, model.category
+    usual = sum(ordinary([page for page in split.calibration if not page.labels[category]], config.limits))
+    if usual < (needed := pages_needed(config.strictness)):
+        yield (
+            f"too few negatives to measure {config.strictness} strictness: {usual} were held out, and it takes "
+            f"{needed}. Its threshold is a guess until about {5 * needed:,} pages are labelled as not {category}."
+        )
+    caught = [config.strictness in outcome.blocked_at for outcome in outcomes if outcome.positive]
+    if not caught:
+        yield f"recall is not measured. That takes real pages of {category} from two sites or more."
+    elif np.mean(caught) < _LOW_RECALL:
+        yield (
+            f"recall is low: it catches {sum(caught)} of {len(caught)} pages from other sites. Look for pages of "
+            f"{category} that are labelled otherwise, add examples from more sites, or give --seeds."
+        )
     positives = [page for page in split.train if page.labels[category]]
-    folds = site_folds(positives, category, _FOLDS, split.config.seed)
-    numbers = sorted(set(folds)) if len(set(folds)) > 1 else []
+    spoken = Counter(page.language for page in positives if page.language not in (*model.languages, "und", JSON_KEYS))
+    if unlearnt := [f"{count} in {code}" for code, count in spoken.most_common(5) if count >= 10]:
+        yield f"some examples were left out, as too few to learn their language from: {', '.join(unlearnt)}."
+    if positives and not split.frames and np.median([len(page.words) for page in positives]) < MIN_WORDS:
+        yield f"most examples have under {MIN_WORDS} words, and so short a page is never blocked. Give whole pages."
+
+
+def _cross_validate(split: DataSplit, jobs: int) -> list[Outcome]:
+    """The outcome of each real positive page under a model that never saw its site."""
+    config = split.config
+    positives = [page for page in split.train if page.labels[config.category] and not is_from(page, config.fit_only)]
+    folds = site_folds(positives, config.category, _FOLDS, config.seed)
+    numbers = sorted(set(folds)) if len(set(folds)) > 1 or config.seed_terms else []
     parts = ([page for page, other in zip(positives, folds, strict=True) if other == fold] for fold in numbers)
     # Threads share the corpus. On a cluster, joblib ignores the preference.
-    results = Parallel(-1, prefer="threads")(delayed(_judge_held_out)(split, part) for part in parts)
+    results = Parallel(jobs, prefer="threads")(delayed(_judge_held_out)(split, part) for part in parts)
     return [outcome for outcomes in results for outcome in outcomes]
 
 
 def _judge_held_out(split: DataSplit, held_out: list[Document]) -> list[Outcome]:
     sites = {page.site for page in held_out}
     try:
-        model = make_model(split.without(lambda page: page.site in sites))
+        model = make_model(split.without(lambda page: page.site in sites), {page.language for page in held_out})
     except UserError:  # Without these sites there is nothing to learn from, so their pages count as missed.
         return [Outcome(0.0, (), True, page.source, page.name) for page in held_out]
     return judge(model, split, held_out)

@@ -8,31 +8,34 @@ from urllib.parse import quote
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from model.category import WRONG_BLOCK_RATES, CategoryModel, card_of
+from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel, card_of
 from model.revision import Revision
 from model.support.files import write_atomically
 from training.evaluation.metrics import Outcome, TrainingResult, report
 from training.reports.html import to_svg
 from training.reports.rates_table import table
 
+_LISTED = 60
+_PURPOSES = {"lesson": "Signs of teaching or help", "headlines": "Signs of a list of headlines"}
 _STANDING_LIMITS = """\
 - It counts words. It sees no pictures or video, and cannot tell approval from warning.
 - A page with fewer than 20 words is never blocked.
 - Rates hold for pages like those above. Check them on your own with `lexgate evaluate`.
 - Names and places are kept out by their capitals, so a corpus written all in one case can let some in. Words for a
-  religion, an ethnicity, a sex or an orientation are kept out by a list, in English, Portuguese and Spanish."""
+  religion, an ethnicity, a sex or an orientation are kept out by a list, in English, Portuguese, Spanish, Italian and
+  German."""
 
 
 def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
     """Write the card and its plot beside the model. `notes` is Markdown on the data's credit and its limits."""
     model, figures = result.model, report(result.outcomes)
     card, plot = card_of(model_path), model_path.with_name(f"{model_path.stem}.roc.svg")
-    pages = model.training["pages"]
+    pages, seeds = model.training["pages"], model.training["seed_terms"]
     positives = "under models trained without their site" if model.training["cross_validated"] else "in the same way"
     sections = [
         f"# Model card: {model.category}",
-        f"Version `{model.version}`: the {model.ranker} ranker over {len(model.attributes)} attributes that FlexRank "
-        f"selected. Languages: {_text(', '.join(model.languages))}. "
+        f"Version `{model.version}`: the {model.ranker} ranker over {model.attribute_count:,} attributes that "
+        f"FlexRank selected. Languages: {_text(', '.join(model.languages))}. "
         "Made by `lexgate train`, which also wrote this card.",
         "## Data and credit",
         f"{pages['fitting']:,} pages set the weights, and {pages['calibration']:,} others the thresholds. "
@@ -40,10 +43,12 @@ def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
         _table(
             [["Source", "Of the category", "Not"], *([s, *map(str, n)] for s, n in model.training["sources"].items())]
         ),
+        f"{seeds:,} seed terms were planted in harmless text, to make more examples." if seeds else "",
         notes.strip() or "No credit was given. Add it with `--notes`.",
         "## Measured rates",
         f"Harmless pages are measured on sites that neither step saw, and pages of the category {positives}. "
-        "Bare texts are set into real page frames, if the corpus has any.",
+        "Bare texts are set into real page frames, if the corpus has any. A source that is mostly one site is used up "
+        "in fitting and calibration, so it may have no row.",
     ]
     for strictness in ("standard", "lenient", "strict"):
         rows = table(figures, strictness)
@@ -54,7 +59,7 @@ def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
         sections.append(f"![Share caught against share wrongly blocked]({quote(plot.name)})")
     warnings = "".join(f"- {_text(warning[0].upper() + warning[1:])}\n" for warning in result.warnings)
     sections += ["## Known limits", warnings + _STANDING_LIMITS, "## Words and weights", *_words(model)]
-    write_atomically(card, ("\n\n".join(sections) + "\n").encode(errors="replace"))
+    write_atomically(card, ("\n\n".join(filter(None, sections)) + "\n").encode(errors="replace"))
     return card
 
 
@@ -83,17 +88,23 @@ def _words(model: CategoryModel) -> list[str]:
     if model.ranker == "lexicographic":
         listed = ", ".join(("" if a.preferred else "no ") + _text(a.terms[0]) for a in model.attributes)
         return ["In order. The first at which two pages differ decides between them.", listed]
-    ranked = sorted(model.attributes, key=lambda attribute: -attribute.strength)
-    return [
-        "One form of each attribute, with about what one use adds to the log-odds. The model file has every form.",
-        *(
-            f"**{title}:** " + ", ".join(f"{_text(a.terms[0])} {a.strength:.2f}" for a in side)
-            for title, side in (
-                ("For", [a for a in ranked if a.strength > 0]),
-                ("Against", [a for a in reversed(ranked) if a.strength <= 0]),
-            )
-        ),
+    sections = [
+        f"The {_LISTED} strongest attributes each way, in one form, with about what one use adds to the log-odds. "
+        "The model file has them all."
     ]
+    for part in model.parts:
+        if len(model.parts) > 1:
+            sections.append(f"### {'Field names of JSON' if part.reads_keys else _text(', '.join(part.languages))}")
+        sections += [_strongest("For", part.attributes, 1), _strongest("Against", part.attributes, -1)]
+        for purpose in part.purposes:
+            title = f"{_PURPOSES[purpose.kind]}, which takes off up to {purpose.bound:g}"
+            sections.append(_strongest(title, purpose.attributes, -1))
+    return sections
+
+
+def _strongest(title: str, attributes: Sequence[Attribute], sign: int) -> str:
+    ranked = sorted((a for a in attributes if sign * a.strength > 0), key=lambda a: -sign * a.strength)[:_LISTED]
+    return f"**{title}:** " + ", ".join(f"{_text(a.terms[0])} {a.strength:.2f}" for a in ranked) if ranked else ""
 
 
 def _roc_plot(outcomes: Sequence[Outcome]) -> bytes:

@@ -8,24 +8,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.category import load_model, save_model
+from model.category import Memory, load_model, save_model
 from model.corpus import Record
-from model.scoring import Scorer, log_odds
+from model.revision import Rates, Revision
+from model.scoring import Scorer
 from model.support.errors import UserError
 from tests.support import corpus
 from tests.support.proxy import lexgate
 from tests.support.samples import BAD, BAD_PT, GOOD, MISSED, PLAY
 from training.dataset.documents import tokenize_corpus
-from training.features.occurrences import occurrences_of
-from training.fit.replay_set import unpack_replay_set
-from training.fit.weights import Weights, WindowedDesign
+from training.fit.parts import part_log_odds
+from training.fit.replay_set import unpack_replay_sets
+from training.fit.weights import Weights
 from training.pipeline.fine_tune import fine_tune
 
 
 @pytest.fixture(scope="module")
 def base():
     model = load_model("builtin:violence")
-    return model, unpack_replay_set(model, "violence")
+    return model, unpack_replay_sets(model, "violence")
 
 
 def library(*pages, lang=None):
@@ -40,10 +41,11 @@ def blocks(model, text):
 
 def test_retraining_sees_a_page_as_the_proxy_does(base):
     model, texts = base[0], (BAD, BAD_PT, GOOD, PLAY)
-    pages, scorer = library(*((text, True) for text in texts)), Scorer([model])
-    occurrences = occurrences_of(model.attributes, pages.numbers, [page.words for page in pages.pages])
-    expected = [log_odds(scorer.score(scorer.tally(text))) for text in texts]
-    assert WindowedDesign(occurrences).linearise(Weights.of(model))[0] == pytest.approx(expected, abs=1e-3)
+    pages = library(*((text, True) for text in texts))
+    found = [part_log_odds(part, pages.numbers, [page.words for page in pages.pages]) for part in model.parts]
+    for part, ours in zip(model.parts, found, strict=True):
+        alone = Scorer([model.with_parts([part])])
+        assert ours == pytest.approx([alone.log_odds(alone.tally(text)) for text in texts])
 
 
 def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_follows(base, tmp_path):
@@ -56,9 +58,28 @@ def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_foll
 
     save_model(model, tmp_path / "new.json")
     loaded = load_model(tmp_path / "new.json")
-    again = fine_tune(loaded, unpack_replay_set(loaded, "new"), library((text, True)), "standard")
+    again = fine_tune(loaded, unpack_replay_sets(loaded, "new"), library((text, True)), "standard")
     assert again.model.version == model.version
     assert (again.revision.before, again.revision.first) == (tuned.revision.after, tuned.revision.before)
+
+
+def test_a_correction_changes_only_the_part_for_its_language(base):
+    model, text = base[0], BAD_PT
+    tuned = fine_tune(*base, library((text, False)), "standard").model
+    assert blocks(model, text) and not blocks(tuned, text) and tuned.languages == model.languages
+    changed = [old.languages for old, new in zip(model.parts, tuned.parts, strict=True) if old != new]
+    assert ("pt",) in changed and not {("en",), ("de",)} & set(changed)
+
+
+def test_one_language_that_loses_recall_makes_the_model_worse():
+    def rates(caught, positives):
+        return Rates(caught=caught, positives=positives, wrongly_blocked=0, negatives=100)
+
+    about = {"base": "", "strictness": "standard", "labels": 1, "agreed_before": 0, "agreed_after": 1, "unlabelled": 0}
+    pooled = Revision(before=rates(900, 1000), after=rates(890, 1000), first=None, new_words=(), **about)
+    assert pooled.faults == []
+    by_part = pooled.model_copy(update={"parts": ((rates(90, 100), rates(80, 100)),)})
+    assert by_part.faults == ["it catches fewer pages"]
 
 
 def test_a_page_in_an_unknown_language_does_not_teach_that_language_as_the_category(base):
@@ -78,13 +99,14 @@ def test_unlabelled_pages_never_make_the_check_worse(base):
 def test_a_damaged_memory_is_refused_or_is_safe_to_use(base, numbers, is_cut):
     data = lzma.compress(np.array(numbers, "<u4").view(np.uint8).reshape(-1, 4).T.tobytes(), preset=0)
     part = base64.b64encode(data[: -3 if is_cut else None]).decode()
-    model = base[0].model_copy(update={"memory": base[0].memory.model_copy(update={"rehearsal": part, "check": part})})
+    damaged = Memory(rehearsal=part, check=part, common_words=base64.b64encode(lzma.compress(b"", preset=0)).decode())
+    model = base[0].changed(memory=damaged, other_parts=())
     try:
-        memory = unpack_replay_set(model, "m.json")
+        [memory] = unpack_replay_sets(model, "m.json")
     except UserError as error:
         assert str(error).startswith("m.json: memory: it is damaged")
     else:
-        assert np.isfinite(memory.check.log_odds(Weights.of(model))).all()
+        assert np.isfinite(memory.check.log_odds(Weights.of(model.parts[0]))).all()
 
 
 def test_train_with_a_base_needs_no_corpus_and_never_overwrites_its_base(tmp_path):

@@ -26,7 +26,8 @@ from training.features.vocabulary import stem_groups
 from training.fit import windows
 from training.fit.thresholds import calibrate
 from training.fit.weights import Weights, WindowedDesign
-from training.pipeline.train import fit, scores, train
+from training.pipeline.calibrated import fit, scores
+from training.pipeline.train import train
 
 
 def library_of(path):
@@ -84,13 +85,12 @@ def test_no_site_is_in_two_parts(tmp_path):
 def test_the_trainer_scores_as_the_proxy_does(games):
     split = split_corpus(library_of(games), TrainingConfig("games"))
     examples, model = split.framed(split.train), fit(split)
-    numbers = {term: place for place, attribute in enumerate(model.attributes) for term in attribute.terms}
     groups = stem_groups(split.corpus, split.train, ["en"])
     choice = select_features(examples, sample_weights(examples, frozenset()), groups, in_rounds=True, seed=0)
     terms = choice.terms(list(split.corpus.numbers), np.zeros(len(groups), int))
-    assert numbers and [set(forms) for forms in terms] == [set(attribute.terms) for attribute in model.attributes]
-    weights = Weights(np.array([[a.phrase, a.passage, a.page] for a in model.attributes]).T, model.bias)
-    log_odds, _ = WindowedDesign(choice.occurrences([example.words for example in examples])).linearise(weights)
+    assert [set(forms) for forms in terms] == [set(attribute.terms) for attribute in model.attributes]
+    design = WindowedDesign(choice.occurrences([example.words for example in examples]))
+    log_odds = design.log_odds(Weights.of(model.parts[0]))
     assert expit(log_odds) == pytest.approx(scores(model, split.corpus, examples))
 
 

@@ -17,7 +17,7 @@ from training.dataset.documents import tokenize_corpus
 from training.dataset.site_splits import site_folds
 from training.dataset.split import DataSplit, labelled
 from training.features.bag_of_words import flexrank_columns, word_counts
-from training.pipeline import train
+from training.pipeline import calibrated
 
 Pages = list[Example]
 
@@ -55,8 +55,8 @@ class Fold:
 
     def fit_flexrank(self, ranker: Ranker) -> tuple[Callable[[Pages], FloatArray], int]:
         """The model of `lexgate train`, as a function that scores pages, and its number of attributes."""
-        model = train.fit(replace(self.split, config=replace(self.split.config, ranker=ranker)))
-        return lambda pages: train.scores(model, self.split.corpus, pages), len(model.attributes)
+        model = calibrated.fit(replace(self.split, config=replace(self.split.config, ranker=ranker)))
+        return lambda pages: calibrated.scores(model, self.split.corpus, pages), model.attribute_count
 
 
 def make_folds(records: Iterable[Record], category: str, count: int, seed: int) -> list[Fold]:
