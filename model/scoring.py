@@ -11,6 +11,7 @@ from model import tally
 from model.category import Attribute, CategoryModel, Part, PurposeKind
 from model.support.compiled import prefer_compiled
 from model.tally import Tally
+from model.text.json_keys import key_text
 from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
@@ -110,6 +111,12 @@ class Scorer:
             page.add(text.encode(errors="replace"), WordSplitter().fold)
         return page
 
+    def readings(self, page: Tally, json_text: str) -> list[tuple["Scorer", Tally]]:
+        """The page's text and, if it is JSON and a model reads them, its field names. Each comes with its scorer."""
+        if self.for_keys and json_text:
+            return [(self, page), (self.for_keys, self.for_keys.tally(key_text(json_text)))]
+        return [(self, page)]
+
     def score(self, page: Tally, number: int = 0) -> float:
         """From 0 to 1, for the model at `number`. Higher is more of the category."""
         model = self.models[number]
@@ -178,6 +185,13 @@ class Scorer:
                 weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
                 found.append(Evidence(self._index.terms[term], weight))
         return sorted(found, key=lambda evidence: -evidence.weight)
+
+
+def strongest(readings: Sequence[tuple[Scorer, Tally]], number: int = 0) -> tuple[Scorer, Tally]:
+    """The reading that the model at `number` scores highest."""
+    if len(readings) == 1:
+        return readings[0]
+    return max(readings, key=lambda reading: reading[0].blocking_score(reading[1], number))
 
 
 def _rescaled(value: float, knots: list[tuple[float, float]]) -> float:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from model.scoring import MIN_WORDS, Scorer, is_near, log_odds
+from model.scoring import MIN_WORDS, Scorer, is_near, log_odds, strongest
 from model.support.errors import printable
 from model.tally import Tally
-from model.text.json_keys import key_text
 from model.text.language import is_plainly_english, language_of
 from model.text.loops import Fold
 from model.text.media import Kind, MediaType
@@ -82,16 +81,12 @@ class ContentScan:
     def _scores(self) -> tuple[tuple[CategoryScore, ...], dict[str, float]]:
         """Each category's score, and for those that block, how far it is above the threshold."""
         scorer = self._rules.scorer
-        readings = [(scorer, self._text.tally)]
-        if scorer.for_keys and self.reader.json_head:
-            readings.append((scorer.for_keys, scorer.for_keys.tally(key_text(self.reader.json_head))))
+        readings = scorer.readings(self._text.tally, self.reader.json_head)
         scores, margins = [], {}
         for number, model in enumerate(scorer.models):
             if (threshold := self._thresholds.get(model.category)) is None:
                 continue
-            used, tally = readings[0]
-            if len(readings) > 1:
-                used, tally = max(readings, key=lambda reading: reading[0].blocking_score(reading[1], number))
+            used, tally = strongest(readings, number)
             scores.append(category_score(used, tally, number, threshold, always_explain=self._rules.explains_all))
             if scores[-1].blocked:  # The scores of blatant pages all round to 1, so they cannot be compared.
                 margins[model.category] = used.log_odds(tally, number) - log_odds(threshold)

@@ -9,9 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 from model.category import WRONG_BLOCK_RATES, CategoryModel, Strictness
 from model.corpus import Record
-from model.scoring import Scorer
+from model.scoring import Scorer, strongest
 from model.text.words import split_words
-from training.dataset.documents import fingerprint_of, keys_of, text_of
+from training.dataset.documents import fingerprint_of, text_of
 from training.dataset.fingerprints import fingerprints_in
 
 _WORST = 10
@@ -39,11 +39,8 @@ def judge_records(model: CategoryModel, records: Iterable[Record]) -> list[Outco
     for_text, seen, outcomes = Scorer([model]), fingerprints_in(model.training), []
     for record in records:
         if model.category in record.labels:
-            text = text_of(record)
-            readings = [(for_text, for_text.tally(text))]
-            if for_text.for_keys and record.is_json:
-                readings.append((for_text.for_keys, for_text.for_keys.tally(keys_of(record))))
-            scorer, tally = max(readings, key=lambda reading: reading[0].blocking_score(reading[1]))
+            text, json_text = text_of(record), (record.text or "") if record.is_json else ""
+            scorer, tally = strongest(for_text.readings(for_text.tally(text), json_text))
             score = scorer.blocking_score(tally)
             outcome = Outcome.of(model, score, record.labels[model.category], record.source, record.url or record.place)
             words = tuple(evidence.term for evidence in scorer.evidence(tally)[:5]) if outcome.blocked_at else ()
