@@ -43,6 +43,7 @@ class SelectedFeatures:
     """The attribute for each of the sorted `keys` of word pairs."""
     preferred: BoolArray
     log_odds: FloatArray
+    is_seed: BoolArray
 
     def occurrences(self, pages: list[Int32Array]) -> Occurrences:
         return find_occurrences(pages, self.singles, self.keys, self.pairs, len(self.preferred))
@@ -124,7 +125,12 @@ def select_features(
     attribute_of[chosen] = np.arange(len(chosen))
     pairs = attribute_of[pairs]
     return SelectedFeatures(
-        attribute_of[groups], keys[pairs >= 0], pairs[pairs >= 0], odds.preferred[chosen] == 1, log_odds[chosen]
+        attribute_of[groups],
+        keys[pairs >= 0],
+        pairs[pairs >= 0],
+        odds.preferred[chosen] == 1,
+        log_odds[chosen],
+        chosen >= first_seed,
     )
 
 

@@ -24,6 +24,8 @@ _COST_OF_WRONG_BLOCK = 5
 _LEAST_BUDGET = 256
 # Of the positives, how many are also shown with a lesson pasted around them.
 _PADDED_SHARE = 0.45
+# A seed term's phrase and passage weights, until the pages say otherwise.
+_SEED_WEIGHT = 0.6
 
 
 def fit_part(data: PartData) -> tuple[Part, list[Example]]:
@@ -36,9 +38,12 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
     examples = with_excerpts(pages, config.seed) + synthesis.planted(seeds, _hosts(data, native, pages), config.seed)
 
     groups = stem_groups(split.corpus, [example.page for example in pages], data.languages)
+    # Selection does not see the other languages. It would take their commonest words, which slow every verdict.
+    foreign = set(map(id, data.foreign)) if any(not page.labels[config.category] for page in split.train) else set()
+    own = [example for example in examples if id(example.page) not in foreign]
     choice = select_features(
-        examples,
-        sample_weights(examples, config.limited),
+        own,
+        sample_weights(own, config.limited),
         groups,
         in_rounds=config.ranker == "weighted",
         seed=config.seed,
@@ -64,7 +69,8 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
         sample_weights(examples, config.limited) * cost,
         np.array([is_from(example.page, config.assume_harmless) for example in examples]) & ~positive,
         choice.preferred,
-        np.clip(abs(choice.log_odds), 0.3, 3),
+        trust=np.clip(abs(choice.log_odds), 0.3, 3),
+        expected=_SEED_WEIGHT * choice.is_seed,
     )
     attributes = choice.attributes(split, weights.values)
     return Part(

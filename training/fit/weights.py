@@ -94,13 +94,15 @@ def fit_weights(
     importance: FloatArray,
     assumed: BoolArray,
     preferred: BoolArray,
+    *,
     trust: FloatArray,
+    expected: FloatArray,
 ) -> Weights:
     """Minimise the weighted log loss.
 
     Pages that are only `assumed` harmless pull less the higher they score, since the highest are mostly mislabelled.
     `trust` widens the prior of the attributes with the better odds ratios, so that they carry the score rather than a
-    crowd of weak ones.
+    crowd of weak ones. `expected` is the prior's mean, for the phrase and passage weights.
     """
     sign, first = np.where(positive, 1.0, -1.0), np.where(preferred, 0.1, -0.05)
     everything, steps = WindowedDesign(occurrences), itertools.count()
@@ -120,7 +122,7 @@ def fit_weights(
     return adam(
         gradient,
         preferred,
-        prior=Weights(np.zeros((3, occurrences.width)), 0.0),
+        prior=Weights(np.stack([expected, expected, np.zeros(occurrences.width)]), 0.0),
         unit=Weights(np.stack([trust, trust, np.ones(occurrences.width)]), _BIAS_SCALE),
         start=Weights(np.stack([first, first, np.zeros(occurrences.width)]), -1.0),
     )
