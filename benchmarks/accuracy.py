@@ -17,6 +17,7 @@ from benchmarks.publishers import FOLDS, LANGUAGES, folds_of, kind_of, publisher
 from benchmarks.verdict import HTML, judge_body
 from model.catalogue import builtin_models
 from model.category import CategoryModel
+from model.corpus import Record
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.setup import preset
 from training.corpora.reader import read_corpora
@@ -25,12 +26,13 @@ from training.dataset.documents import Document, TokenizedCorpus, is_from, token
 from training.dataset.split import labelled, split_pages
 from training.evaluation.metrics import interval
 from training.pipeline import built_in
-from training.pipeline.calibrated import make_model, scores
+from training.pipeline.calibrated import make_model, page_scores, scores
 
 _LESSONS = "law", "history", "literature", "help", "health"
 _PADDING = 300
 # Each is all the real news of its language. Leaving it out leaves only seed terms and written examples.
 _ONLY_PUBLISHERS = "news_es_jornada", "news_it_modena", "news_de_berlin_police"
+_POST_LABELS = {"hate": "hate", "threats": "violence"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ CAUGHT_OTHERWISE: dict[str, Wanted] = {
     "… sites kept on GitHub": of("hosted_sites"),
     "… catalogues": of("cannabis_catalogues"),
     "… talk on Reddit": of("reddit_topics"),
+    **{
+        f"… {name}": of(name) for name in "edos fanfiction_triggers gab_hate reddit_cad stormfront told_br tupy".split()
+    },
 }
 WRONG: dict[str, dict[str, Wanted]] = {
     "violence": {
@@ -87,7 +92,11 @@ WRONG: dict[str, dict[str, Wanted]] = {
         "other APIs": lambda page: page.is_json,
     },
 }
-WRONG_OTHERWISE: dict[str, Wanted] = {"lessons": of("law", "history", "literature"), "health pages": of("health")}
+WRONG_OTHERWISE: dict[str, Wanted] = {
+    "lessons": of("law", "history", "literature"),
+    "health pages": of("health"),
+    "news": of("news"),
+}
 ORDINARY: dict[str, Wanted] = {
     "ordinary pages, whole": lambda page: page.source == built_in.WHOLE_PAGES,
     "ordinary pages, without scripts": lambda page: page.corpus == "web_pages" and page.source != built_in.WHOLE_PAGES,
@@ -101,8 +110,8 @@ def run_fold(
     pages = labelled(corpus, config.category, config)
     split = split_pages(corpus, config, [page for page in pages if _name(page) not in left_out])
     model, unseen = make_model(split), [page for page in pages if _name(page) in left_out]
-    examples = split.framed([page for page in unseen if _name(page) in measured])
-    blocked = scores(model, corpus, examples) > model.thresholds["standard"]
+    found = page_scores(model, corpus, split.framed([page for page in unseen if _name(page) in measured]))
+    examples, blocked = [example for example, _ in found], [score > model.thresholds["standard"] for _, score in found]
 
     lessons, rng = defaultdict[str, list[Document]](list), random.Random(0)
     for page in unseen:
@@ -115,11 +124,7 @@ def run_fold(
             padded[row] = replace(example, text=np.concatenate([before, example.text, after]))
     still = dict(zip(padded, scores(model, corpus, list(padded.values())) > model.thresholds["standard"], strict=True))
 
-    judged: dict[str, Judged] = {}
-    for row, example in enumerate(examples):  # A JSON response is there twice: as its prose, and as its keys.
-        if blocked[row] or _name(example.page) not in judged:
-            judged[_name(example.page)] = Judged(example.page, example.positive, bool(blocked[row]), still.get(row))
-    return model, list(judged.values())
+    return model, [Judged(one.page, one.positive, blocked[row], still.get(row)) for row, one in enumerate(examples)]
 
 
 def _name(page: Document) -> str:
@@ -140,6 +145,14 @@ def category_rows(category: str, judged: list[Judged]) -> Iterator[str]:
     yield from row(f"Still caught inside {_PADDING} words of a lesson", padded)
     for title, wanted in (WRONG.get(category, WRONG_OTHERWISE) | ORDINARY).items():
         yield from row(f"Blocked: {title}", [one.blocked for one in judged if not one.positive and wanted(one.page)])
+
+
+def posts(data: Path, categories: list[str]) -> Iterator[Record]:
+    """For the categories that are tried on single posts. Only their positives: the rest are often abusive too."""
+    for category, label in _POST_LABELS.items():
+        for post in read_corpora([data / "posts"] if category in categories else [], [label], iter):
+            if post.labels.get(label):
+                yield replace(post, labels={category: True})
 
 
 def preset_categories() -> Iterator[tuple[str, list[str]]]:
@@ -178,10 +191,7 @@ def main() -> None:
     options = parser.parse_args()
     names = options.category or builtin_models()
 
-    # Only hate is learnt from single posts: their "harmless" ones are often abusive too.
-    posts = read_corpora([options.data / "posts"] if "hate" in names else [], ["hate"], iter)
-    hateful = (replace(post, labels={"hate": True}) for post in posts if post.labels.get("hate"))
-    corpus = tokenize_corpus(chain(built_in.records(options.data), hateful))
+    corpus = tokenize_corpus(chain(built_in.records(options.data), posts(options.data, names)))
     real = [page for page in corpus.pages if not is_from(page, recipes[names[0]].fit_only)]
     folds, half = folds_of(real), test_half(real, development=options.development)
     left_out = [{_name(page) for page in real if folds[publisher_of(page)] == fold} for fold in range(FOLDS)]

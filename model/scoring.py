@@ -119,23 +119,21 @@ class Scorer:
 
     def score(self, page: Tally, number: int = 0) -> float:
         """From 0 to 1, for the model at `number`. Higher is more of the category."""
+        return self.score_and_log_odds(page, number)[0]
+
+    def score_and_log_odds(self, page: Tally, number: int = 0) -> tuple[float, float]:
+        """The score, and the same on a scale that does not saturate."""
         model = self.models[number]
-        if not self._parts[number]:
-            return 0.0
-        if model.ranker == "lexicographic":
+        if model.ranker == "lexicographic" and self._parts[number]:
             pattern, scale = pattern_of(model.attributes, self.present(page, number)), self._scales[number]
-            return (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
-        return 0.5 + math.tanh(max(self.part_log_odds(page, number)) / 2) / 2
+            score = (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
+            return score, log_odds(score)
+        highest = max(self.part_log_odds(page, number), default=-math.inf)
+        return 0.5 + math.tanh(highest / 2) / 2, highest
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
         return self.score(page, number) if page.words >= MIN_WORDS else 0.0
-
-    def log_odds(self, page: Tally, number: int = 0) -> float:
-        """The score, on a scale that does not saturate."""
-        if self.models[number].ranker == "lexicographic":
-            return log_odds(self.score(page, number))
-        return max(self.part_log_odds(page, number))
 
     def part_log_odds(self, page: Tally, number: int = 0) -> list[float]:
         """What each part of a weighted model makes of the page, after its discounts, on the model's scale."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from model.scoring import MIN_WORDS, Scorer, is_near, log_odds, strongest
+from model.scoring import MIN_WORDS, NEAR, Scorer, log_odds, strongest
 from model.support.errors import printable
 from model.tally import Tally
 from model.text.language import is_plainly_english, language_of
@@ -68,29 +68,27 @@ class ContentScan:
         if reader.kind is Kind.OTHER:
             return allow(Reason.NOT_TEXT)
 
-        scores, margins = self._scores()
-        if blocking := [scored.category for scored in scores if scored.blocked]:
+        scores = self._scores()
+        if blocking := [scored for scored in scores if scored.blocked]:
             # A category that nothing overrides comes first, or a group that only logs would let the page through.
-            return block(Reason.CONTENT, max(blocking, key=lambda c: (c in self._rules.always, margins[c])), scores)
+            named = max(blocking, key=lambda scored: (scored.category in self._rules.always, scored.margin))
+            return block(Reason.CONTENT, named.category, scores)
         if reader.fault:
             return self._rules.unreadable(reader.fault)
         if reader.at_ceiling or self._text.tally.words < MIN_WORDS:
             return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, scores)
         return self._by_language(scores) if ended else allow(Reason.CONTENT, scores)
 
-    def _scores(self) -> tuple[tuple[CategoryScore, ...], dict[str, float]]:
-        """Each category's score, and for those that block, how far it is above the threshold."""
+    def _scores(self) -> tuple[CategoryScore, ...]:
         scorer = self._rules.scorer
         readings = scorer.readings(self._text.tally, self.reader.json_head)
-        scores, margins = [], {}
+        scores = []
         for number, model in enumerate(scorer.models):
             if (threshold := self._thresholds.get(model.category)) is None:
                 continue
             used, tally = strongest(readings, number)
             scores.append(category_score(used, tally, number, threshold, always_explain=self._rules.explains_all))
-            if scores[-1].blocked:  # The scores of blatant pages all round to 1, so they cannot be compared.
-                margins[model.category] = used.log_odds(tally, number) - log_odds(threshold)
-        return tuple(scores), margins
+        return tuple(scores)
 
     def _by_language(self, scores: tuple[CategoryScore, ...]) -> Verdict:
         """An allowed page counts as read only if every model that judged it knows its language."""
@@ -107,13 +105,13 @@ class ContentScan:
 def category_score(
     scorer: Scorer, tally: Tally, number: int, threshold: float, *, always_explain: bool
 ) -> CategoryScore:
-    model, score = scorer.models[number], scorer.score(tally, number)
-    blocked = tally.words >= MIN_WORDS and score > threshold
+    model, (score, odds) = scorer.models[number], scorer.score_and_log_odds(tally, number)
+    blocked, margin = tally.words >= MIN_WORDS and score > threshold, odds - log_odds(threshold)
     # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
-    if not (always_explain or score > threshold or is_near(score, threshold)):
-        return CategoryScore(model.category, score, threshold, blocked, (), model.version)
+    if not (always_explain or margin > -NEAR):
+        return CategoryScore(model.category, score, threshold, margin, blocked, (), model.version)
     evidence, discounts = scorer.evidence(tally, number), scorer.discounts(tally, number)
-    return CategoryScore(model.category, score, threshold, blocked, evidence, model.version, discounts)
+    return CategoryScore(model.category, score, threshold, margin, blocked, evidence, model.version, discounts)
 
 
 class _Text:

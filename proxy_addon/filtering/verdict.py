@@ -4,7 +4,7 @@ import enum
 import secrets
 from dataclasses import dataclass, field
 
-from model.scoring import Discount, Evidence, log_odds
+from model.scoring import Discount, Evidence
 
 # No 0, 1, I, L or O: a reference is read out and typed in by people.
 _REFERENCE_LETTERS = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
@@ -52,17 +52,14 @@ class CategoryScore:
     category: str
     score: float
     threshold: float
+    margin: float
+    """How far the score is above the threshold, in log-odds. Blatant pages' scores all round to 1; this does not."""
     blocked: bool
     evidence: tuple[Evidence, ...]
     model_version: str
     discounts: tuple[Discount, ...] = ()
     knows_language: bool = True
     """False if the model has not learnt the page's language, so that a low score says little."""
-
-    @property
-    def margin(self) -> float:
-        """How far the score is above the threshold, in log-odds."""
-        return log_odds(self.score) - log_odds(self.threshold)
 
     @property
     def weights(self) -> dict[str, float]:

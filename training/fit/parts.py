@@ -22,8 +22,6 @@ from training.fit.weights import Weights, WindowedDesign, fit_weights
 _COST_OF_WRONG_BLOCK = 5
 # Few examples support few attributes. The budget is this, and two for each seed and each positive.
 _LEAST_BUDGET = 256
-# Of the positives, how many are also shown with a lesson pasted around them.
-_PADDED_SHARE = 0.45
 # A seed term's phrase and passage weights, until the pages say otherwise.
 _SEED_WEIGHT = 0.6
 
@@ -36,6 +34,9 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
     allowed = ([term for term in forms if is_allowed_seed(term)] for forms in data.seeds)
     seeds = [[split.corpus.number(term.split(" ")) for term in forms] for forms in allowed if forms]
     examples = with_excerpts(pages, config.seed) + synthesis.planted(seeds, _hosts(data, native, pages), config.seed)
+
+    if not any(example.positive for example in examples):
+        raise UserError(f"there is no {config.category} page or usable seed term to learn from. Add some.")
 
     groups = stem_groups(split.corpus, [example.page for example in pages], data.languages)
     # Selection does not see the other languages. It would take their commonest words, which slow every verdict.
@@ -59,7 +60,7 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
     lists = synthesis.headline_lists(native, config.seed) if config.headlines else []
     purposes = _purposes(data, [e for e in examples if e.page.language in data.languages], lists, groups)
     lessons = [e.text for e in native if not e.positive and is_from(e.page, config.lessons)]
-    examples += synthesis.padded([e for e in examples if e.positive], lessons, _PADDED_SHARE, config.seed) + lists
+    examples += synthesis.padded([e for e in examples if e.positive], lessons, 1, config.seed) + lists
 
     positive = np.array([example.positive for example in examples])
     cost = np.where(positive, 1, _COST_OF_WRONG_BLOCK) / (1 + _COST_OF_WRONG_BLOCK)

@@ -27,6 +27,8 @@ from training.fit.weights import Weights, WindowedDesign
 _REHEARSAL_SIZES = {True: 600, False: 1400}
 _CHECK_SIZES = {True: 400, False: 1200}
 _OTHER_PARTS_SHARE = 0.25
+# As a share of the training pages. A language with one large publisher has next to no test pages.
+_TOO_FEW_TO_CHECK = 0.02
 # A word is common if this share of the pages of one class and language have it.
 _COMMON = 0.01
 _MAX_PART_BYTES = 64 << 20
@@ -88,12 +90,13 @@ def build_replay_set(part: Part, threshold: float, split: DataSplit, *, is_main:
 
 
 def checked_pages(split: DataSplit, share: float = 1) -> list[Document]:
-    """Test pages of about half the sites, or all if few. A class with none uses a third of its training set."""
+    """Test pages of about half the sites, or all if few. A class with hardly any uses a third of its training set."""
     category, pages = split.config.category, []
     for positive, most in _CHECK_SIZES.items():
         of_class = [page for page in split.test if page.labels[category] == positive]
-        if not of_class:
-            of_class = [page for page in split.train if page.labels[category] == positive][1::3]
+        trained = [page for page in split.train if page.labels[category] == positive]
+        if len(of_class) <= _TOO_FEW_TO_CHECK * len(trained):
+            of_class += trained[1::3]
         elif len(of_class) > most:
             of_class = [page for page in of_class if zlib.crc32(page.site.encode()) % 2] or of_class
         pages += random.Random(split.config.seed).sample(of_class, min(int(most * share), len(of_class)))

@@ -16,6 +16,7 @@ _MIN_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.25, "standard": 0.1, "s
 # gain, the model's probabilities are taken at face value.
 _MIN_UNMEASURED_THRESHOLDS: dict[Strictness, float] = {"lenient": 0.7, "standard": 0.5, "strict": 0.3}
 # A part may block pages in other parts' languages at this share of the rate, so that it costs those next to nothing.
+# The main part has the whole rate, as it would if there were no other.
 _FOREIGN_SHARE = 0.2
 
 
@@ -36,6 +37,7 @@ def calibrate(
     *,
     are_odds: bool,
     foreign: FloatArray | None = None,
+    is_main: bool = False,
     has_real_positives: bool = True,
 ) -> dict[Strictness, float]:
     """The lowest threshold for each strictness that keeps every limit.
@@ -47,7 +49,7 @@ def calibrate(
     for strictness, rate in WRONG_BLOCK_RATES.items():
         factor = rate / WRONG_BLOCK_RATES["standard"]
         cuts = [cut(scores[rows], min(limit.rate * factor, 0.99)) for limit, rows in zip(limits, limited, strict=True)]
-        cuts.append(0.0 if foreign is None else cut(foreign, rate * _FOREIGN_SHARE))
+        cuts.append(0.0 if foreign is None else cut(foreign, rate * (1 if is_main else _FOREIGN_SHARE)))
         is_measured = has_real_positives and len(pages) >= pages_needed(strictness)
         lowest = (_MIN_THRESHOLDS if is_measured else _MIN_UNMEASURED_THRESHOLDS)[strictness]
         result[strictness] = math.ceil(max(cut(usual, rate), *cuts, lowest * are_odds) * 1e6) / 1e6

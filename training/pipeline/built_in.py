@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from model.catalogue import builtin_models, builtin_path
@@ -48,7 +49,13 @@ def records(data: Path) -> Iterator[Record]:
     """The whole pages come first, so that they stay where their stripped copies are near-duplicates."""
     categories = builtin_models()
     yield from (replace(record, source=WHOLE_PAGES) for record in read_corpora([data / "raw"], categories, iter))
-    yield from read_corpora([*(data / name for name in _FOLDERS), CORPORA / "written"], categories, iter)
+    rest = read_corpora([*(data / name for name in _FOLDERS), CORPORA / "written"], categories, iter)
+    yield from filterfalse(_is_misleading, rest)
+
+
+def _is_misleading(record: Record) -> bool:
+    """Outside English, locale files would be the only real positives, and would make every error message social."""
+    return record.corpus == "interface_wording" and record.lang != "en" and any(record.labels.values())
 
 
 def rebuild(data: Path, categories: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """From a split corpus to a model with its thresholds, a part at a time."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from itertools import compress
 
 import numpy as np
@@ -25,22 +26,14 @@ _SCALE_POINTS = 1000
 def make_model(split: DataSplit, languages: Collection[str] | None = None) -> CategoryModel:
     """Fit and calibrate. With `languages`, the parts for all others are left out, but for the main one."""
     main, *others = by_language(split)
-    model = _calibrated(main, split)
-    parts = list(model.parts)
-    for data in others:
-        if languages is None or data.languages[0] in languages:
-            try:
-                other = _calibrated(data, split)
-            except UserError:  # No word sets its pages apart, which is no reason to lose the other languages.
-                continue
-            parts.append(other.parts[0].model_copy(update={"thresholds": other.thresholds}))
-    return model.with_parts(parts)
+    wanted = [data for data in others if languages is None or data.languages[0] in languages]
+    return _joined(lambda data: _calibrated(data, split, is_main=data is main), [main, *wanted])
 
 
 def fit(split: DataSplit) -> CategoryModel:
     """A model whose thresholds are yet to be set."""
-    models = [_fit(data) for data in by_language(split)]
-    return models[0].with_parts([model.parts[0] for model in models])
+    model = _joined(_fit, by_language(split))
+    return model.with_parts([part.model_copy(update={"thresholds": None}) for part in model.parts])
 
 
 def scores(model: CategoryModel, corpus: TokenizedCorpus, examples: Sequence[Example]) -> FloatArray:
@@ -53,7 +46,30 @@ def scores(model: CategoryModel, corpus: TokenizedCorpus, examples: Sequence[Exa
     return np.array(found)
 
 
-def _calibrated(data: PartData, whole: DataSplit) -> CategoryModel:
+def page_scores(
+    model: CategoryModel, corpus: TokenizedCorpus, examples: Sequence[Example]
+) -> list[tuple[Example, float]]:
+    """One score a page. A JSON response is two examples, its prose and its keys, and gets the higher score."""
+    best: dict[object, tuple[Example, float]] = {}
+    for example, score in zip(examples, scores(model, corpus, examples).tolist(), strict=True):
+        key = (example.page.name, example.page.fingerprint) if example.page.is_json else id(example.page)
+        if key not in best or score > best[key][1]:
+            best[key] = example, score
+    return list(best.values())
+
+
+def _joined(make: Callable[[PartData], CategoryModel], each: Sequence[PartData]) -> CategoryModel:
+    """One model, from the models of one part that `make` gives. The main part is first."""
+    model = make(each[0])
+    parts = list(model.parts)
+    for data in each[1:]:
+        with suppress(UserError):  # No word sets its pages apart, which is no reason to lose the other languages.
+            other = make(data)
+            parts.append(other.parts[0].model_copy(update={"thresholds": other.thresholds}))
+    return model.with_parts(parts)
+
+
+def _calibrated(data: PartData, whole: DataSplit, *, is_main: bool) -> CategoryModel:
     """A model of one part. It is also tried on the other parts' pages, which it must leave to them."""
     model, own = _fit(data), set(map(id, data.split.calibration))
     harmless = [
@@ -75,6 +91,7 @@ def _calibrated(data: PartData, whole: DataSplit) -> CategoryModel:
         whole.config.limits,
         are_odds=model.ranker == "weighted",
         foreign=found[~is_own],
+        is_main=is_main,
         has_real_positives=real >= MIN_EXAMPLES,
     )
     return model.changed(thresholds=thresholds)

@@ -1,5 +1,6 @@
 """From labelled records to model files and their cards: what `lexgate train` does."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,7 +47,9 @@ def train_models(
     progress: Progress,
 ) -> list[tuple[TrainingResult, ModelFiles]]:
     """Read the records once, and train the categories in parallel. `credit` gives the notes for a category's card."""
-    with on_cluster(scheduler):
+    with on_cluster(scheduler), warnings.catch_warnings():
+        # joblib replaces a worker whose memory has grown, and says so. No job is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         corpus = tokenize_corpus(records)
         on_read(corpus)
         for config in configs:

@@ -10,6 +10,7 @@ from model.category import CategoryModel
 from model.scoring import MIN_WORDS
 from model.support.errors import UserError
 from model.text.json_keys import JSON_KEYS
+from training.corpora.seed_terms import MAIN_LANGUAGE
 from training.dataset.config import TrainingConfig
 from training.dataset.documents import Document, TokenizedCorpus, is_from
 from training.dataset.fingerprints import with_fingerprints
@@ -21,7 +22,7 @@ from training.features.vocabulary import is_allowed_seed
 from training.fit import purposes
 from training.fit.replay_set import build_replay_set
 from training.fit.thresholds import ordinary, pages_needed
-from training.pipeline.calibrated import make_model, scores
+from training.pipeline.calibrated import make_model, page_scores
 
 _FOLDS = 3
 _LOW_RECALL = 0.6
@@ -51,13 +52,8 @@ def train(corpus: TokenizedCorpus, config: TrainingConfig, jobs: int = -1) -> Tr
 
 
 def judge(model: CategoryModel, split: DataSplit, pages: Sequence[Document]) -> list[Outcome]:
-    """A JSON response is there twice, as its prose and as its keys, and gets the higher score."""
-    found = scores(model, split.corpus, split.framed(pages)).tolist()
-    best: dict[object, tuple[float, Document]] = {}
-    for page, score in zip(pages, found, strict=True):
-        key = (page.name, page.fingerprint) if page.is_json else id(page)
-        best[key] = max(best.get(key, (0.0,))[0], score), page
-    return [Outcome.of(model, score, p.labels[model.category], p.source, p.name) for score, p in best.values()]
+    found = page_scores(model, split.corpus, split.framed(pages))
+    return [Outcome.of(model, score, one.positive, one.page.source, one.page.name) for one, score in found]
 
 
 def with_memory(model: CategoryModel, split: DataSplit) -> CategoryModel:
@@ -81,6 +77,8 @@ def _unused_options(model: CategoryModel, config: TrainingConfig) -> Iterator[st
                 f"{option}: these pages count as harmless, but lower no score. That takes the weighted ranker, and "
                 f"{purposes.MIN_PAGES} of them in one language, with words of their own."
             )
+    if lost := sorted(set(config.seed_terms) - {MAIN_LANGUAGE, JSON_KEYS, *model.languages}):
+        yield f"--seeds: the model does not read {', '.join(lost)}, as no term of theirs could be used. Add others."
     terms = (term for seeds in config.seed_terms.values() for forms in seeds for term in forms)
     if refused := sorted({term for term in terms if not is_allowed_seed(term)}):
         listed = ", ".join(refused[:10])

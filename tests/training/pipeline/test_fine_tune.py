@@ -45,7 +45,7 @@ def test_retraining_sees_a_page_as_the_proxy_does(base):
     found = [part_log_odds(part, pages.numbers, [page.words for page in pages.pages]) for part in model.parts]
     for part, ours in zip(model.parts, found, strict=True):
         alone = Scorer([model.with_parts([part])])
-        assert ours == pytest.approx([alone.log_odds(alone.tally(text)) for text in texts])
+        assert ours == pytest.approx([alone.score_and_log_odds(alone.tally(text))[1] for text in texts])
 
 
 def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_follows(base, tmp_path):

@@ -18,7 +18,8 @@ from training.corpora.reader import read_corpora
 from training.dataset.config import Limit, TrainingConfig
 from training.dataset.documents import tokenize_corpus
 from training.dataset.split import split_corpus
-from training.pipeline.calibrated import make_model
+from training.fit.replay_set import checked_pages
+from training.pipeline.calibrated import fit, make_model
 from training.pipeline.train import train
 
 TEACHING = "revision exam homework chapter explain worksheet".split()
@@ -110,9 +111,24 @@ def test_adding_a_language_costs_the_first_nothing():
     alone, both = (make_model(split_of(WEB + GAMES + more)) for more in ([], portuguese))
     assert [part.languages for part in both.parts] == [("en",), ("pt",)] and alone.languages == ("en",)
     assert not set(JOGOS) & {term for item in both.attributes for term in item.terms}
+    assert {term for item in both.parts[1].attributes for term in item.terms}.isdisjoint(corpus.FILLER)
     english = [text(n, *[corpus.GAMES] * (n % 2), *PLAIN) for n in range(20)]
     assert [is_blocked(both, page) for page in english] == [is_blocked(alone, page) for page in english] == [0, 1] * 10
     assert [is_blocked(both, text(n, *[JOGOS] * (n % 2), OUTROS)) for n in range(10)] == [0, 1] * 5
+
+
+def test_a_language_whose_seed_terms_are_no_use_is_named_and_costs_no_other():
+    config = TrainingConfig("games", seed_terms={"pt": [("lésbica",)]})
+    documents = tokenize_corpus(WEB + GAMES + pages("outros", 120, False, OUTROS, lang="pt"), jobs=1)
+    result = train(documents, config)
+    assert result.model.languages == fit(split_corpus(documents, config)).languages == ("en",)
+    assert any("the model does not read pt" in warning for warning in result.warnings)
+
+
+def test_retraining_has_harmless_pages_to_check_where_one_publisher_has_nearly_all():
+    split = split_of(WEB + GAMES)
+    one_left = replace(split, test=[next(page for page in split.test if not page.labels["games"])])
+    assert sum(not page.labels["games"] for page in checked_pages(one_left)) > 30
 
 
 def test_low_recall_and_an_option_with_no_effect_get_warnings():
