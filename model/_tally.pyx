@@ -42,9 +42,10 @@ cdef struct Pair:
     uint64_t key  # 0 in an empty slot
     int term
 
-cdef struct Attribute:
+# An attribute, repeated under each of its terms, so that all that a word needs lies together in memory.
+cdef struct Member:
     double phrase, passage, page
-    int model
+    int model, attribute
 
 cdef struct Seen:
     double repeats, count
@@ -117,9 +118,8 @@ cdef class Index:
     cdef uint32_t *slots  # Each has a word's number, or 0. Kept apart from the words, they fit a core's cache.
     cdef Word *words  # The first stands for any word that is not known.
     cdef Pair *pairs
-    cdef Attribute *attributes
     cdef int *starts
-    cdef int *members
+    cdef Member *members
     cdef uint32_t word_mask, pair_mask
     cdef bytes spellings
     cdef Py_ssize_t attribute_count, model_count
@@ -137,9 +137,8 @@ cdef class Index:
         self.slots = <uint32_t *>zeros(self.word_mask + 1, sizeof(uint32_t))
         self.words = <Word *>zeros(len(spelled) + 1, sizeof(Word))
         self.pairs = <Pair *>zeros(self.pair_mask + 1, sizeof(Pair))
-        self.attributes = <Attribute *>zeros(self.attribute_count, sizeof(Attribute))
         self.starts = <int *>zeros(len(plain.terms) + 1, sizeof(int))
-        self.members = <int *>zeros(sum(map(len, plain.attributes_of)), sizeof(int))
+        self.members = <Member *>zeros(sum(map(len, plain.attributes_of)), sizeof(Member))
 
         for number, text in enumerate(spelled, 1):
             word = self.words + <Py_ssize_t>number
@@ -147,12 +146,11 @@ cdef class Index:
             word.start = at
             self.slot(word, text)[0] = number
             at += len(text)
-        for number, (phrase, passage, page) in enumerate(plain.weights):
-            self.attributes[number] = Attribute(phrase, passage, page, plain.model_of[number])
         at = 0
         for number, term in enumerate(plain.terms):
             for attribute in plain.attributes_of[number]:
-                self.members[at] = attribute
+                phrase, passage, page = plain.weights[attribute]
+                self.members[at] = Member(phrase, passage, page, plain.model_of[attribute], attribute)
                 at += 1
             self.starts[number + 1] = at
             one, space, other = term.encode().partition(b" ")
@@ -168,7 +166,6 @@ cdef class Index:
         PyMem_Free(self.slots)
         PyMem_Free(self.words)
         PyMem_Free(self.pairs)
-        PyMem_Free(self.attributes)
         PyMem_Free(self.starts)
         PyMem_Free(self.members)
 
@@ -286,7 +283,7 @@ cdef class Tally:
         self.words += 1
 
     cdef void hit(self, int term) noexcept:
-        cdef Attribute *weights
+        cdef Member *weights
         cdef uint32_t *place
         cdef Seen *seen
         cdef State *state
@@ -294,8 +291,8 @@ cdef class Tally:
         cdef double amount
         cdef int member
         for member in range(self.index.starts[term], self.index.starts[term + 1]):
-            weights = self.index.attributes + self.index.members[member]
-            place = self.places + self.index.members[member]
+            weights = self.index.members + member
+            place = self.places + weights.attribute
             if not place[0]:
                 self.seen_count += 1
                 place[0] = self.seen_count

@@ -16,8 +16,8 @@ from model.text.words import WordSplitter
 
 # Under this many words there is too little to judge by.
 MIN_WORDS = 20
-# The most, in log-odds, that the page as a whole can add to its top-scoring windows or, with the discounts for its
-# purpose, take from them.
+# The most, in log-odds, that the page as a whole can add to its top-scoring windows or, with the discount for a
+# lesson, take from them.
 PAGE_BOUND = 5.0
 # A score within this many log-odds of its threshold is doubtful.
 NEAR = 2.0
@@ -128,20 +128,12 @@ class Scorer:
             pattern, scale = pattern_of(model.attributes, self.present(page, number)), self._scales[number]
             score = (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
             return score, log_odds(score)
-        highest = max(self.part_log_odds(page, number), default=-math.inf)
+        highest = self._highest(page, number)[1] if self._parts[number] else -math.inf
         return 0.5 + math.tanh(highest / 2) / 2, highest
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
         return self.score(page, number) if page.words >= MIN_WORDS else 0.0
-
-    def part_log_odds(self, page: Tally, number: int = 0) -> list[float]:
-        """What each part of a weighted model makes of the page, after its discounts, on the model's scale."""
-        scale = page_scale(page.words)
-        return [
-            _rescaled(_total(page, one.number, one.part.bias, scale) - sum(_discounts(page, one, scale)), one.knots)
-            for one in self._parts[number]
-        ]
 
     def present(self, page: Tally, number: int = 0) -> set[int]:
         """The places, in the main part's own order, of the attributes that the page has."""
@@ -154,14 +146,14 @@ class Scorer:
         if not self._parts[number]:
             return ()
         is_weighted = self.models[number].ranker == "weighted"
-        found = self._weighed(page, self._highest(page, number).number, preferred=1)
+        found = self._weighed(page, self._highest(page, number)[0].number, preferred=1)
         return tuple(evidence for evidence in found if evidence.weight > 0 or not is_weighted)[:_EVIDENCE_TERMS]
 
     def discounts(self, page: Tally, number: int = 0) -> tuple[Discount, ...]:
         """What the score lost for the page's purpose, and why."""
         if not self._parts[number]:
             return ()
-        counted, found = self._highest(page, number), []
+        counted, found = self._highest(page, number)[0], []
         amounts = _discounts(page, counted, page_scale(page.words))
         for at, (purpose, amount) in enumerate(zip(counted.part.purposes, amounts, strict=True), counted.number + 1):
             if amount:
@@ -169,9 +161,16 @@ class Scorer:
                 found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS))))
         return tuple(found)
 
-    def _highest(self, page: Tally, number: int) -> _Counted:
-        each = self.part_log_odds(page, number)
-        return self._parts[number][each.index(max(each))]
+    def _highest(self, page: Tally, number: int) -> tuple[_Counted, float]:
+        """The part that makes most of the page, and its log-odds: after its discounts, and on the model's scale."""
+        scale, best, highest = page_scale(page.words), self._parts[number][0], -math.inf
+        for one in self._parts[number]:
+            total = _total(page, one.number, one.part.bias, scale)
+            if _rescaled(total, one.knots) > highest:  # If not, its discounts do not matter.
+                value = _rescaled(total - sum(_discounts(page, one, scale)), one.knots)
+                if value > highest:
+                    best, highest = one, value
+        return best, highest
 
     def _weighed(self, page: Tally, counted: int, *, preferred: int) -> list[Evidence]:
         """Those of the page's attributes that have this preferred value, from the highest weight down."""
@@ -208,15 +207,15 @@ def _total(page: Tally, counted: int, bias: float, scale: float) -> float:
 
 
 def _discounts(page: Tally, counted: _Counted, scale: float) -> list[float]:
-    """They share the bound of the page as a whole, so that pasted text can never take more than that."""
-    wanted = [
-        min(max(0.0, -_total(page, number, purpose.bias, scale)), purpose.bound)
-        for number, purpose in enumerate(counted.part.purposes, counted.number + 1)
-    ]
-    if not (total := sum(wanted)):
-        return wanted
-    room = PAGE_BOUND + _bounded(page.sums(counted.number)[2], scale)
-    return [amount * min(1, room / total) for amount in wanted]
+    """A lesson's shares the bound of the page as a whole, so that a pasted lesson can never take more than that."""
+    amounts, room = [], PAGE_BOUND + _bounded(page.sums(counted.number)[2], scale)
+    for number, purpose in enumerate(counted.part.purposes, counted.number + 1):
+        amount = min(max(0.0, -_total(page, number, purpose.bias, scale)), purpose.bound)
+        if purpose.kind == "lesson":
+            amount = min(amount, room)
+            room -= amount
+        amounts.append(amount)
+    return amounts
 
 
 def _bounded(whole: float, scale: float) -> float:

@@ -1,6 +1,7 @@
 """`lexgate train`"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -55,6 +56,10 @@ def train(
         list[str] | None,
         typer.Option(metavar="SOURCE,...", help="These are made up: they give no threshold or figure."),
     ] = None,
+    weight: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE,...=TIMES", help="Give these sources this many times their weight in the fit."),
+    ] = None,
     notes: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Markdown for the card: credit and limits.")
     ] = None,
@@ -74,12 +79,15 @@ def train(
     paths, labels = jobs.model_paths(out, names, corpora), LabelCounts(names)
     records = labels.counting(read_records(corpora, names, allow_private))
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
-    named = assume_harmless, lessons, headlines, fit_only
+    named, weights = (assume_harmless, lessons, headlines, fit_only), _parse_weights(weight or ())
     if not base:
         if seeds and len(names) > 1:
             raise UserError("--seeds: the terms are for one category. Give one --category.")
-        terms, sources = read_seed_terms(seeds) if seeds else {}, map(_names, named)
-        common = TrainingConfig("", ranker, strictness, limits, _names(frames), seed, terms, *sources)
+        terms = read_seed_terms(seeds) if seeds else {}
+        harmless, teaching, lists, made_up = map(_names, named)
+        common = TrainingConfig(
+            "", ranker, strictness, limits, _names(frames), seed, terms, harmless, teaching, lists, made_up, weights
+        )
         configs, on_read = [replace(common, category=name) for name in names], partial(_print_corpus, labels)
         for result, files in jobs.train_models(
             records,
@@ -91,7 +99,7 @@ def train(
             progress=show_progress,
         ):
             _print_result(result, files, strictness)
-    elif len(names) > 1 or limits or frames or scheduler or seeds or any(named) or ranker != "weighted":
+    elif len(names) > 1 or limits or frames or scheduler or seeds or any(named) or weights or ranker != "weighted":
         fix = "Give one --category, and no --limit, --frames, --seeds, --scheduler or other option that names sources."
         raise UserError(f"--base: it corrects one weighted model. {fix}")
     else:
@@ -142,3 +150,13 @@ def _parse_limit(text: str) -> "Limit":
     if not match:
         raise UserError(f"--limit: {text!r} is not SOURCE=PERCENT. Write it as school_pages=3 or news,blogs=0.5.")
     return Limit(frozenset(name.strip() for name in match[1].split(",")), float(match[2]) / 100)
+
+
+def _parse_weights(options: Sequence[str]) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for text in options:
+        match = re.fullmatch(r"(.+)=([0-9]+(?:\.[0-9]+)?)", text)
+        if not match or not 0.01 <= float(match[2]) <= 100:
+            raise UserError(f"--weight: {text!r} is not SOURCE=TIMES, from 0.01 to 100. Write it as revision_notes=10.")
+        weights |= dict.fromkeys(_names([match[1]]), float(match[2]))
+    return weights

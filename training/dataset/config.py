@@ -1,5 +1,6 @@
 """What to train, and within which limits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from model.category import Ranker, Strictness
@@ -32,6 +33,8 @@ class TrainingConfig:
     """Sources whose pages are lists of headlines. They too are assumed to be harmless."""
     fit_only: frozenset[str] = frozenset()
     """Sources that never set a threshold or give a figure, such as made-up examples."""
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """How many times its usual weight a source has in the fit."""
 
     @property
     def limited(self) -> frozenset[str]:
@@ -40,4 +43,5 @@ class TrainingConfig:
     @property
     def sources(self) -> frozenset[str]:
         """All that are named."""
-        return self.limited | self.frames | self.assume_harmless | self.lessons | self.headlines | self.fit_only
+        harmless = self.assume_harmless | self.lessons | self.headlines
+        return harmless.union(self.limited, self.frames, self.fit_only, self.weights)

@@ -4,6 +4,7 @@ import numpy as np
 
 from model.support.arrays import FloatArray
 from training.dataset.augmentation import Example
+from training.dataset.config import TrainingConfig
 from training.dataset.documents import is_from
 
 _EXCERPT_WEIGHT = 0.5
@@ -12,10 +13,10 @@ _HARD_WEIGHT = 3.0
 _SOURCE_DAMPING, _SITE_DAMPING = 0.35, 0.25
 
 
-def sample_weights(examples: list[Example], hard: frozenset[str]) -> FloatArray:
+def sample_weights(examples: list[Example], config: TrainingConfig) -> FloatArray:
     """Weights that sum to one in each class, with no source, site or language able to dominate.
 
-    The harmless pages of the `hard` sources, which will set the thresholds, weigh more.
+    The harmless pages of sources with a limit, which will set the thresholds, weigh more.
     """
     positive = np.array([example.positive for example in examples])
     weight = np.where([example.kind in ("excerpt", "padded") for example in examples], _EXCERPT_WEIGHT, 1.0)
@@ -24,7 +25,9 @@ def sample_weights(examples: list[Example], hard: frozenset[str]) -> FloatArray:
     of_source = np.bincount(sources, weight) ** (1 - _SOURCE_DAMPING)
     weight = weight * np.bincount(sites, weight)[sites] ** -_SITE_DAMPING
     weight *= (of_source / np.bincount(sources, weight))[sources]
-    weight *= np.where([is_from(example.page, hard) for example in examples] & ~positive, _HARD_WEIGHT, 1)
+    limited, chosen = config.limited, config.weights
+    weight *= np.where([is_from(example.page, limited) for example in examples] & ~positive, _HARD_WEIGHT, 1)
+    weight *= [chosen.get(example.page.source, chosen.get(example.page.corpus, 1)) for example in examples]
     weight /= np.bincount(positive, weight)[positive.astype(int)]
 
     # If one language were mostly positive, its function words would speak for the category.

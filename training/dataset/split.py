@@ -78,7 +78,7 @@ def usable_pages(corpus: TokenizedCorpus, config: TrainingConfig) -> list[Docume
         raise UserError(f"no page is from {unknown[0]!r}. Use one of: {', '.join(sorted(present))}.")
     pages = labelled(corpus, category, config)
     present = {name for page in pages for name in (page.source, page.corpus)}
-    if unknown := sorted((config.frames | config.limited) - present):
+    if unknown := sorted(config.frames.union(config.limited, config.weights) - present):
         names = ", ".join(sorted(present))
         raise UserError(f"no page labelled {category!r} is from {unknown[0]!r}. Use one of: {names}.")
     return pages

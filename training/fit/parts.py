@@ -44,7 +44,7 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
     own = [example for example in examples if id(example.page) not in foreign]
     choice = select_features(
         own,
-        sample_weights(own, config.limited),
+        sample_weights(own, config),
         groups,
         in_rounds=config.ranker == "weighted",
         seed=config.seed,
@@ -67,7 +67,7 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
     weights = fit_weights(
         choice.occurrences([example.words for example in examples]),
         positive,
-        sample_weights(examples, config.limited) * cost,
+        sample_weights(examples, config) * cost,
         np.array([is_from(example.page, config.assume_harmless) for example in examples]) & ~positive,
         choice.preferred,
         trust=np.clip(abs(choice.log_odds), 0.3, 3),

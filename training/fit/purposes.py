@@ -9,6 +9,7 @@ import numpy as np
 from model.category import Purpose, PurposeKind
 from model.support.arrays import FloatArray, Int32Array
 from training.dataset.augmentation import Example
+from training.dataset.documents import is_from
 from training.dataset.sample_weights import sample_weights
 from training.dataset.split import DataSplit
 from training.dataset.synthesis import padded
@@ -31,7 +32,7 @@ _METHODS: dict[PurposeKind, _Method] = {
     # A lesson's words are easily pasted, so they get the tighter bound.
     "lesson": _Method(bound=3.0, attributes=512, padded_share=0.0, gain=1.0),
     # Real articles have headlines all around them, and must not count as lists.
-    "headlines": _Method(bound=5.0, attributes=192, padded_share=0.2, gain=2.0),
+    "headlines": _Method(bound=4.0, attributes=192, padded_share=0.2, gain=2.0),
 }
 MIN_PAGES = 30
 # How many examples to fit to: those of the purpose, other harmless ones, and those of the category.
@@ -50,7 +51,9 @@ def fit_purpose(
     rng = random.Random(seed)
 
     def some(examples: list[Example], most: int) -> list[Example]:
-        return examples if len(examples) <= most else rng.sample(examples, most)
+        """Made-up examples come first, since they were written to fill the gaps of the rest."""
+        shuffled = rng.sample(examples, len(examples))
+        return sorted(shuffled, key=lambda example: not is_from(example.page, split.config.fit_only))[:most]
 
     spared = some(spared, _MOST_SPARED)
     harmless = some([example for example in others if not example.positive], _MOST_HARMLESS)
@@ -60,7 +63,8 @@ def fit_purpose(
         replace(example, positive=row < len(spared))
         for row, example in enumerate(spared + harmless + positives + pasted)
     ]
-    has_purpose, weight = np.array([e.positive for e in examples]), sample_weights(examples, frozenset())
+    has_purpose = np.array([example.positive for example in examples])
+    weight = sample_weights(examples, replace(split.config, limits=()))
     if harmless and positives:
         first = len(spared) + len(harmless)
         weight[first:] *= _POSITIVES_WEIGHT * weight[len(spared) : first].sum() / weight[first:].sum()
@@ -79,9 +83,9 @@ def fit_purpose(
 
 
 def discounts(purposes: Sequence[Purpose], numbers: dict[str, int], pages: Sequence[Int32Array]) -> FloatArray:
-    """What each page's log-odds lose for its purpose, before the bound of the page as a whole applies."""
-    total = np.zeros(len(pages))
+    """Shape (pages, 2): each page's discount as a lesson, before the page's bound applies, and as a list."""
+    total = np.zeros((len(pages), 2))
     for purpose in purposes:
         design = WindowedDesign(occurrences_of(purpose.attributes, numbers, pages))
-        total += np.clip(-design.log_odds(Weights.of(purpose)), 0, purpose.bound)
+        total[:, int(purpose.kind != "lesson")] += np.clip(-design.log_odds(Weights.of(purpose)), 0, purpose.bound)
     return total

@@ -39,7 +39,7 @@ class Sample:
     occurrences: Occurrences
     positive: BoolArray
     discounts: FloatArray
-    """What each page loses for its purpose, which fine-tuning leaves as it is."""
+    """Shape (pages, 2). What each page loses for its purpose, which fine-tuning leaves as it is."""
 
     def log_odds(self, weights: Weights) -> FloatArray:
         return WindowedDesign(self.occurrences, self.discounts).log_odds(weights)
@@ -136,7 +136,7 @@ def _common_words(split: DataSplit) -> frozenset[str]:
 
 def _pack_sample(sample: Sample) -> str:
     """The page count; each page's label, length and occurrence count; each occurrence's attribute and gap in words;
-    and, if any page has one, each page's discount in thousandths.
+    and, if any page has one, each page's two discounts in thousandths.
 
     All are 32-bit integers, stored as all their first bytes, then all their second bytes and so on, lowest first.
     """
@@ -155,7 +155,7 @@ def _unpack_sample(text: str, width: int) -> Sample:
     positive, lengths, sizes = numbers[1 : 1 + 3 * count].reshape(3, count)
     end = 1 + 3 * count + 2 * int(sizes.sum())
     attributes, gaps = numbers[1 + 3 * count : end].reshape(2, int(sizes.sum()))
-    lost = numbers[end:].reshape(count) / 1000 if end < len(numbers) else np.zeros(count)
+    lost = numbers[end:].reshape(count, 2) / 1000 if end < len(numbers) else np.zeros((count, 2))
     starts, reached = (np.concatenate([[0], np.cumsum(part)]).astype(np.int64) for part in (sizes, gaps))
     places = reached[1:] - np.repeat(reached[starts[:-1]], sizes)
     if not count or attributes.max(initial=0) >= width or places.max(initial=0) >= 1 << 31:

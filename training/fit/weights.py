@@ -47,7 +47,7 @@ class WindowedDesign:
         self, occurrences: Occurrences, discounts: FloatArray | None = None, amounts: FloatArray | None = None
     ) -> None:
         self._occurrences = occurrences
-        self._discounts = np.zeros(len(occurrences.lengths)) if discounts is None else discounts
+        self._discounts = np.zeros((len(occurrences.lengths), 2)) if discounts is None else discounts
         if amounts is None:
             amounts = _loops.amounts(occurrences.attributes, occurrences.places, occurrences.starts, occurrences.width)
         self._amounts: FloatArray = amounts
@@ -78,8 +78,9 @@ class WindowedDesign:
     def _evaluate(self, weights: Weights) -> tuple[FloatArray, FloatArray, list[tuple[Int64Array, Int64Array]]]:
         """The log-odds, their slope by the whole page's sum, and where the top-scoring windows begin and end."""
         found, whole = self._occurrences, np.tanh(self.whole @ weights.values[2] / PAGE_BOUND)
-        discounted = PAGE_BOUND * whole - self._discounts
-        log_odds, windows = weights.bias + np.maximum(discounted, -PAGE_BOUND), []
+        as_lesson, as_list = self._discounts.T
+        discounted = PAGE_BOUND * whole - as_lesson
+        log_odds, windows = weights.bias + np.maximum(discounted, -PAGE_BOUND) - as_list, []
         for values, fade in zip(weights.values, _FADES, strict=False):
             gains = values[found.attributes] * self._amounts
             sums, begins, ends = _loops.max_decayed_windows(gains, found.places, found.starts, fade)

@@ -41,6 +41,7 @@ def recipes() -> dict[str, TrainingConfig]:
             lessons=lessons,
             headlines=headlines,
             fit_only=written,
+            weights=own.get("weight", {}),
         )
     return configs
 

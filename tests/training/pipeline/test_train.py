@@ -86,7 +86,7 @@ def test_the_trainer_scores_as_the_proxy_does(games):
     split = split_corpus(library_of(games), TrainingConfig("games"))
     examples, model = split.framed(split.train), fit(split)
     groups = stem_groups(split.corpus, split.train, ["en"])
-    choice = select_features(examples, sample_weights(examples, frozenset()), groups, in_rounds=True, seed=0)
+    choice = select_features(examples, sample_weights(examples, split.config), groups, in_rounds=True, seed=0)
     terms = choice.terms(list(split.corpus.numbers), np.zeros(len(groups), int))
     assert [set(forms) for forms in terms] == [set(attribute.terms) for attribute in model.attributes]
     design = WindowedDesign(choice.occurrences([example.words for example in examples]))
