@@ -54,6 +54,13 @@ def test_a_discount_and_the_page_as_a_whole_share_one_bound():
     assert scored.score == pytest.approx(expit(-4 + 10 - 5))
 
 
+def test_a_list_of_headlines_loses_its_discount_beyond_that_bound():
+    against = Attribute(terms=("revision",), preferred=0, page=-100)
+    purposes = [LESSON, LESSON.model_copy(update={"kind": "headlines", "bound": 4})]
+    [scored] = judge([model("c", [*words(duel=10), against], purposes=purposes)], ENGLISH + "revision duel").scores
+    assert scored.score == pytest.approx(expit(-4 + 10 - 5 - 4))
+
+
 def test_a_page_gets_its_highest_part_whatever_language_most_of_it_is_in():
     both = model(
         "c", words(duel=3), ("en", "pt"), other_parts=[Part(languages=["pt"], bias=-1, attributes=words(tiro=3))]

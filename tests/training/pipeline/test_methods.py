@@ -87,6 +87,17 @@ def test_made_up_examples_give_no_threshold_and_no_figure():
     assert [result.model.training["sources"][name] for name in ("written", "made")] == [[0, 100], [20, 0]]
 
 
+def test_a_source_that_weighs_more_wins_a_dispute():
+    disputed = TEACHING, *PLAIN
+    records = WEB + GAMES + pages("school", 40, False, *disputed)
+    records += [replace(page, source="games") for page in pages("quiz", 60, True, *disputed)]
+    found = []
+    for times in 0.01, 30:
+        scorer = Scorer([fit(split_of(records, weights={"school": times}))])
+        found.append(scorer.score(scorer.tally(text(1, *disputed))))
+    assert found[0] > 0.5 > found[1]
+
+
 def test_a_limited_source_of_one_site_serves_the_fit_and_the_threshold_but_no_figure():
     school = pages("school", 120, False, TEACHING, *PLAIN, site="school.example")
     split = split_of(WEB + GAMES + school, limits=(Limit(frozenset({"school"}), 0.01),))
