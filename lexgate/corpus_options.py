@@ -39,3 +39,15 @@ def report_failures(fetcher: "Fetcher") -> None:
     if fetcher.failures:
         reasons = ", ".join(f"{count} {reason}" for reason, count in fetcher.failures.most_common())
         print_error(f"warning: {fetcher.failures.total()} addresses gave no page: {reasons}.")
+
+
+def read_labelled(corpora: Sequence[Path], category: str, allow_private: bool) -> Iterator["Record"]:
+    """For measuring. After the last record, it warns of labels that look misspelt and of pages that have none."""
+    from training.corpora.label_counts import LabelCounts
+
+    labels = LabelCounts([category])
+    yield from labels.counting(read_records(corpora, [category], allow_private))
+    for warning in labels.warnings():
+        print_error(f"warning: {warning}")
+    if 0 < (unknown := labels.unknown(category)) < labels.total(category):
+        print_error(f"warning: {unknown:,} pages do not say whether they are {category}, and are left out.")

@@ -22,6 +22,8 @@ PAGE_BOUND = 5.0
 # A score within this many log-odds of its threshold is doubtful.
 NEAR = 2.0
 _EVIDENCE_TERMS, _PURPOSE_TERMS = 10, 5
+# A smaller discount, in log-odds, is not worth explaining.
+_LEAST_SHOWN = 0.1
 _PURPOSES = {"lesson": "teaches or helps", "headlines": "a list of headlines"}
 _counting = prefer_compiled(tally)
 
@@ -40,6 +42,8 @@ class Discount:
     amount: float
     """What it took from the log-odds."""
     terms: tuple[str, ...]
+    score_without: float
+    """What the page would have scored without it."""
 
     @property
     def description(self) -> str:
@@ -129,7 +133,7 @@ class Scorer:
             score = (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
             return score, log_odds(score)
         highest = self._highest(page, number)[1] if self._parts[number] else -math.inf
-        return 0.5 + math.tanh(highest / 2) / 2, highest
+        return _score(highest), highest
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
@@ -153,12 +157,14 @@ class Scorer:
         """What the score lost for the page's purpose, and why."""
         if not self._parts[number]:
             return ()
-        counted, found = self._highest(page, number)[0], []
-        amounts = _discounts(page, counted, page_scale(page.words))
+        counted, scale, found = self._highest(page, number)[0], page_scale(page.words), []
+        amounts = _discounts(page, counted, scale)
+        left = _total(page, counted.number, counted.part.bias, scale) - sum(amounts)
         for at, (purpose, amount) in enumerate(zip(counted.part.purposes, amounts, strict=True), counted.number + 1):
-            if amount:
+            if amount >= _LEAST_SHOWN:
                 terms = (item.term for item in reversed(self._weighed(page, at, preferred=0)) if item.weight < 0)
-                found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS))))
+                without = _score(_rescaled(left + amount, counted.knots))
+                found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS)), without))
         return tuple(found)
 
     def _highest(self, page: Tally, number: int) -> tuple[_Counted, float]:
@@ -216,6 +222,10 @@ def _discounts(page: Tally, counted: _Counted, scale: float) -> list[float]:
             room -= amount
         amounts.append(amount)
     return amounts
+
+
+def _score(log_odds: float) -> float:
+    return 0.5 + math.tanh(log_odds / 2) / 2
 
 
 def _bounded(whole: float, scale: float) -> float:

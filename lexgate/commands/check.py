@@ -86,5 +86,7 @@ def _as_text(source: str, verdict: "Verdict") -> str:
         words = ", ".join(evidence.term for evidence in scored.evidence)
         figures = f"score {scored.score:.3f} {side} threshold {scored.threshold:.3f}"
         lines.append(f"       {scored.category:{width}}  {figures}  {words}".rstrip())
-        lines += (f"       {'':{width}}  lowered by {d.amount:.1f}: {d.description}" for d in scored.discounts)
+        for discount in scored.discounts:
+            if (without := f"{discount.score_without:.3f}") != f"{scored.score:.3f}":
+                lines.append(f"       {'':{width}}  lowered from {without}: {discount.description}")
     return "\n".join(map(printable, lines))

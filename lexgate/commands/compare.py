@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_records
+from lexgate.corpus_options import AllowPrivate, Corpora, Scheduler, read_labelled
 from lexgate.options import AsJson
 from lexgate.output import print_error, print_table, show_progress
 
@@ -50,7 +50,7 @@ def compare(
     from training.experiments.comparison.runs import cross_validate
     from training.experiments.comparison.summary import summarise
 
-    records = read_records(corpora, [name], allow_private)
+    records = read_labelled(corpora, name, allow_private)
     scored = cross_validate(
         records, name, folds=folds, seed=seed, clas_pages=clas_pages, scheduler=scheduler, progress=show_progress
     )

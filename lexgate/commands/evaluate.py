@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lexgate.corpus_options import AllowPrivate, Corpora, read_records
+from lexgate.corpus_options import AllowPrivate, Corpora, read_labelled
 from lexgate.options import AsJson
 from lexgate.output import print_error, print_table
 from model.support.errors import UserError, printable
@@ -29,7 +29,7 @@ def evaluate(
     loaded = load_model(model)
     if scores:
         check_writable(scores, not_one_of=[*corpora, locate(model)])
-    outcomes = metrics.judge_records(loaded, read_records(corpora, [loaded.category], allow_private))
+    outcomes = metrics.judge_records(loaded, read_labelled(corpora, loaded.category, allow_private))
     if not outcomes:
         raise UserError(
             f"{corpora[0]}: no page is labelled {loaded.category!r}. Add that label, or name another model."

@@ -41,7 +41,8 @@ def train(
         list[str] | None, typer.Option(metavar="SOURCE", help="Take page frames from this source only.")
     ] = None,
     seeds: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Words and pairs that mark the category, one on each line.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="One file of words and pairs that mark the category, one on each line."),
     ] = None,
     assume_harmless: Annotated[
         list[str] | None, typer.Option(metavar="SOURCE,...", help="These sources' unlabelled pages are harmless.")
@@ -81,9 +82,9 @@ def train(
     limits, credit = tuple(map(_parse_limit, limit or ())), read_text(notes, 1 << 20) if notes else ""
     named, weights = (assume_harmless, lessons, headlines, fit_only), _parse_weights(weight or ())
     if not base:
-        if seeds and len(names) > 1:
-            raise UserError("--seeds: the terms are for one category. Give one --category.")
-        terms = read_seed_terms(seeds) if seeds else {}
+        if seeds and len(names) + len(seeds) > 2:
+            raise UserError("--seeds: one file holds the terms of one category. Give one --seeds and one --category.")
+        terms = read_seed_terms(seeds[0]) if seeds else {}
         harmless, teaching, lists, made_up = map(_names, named)
         common = TrainingConfig(
             "", ranker, strictness, limits, _names(frames), seed, terms, harmless, teaching, lists, made_up, weights
@@ -146,7 +147,7 @@ def _print_files(files: "ModelFiles", attributes: int) -> None:
 def _parse_limit(text: str) -> "Limit":
     from training.dataset.config import Limit
 
-    match = re.fullmatch(r"(.+)=([0-9]{1,2}(?:\.[0-9]+)?)%?", text)
+    match = re.fullmatch(r"(.+)= *([0-9]{1,2}(?:\.[0-9]+)?) *%?", text)
     if not match:
         raise UserError(f"--limit: {text!r} is not SOURCE=PERCENT. Write it as school_pages=3 or news,blogs=0.5.")
     return Limit(frozenset(name.strip() for name in match[1].split(",")), float(match[2]) / 100)
@@ -155,8 +156,10 @@ def _parse_limit(text: str) -> "Limit":
 def _parse_weights(options: Sequence[str]) -> dict[str, float]:
     weights: dict[str, float] = {}
     for text in options:
-        match = re.fullmatch(r"(.+)=([0-9]+(?:\.[0-9]+)?)", text)
+        match = re.fullmatch(r"([^=]+)= *([0-9]+(?:\.[0-9]+)?) *", text)
         if not match or not 0.01 <= float(match[2]) <= 100:
             raise UserError(f"--weight: {text!r} is not SOURCE=TIMES, from 0.01 to 100. Write it as revision_notes=10.")
-        weights |= dict.fromkeys(_names([match[1]]), float(match[2]))
+        for name in _names([match[1]]):
+            if weights.setdefault(name, float(match[2])) != float(match[2]):
+                raise UserError(f"--weight: {name!r} has two weights. Give it one.")
     return weights

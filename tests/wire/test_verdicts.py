@@ -49,7 +49,7 @@ HARMLESS = {
     + "\n\nShare on Facebook | Tweet | Pin it | Share on LinkedIn | Follow us | Like | 12 comments",
 }
 # docs/models.md names these. When a model gets one right, its test fails until it is taken out of both places.
-KNOWN_ERRORS = {"a match", "about a social network"}
+KNOWN_ERRORS = {"about a social network"}
 FOREIGN = {
     "ja": "味噌汁の作り方\n\n鍋にだしを入れて火にかけます。豆腐とわかめを小さく切って加え、最後に味噌を"
     "溶かします。沸騰させないように注意して、ねぎを散らして出来上がりです。",

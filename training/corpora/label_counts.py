@@ -31,6 +31,12 @@ class LabelCounts:
                     more = [f"and {len(found) - _SHOWN:,} other labels"] * (len(found) > _SHOWN)
                     yield f"{category}, {words}: {'; '.join(found[:_SHOWN] + more)}"
 
+    def total(self, category: str) -> int:
+        return self._counts[category].total()
+
+    def unknown(self, category: str) -> int:
+        return sum(count for (_, meaning), count in self._counts[category].items() if meaning is None)
+
     def warnings(self) -> Iterator[str]:
         for category, counts in self._counts.items():
             for (label, meaning), count in counts.most_common():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from model.category import Ranker, Strictness
 from training.corpora.seed_terms import SeedTerms
+from training.dataset.documents import Document
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,9 @@ class TrainingConfig:
     """Sources that never set a threshold or give a figure, such as made-up examples."""
     weights: Mapping[str, float] = field(default_factory=dict)
     """How many times its usual weight a source has in the fit."""
+
+    def weight_of(self, page: Document) -> float:
+        return self.weights.get(page.source, self.weights.get(page.corpus, 1))
 
     @property
     def limited(self) -> frozenset[str]:

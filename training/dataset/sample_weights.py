@@ -25,9 +25,9 @@ def sample_weights(examples: list[Example], config: TrainingConfig) -> FloatArra
     of_source = np.bincount(sources, weight) ** (1 - _SOURCE_DAMPING)
     weight = weight * np.bincount(sites, weight)[sites] ** -_SITE_DAMPING
     weight *= (of_source / np.bincount(sources, weight))[sources]
-    limited, chosen = config.limited, config.weights
+    limited = config.limited
     weight *= np.where([is_from(example.page, limited) for example in examples] & ~positive, _HARD_WEIGHT, 1)
-    weight *= [chosen.get(example.page.source, chosen.get(example.page.corpus, 1)) for example in examples]
+    weight *= [config.weight_of(example.page) for example in examples]
     weight /= np.bincount(positive, weight)[positive.astype(int)]
 
     # If one language were mostly positive, its function words would speak for the category.

@@ -80,7 +80,8 @@ def usable_pages(corpus: TokenizedCorpus, config: TrainingConfig) -> list[Docume
     present = {name for page in pages for name in (page.source, page.corpus)}
     if unknown := sorted(config.frames.union(config.limited, config.weights) - present):
         names = ", ".join(sorted(present))
-        raise UserError(f"no page labelled {category!r} is from {unknown[0]!r}. Use one of: {names}.")
+        fix = f"Use one of: {names}. If its pages have no labels, name it in --assume-harmless or --lessons too."
+        raise UserError(f"no page labelled {category!r} is from {unknown[0]!r}. {fix}")
     return pages
 
 

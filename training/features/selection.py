@@ -48,6 +48,11 @@ class SelectedFeatures:
     def occurrences(self, pages: list[Int32Array]) -> Occurrences:
         return find_occurrences(pages, self.singles, self.keys, self.pairs, len(self.preferred))
 
+    def having(self, words: BoolArray) -> set[int]:
+        """The attributes that have one of the marked words, alone or in a pair."""
+        pairs = self.pairs[words[self.keys >> 32] | words[self.keys & 0xFFFFFFFF]]
+        return {*self.singles[words].tolist(), *pairs.tolist()} - {-1}
+
     def attributes(self, split: DataSplit, values: FloatArray) -> tuple[Attribute, ...]:
         """For a model file. `values` has their weights, in the shape (3, attributes)."""
         numbers = split.corpus.numbers

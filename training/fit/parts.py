@@ -13,7 +13,7 @@ from training.dataset.documents import is_from
 from training.dataset.languages import PartData
 from training.dataset.sample_weights import sample_weights
 from training.features.occurrences import occurrences_of
-from training.features.selection import MAX_ATTRIBUTES, select_features
+from training.features.selection import MAX_ATTRIBUTES, SelectedFeatures, select_features
 from training.features.vocabulary import is_allowed_seed, stem_groups
 from training.fit.purposes import discounts, fit_purpose
 from training.fit.weights import Weights, WindowedDesign, fit_weights
@@ -24,6 +24,8 @@ _COST_OF_WRONG_BLOCK = 5
 _LEAST_BUDGET = 256
 # A seed term's phrase and passage weights, until the pages say otherwise.
 _SEED_WEIGHT = 0.6
+# A word with a log odds ratio above this is one of the subject's own.
+_SUBJECT_LOG_ODDS = 1.0
 
 
 def fit_part(data: PartData) -> tuple[Part, list[Example]]:
@@ -58,7 +60,7 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
         return Part(languages=data.languages, bias=0.0, attributes=attributes), examples
 
     lists = synthesis.headline_lists(native, config.seed) if config.headlines else []
-    purposes = _purposes(data, [e for e in examples if e.page.language in data.languages], lists, groups)
+    purposes = _purposes(data, [e for e in examples if e.page.language in data.languages], lists, groups, choice)
     lessons = [e.text for e in native if not e.positive and is_from(e.page, config.lessons)]
     examples += synthesis.padded([e for e in examples if e.positive], lessons, 1, config.seed) + lists
 
@@ -71,7 +73,7 @@ def fit_part(data: PartData) -> tuple[Part, list[Example]]:
         np.array([is_from(example.page, config.assume_harmless) for example in examples]) & ~positive,
         choice.preferred,
         trust=np.clip(abs(choice.log_odds), 0.3, 3),
-        expected=_SEED_WEIGHT * choice.is_seed,
+        expected=np.where(choice.is_seed, _SEED_WEIGHT, 0.0),
     )
     attributes = choice.attributes(split, weights.values)
     return Part(
@@ -91,7 +93,9 @@ def _hosts(data: PartData, native: list[Example], pages: list[Example]) -> list[
     return [example for example in harmless if not is_from(example.page, data.split.config.lessons)] or harmless
 
 
-def _purposes(data: PartData, examples: list[Example], lists: list[Example], groups: Int32Array) -> tuple[Purpose, ...]:
+def _purposes(
+    data: PartData, examples: list[Example], lists: list[Example], groups: Int32Array, subject: SelectedFeatures
+) -> tuple[Purpose, ...]:
     def divided(sources: frozenset[str], among: list[Example]) -> tuple[list[Example], list[Example]]:
         is_spared = [not example.positive and is_from(example.page, sources) for example in among]
         yes, no = ([e for e, spared in zip(among, is_spared, strict=True) if spared == side] for side in (True, False))
@@ -100,8 +104,10 @@ def _purposes(data: PartData, examples: list[Example], lists: list[Example], gro
     split = data.split
     # A whole web page may well be a list, so only bare texts stand for what is not one.
     real_lists, articles = divided(split.config.headlines, [e for e in examples if not e.page.frame])
+    # Lessons on the subject have its words too, but "murder" must never be a sign of teaching.
+    is_of_subject = (subject.singles >= 0) & (subject.log_odds[subject.singles] > _SUBJECT_LOG_ODDS)
     found = (
-        fit_purpose("lesson", *divided(split.config.lessons, examples), split, groups),
+        fit_purpose("lesson", *divided(split.config.lessons, examples), split, groups, barred=is_of_subject),
         fit_purpose("headlines", real_lists + lists, articles, split, groups),
     )
     return tuple(filter(None, found))

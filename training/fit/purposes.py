@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from model.category import Purpose, PurposeKind
-from model.support.arrays import FloatArray, Int32Array
+from model.support.arrays import BoolArray, FloatArray, Int32Array
 from training.dataset.augmentation import Example
 from training.dataset.documents import is_from
 from training.dataset.sample_weights import sample_weights
@@ -42,9 +42,17 @@ _POSITIVES_WEIGHT = 0.5
 
 
 def fit_purpose(
-    kind: PurposeKind, spared: list[Example], others: list[Example], split: DataSplit, groups: Int32Array
+    kind: PurposeKind,
+    spared: list[Example],
+    others: list[Example],
+    split: DataSplit,
+    groups: Int32Array,
+    barred: BoolArray | None = None,
 ) -> Purpose | None:
-    """`spared` have the purpose, and `others` do not. None if there are too few, or no word tells them apart."""
+    """`spared` have the purpose, and `others` do not. None if there are too few, or no word tells them apart.
+
+    `barred` marks the words that may speak against the purpose, but not for it.
+    """
     method, seed = _METHODS[kind], split.config.seed
     if min(len({id(example.page) for example in side}) for side in (spared, others)) < MIN_PAGES:
         return None
@@ -74,7 +82,8 @@ def fit_purpose(
     choice = select_features(examples[:real], weight[:real], groups, in_rounds=True, seed=seed, budget=budget)
     if not choice.preferred.any():
         return None
-    weights = fit_page_weights(choice.occurrences([example.words for example in examples]), has_purpose, weight)
+    found = choice.occurrences([example.words for example in examples])
+    weights = fit_page_weights(found, has_purpose, weight, set() if barred is None else choice.having(barred))
     # In a model file, what speaks for allowing a page is negative.
     attributes = replace(choice, preferred=~choice.preferred).attributes(split, -method.gain * weights.values)
     return Purpose(

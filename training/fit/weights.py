@@ -129,8 +129,10 @@ def fit_weights(
     )
 
 
-def fit_page_weights(occurrences: Occurrences, positive: BoolArray, importance: FloatArray) -> Weights:
-    """Logistic regression on the page as a whole, with no windows."""
+def fit_page_weights(
+    occurrences: Occurrences, positive: BoolArray, importance: FloatArray, barred: set[int]
+) -> Weights:
+    """Logistic regression on the page as a whole, with no windows. No `barred` attribute gets a weight above 0."""
     sign, design = np.where(positive, 1.0, -1.0), WindowedDesign(occurrences).whole
 
     def loss(position: FloatArray) -> tuple[float, FloatArray]:
@@ -141,7 +143,7 @@ def fit_page_weights(occurrences: Occurrences, positive: BoolArray, importance: 
         return total, np.append(design.T @ (errors * (1 - whole**2)) + _PAGE_PENALTY * values, errors.sum())
 
     # With no evidence either way, a page is not of the class.
-    bounds = [(None, None)] * occurrences.width + [(None, 0)]
+    bounds = [(None, 0 if attribute in barred else None) for attribute in range(occurrences.width)] + [(None, 0)]
     best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 60}).x
     return Weights(np.pad(best[None, :-1], ((2, 0), (0, 0))), float(best[-1]))
 

@@ -36,7 +36,8 @@ def train(corpus: TokenizedCorpus, config: TrainingConfig, jobs: int = -1) -> Tr
     cross_validated = not any(outcome.positive for outcome in outcomes)
     if cross_validated:
         outcomes += _cross_validate(split, jobs)
-    warnings = [*split.warnings, *_unused_options(model, config), *_weaknesses(model, split, outcomes)]
+    warnings = [*split.warnings, *_unused_options(model, config), *_idle_sources(split)]
+    warnings += _weaknesses(model, split, outcomes)
 
     counts = Counter((page.source, page.labels[category]) for page in split.train)
     training = {
@@ -45,6 +46,8 @@ def train(corpus: TokenizedCorpus, config: TrainingConfig, jobs: int = -1) -> Tr
         "cross_validated": cross_validated,
         "sources": {source: [counts[source, True], counts[source, False]] for source, _ in sorted(counts)},
         "seed_terms": sum(map(len, config.seed_terms.values())),
+        "limits": [[sorted(limit.sources), limit.rate] for limit in config.limits],
+        "weights": dict(config.weights),
     }
     model = with_memory(model, split) if model.ranker == "weighted" else model
     model = model.changed(training=with_fingerprints(training, split.train + split.calibration))
@@ -83,6 +86,19 @@ def _unused_options(model: CategoryModel, config: TrainingConfig) -> Iterator[st
     if refused := sorted({term for term in terms if not is_allowed_seed(term)}):
         listed = ", ".join(refused[:10])
         yield f"--seeds: no model may count a religion, an ethnicity, a sex or an orientation. Left out: {listed}."
+
+
+def _idle_sources(split: DataSplit) -> Iterator[str]:
+    config = split.config
+    harmless = [page for page in split.train + split.calibration if not page.labels[config.category]]
+    for limit in config.limits:
+        if not any(is_from(page, limit.sources) for page in harmless):
+            yield f"--limit: {', '.join(sorted(limit.sources))} has no harmless page to train on, so it limits nothing."
+    if config.fit_only and not any(is_from(page, config.fit_only) for page in split.train):
+        yield "--fit-only: these pages have no labels, and are not used. Label them, or name them in --lessons too."
+    sides = {(page.labels[config.category], config.weight_of(page)) for page in split.train}
+    if config.weights and len(sides) == len(dict(sides)):
+        yield "--weight: it has no effect, since a source is weighed only against the others of its class."
 
 
 def _weaknesses(model: CategoryModel, split: DataSplit, outcomes: list[Outcome]) -> Iterator[str]:

@@ -31,6 +31,8 @@ def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
     model, figures = result.model, report(result.outcomes)
     card, plot = card_of(model_path), model_path.with_name(f"{model_path.stem}.roc.svg")
     pages, seeds = model.training["pages"], model.training["seed_terms"]
+    options = [f"- {_text(name)} has {times:g} times its weight." for name, times in model.training["weights"].items()]
+    options += (f"- Limit of {100 * rate:g}%: {_text(', '.join(names))}." for names, rate in model.training["limits"])
     positives = "under models trained without their site" if model.training["cross_validated"] else "in the same way"
     sections = [
         f"# Model card: {model.category}",
@@ -44,6 +46,7 @@ def write_card(result: TrainingResult, model_path: Path, notes: str) -> Path:
             [["Source", "Of the category", "Not"], *([s, *map(str, n)] for s, n in model.training["sources"].items())]
         ),
         f"{seeds:,} seed terms were planted in harmless text, to make more examples." if seeds else "",
+        "\n".join(options),
         notes.strip() or "No credit was given. Add it with `--notes`.",
         "## Measured rates",
         f"Harmless pages are measured on sites that neither step saw, and pages of the category {positives}. "

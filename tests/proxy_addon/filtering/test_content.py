@@ -46,6 +46,7 @@ def test_teaching_lowers_a_score_within_its_bound_and_says_so(text, log_odds, lo
     [scored] = judge([model("c", words(duel=6, massacre=9), purposes=[LESSON])], ENGLISH + text).scores
     assert scored.score == pytest.approx(expit(log_odds)) and scored.blocked == (log_odds > 0)
     assert [item for item in scored.weights.items() if item[1] < 0] == [("teaches or helps (revision)", -3)] * lowered
+    assert [discount.score_without for discount in scored.discounts] == [pytest.approx(expit(log_odds + 3))] * lowered
 
 
 def test_a_discount_and_the_page_as_a_whole_share_one_bound():

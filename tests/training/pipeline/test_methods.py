@@ -117,6 +117,16 @@ def test_a_lesson_is_spared_and_pasting_one_around_a_page_does_not_clear_it():
     assert all(is_blocked(model, f"{padding} {text(n, corpus.GAMES, *PLAIN)} {padding}") for n in range(10))
 
 
+def test_the_subjects_own_words_are_never_a_sign_of_teaching():
+    on_dice = pages("school", 40, None, corpus.GAMES[:1], corpus.GAMES[:1], TEACHING, *PLAIN)
+    more = [replace(page, source="games") for page in pages("more", 200, True, corpus.GAMES, *PLAIN)]
+    model = make_model(
+        split_of(WEB + GAMES + more + on_dice, lessons=frozenset({"school"}), fit_only=frozenset({"school"}))
+    )
+    signs = {term for item in model.purposes[0].attributes if item.page < 0 for term in item.terms}
+    assert signs & set(TEACHING) and not signs & set(corpus.GAMES)
+
+
 def test_adding_a_language_costs_the_first_nothing():
     portuguese = pages("jogos", 90, True, JOGOS, OUTROS, lang="pt") + pages("outros", 120, False, OUTROS, lang="pt")
     alone, both = (make_model(split_of(WEB + GAMES + more)) for more in ([], portuguese))
@@ -150,6 +160,20 @@ def test_low_recall_and_an_option_with_no_effect_get_warnings():
     config = TrainingConfig("games", seed_terms={"": [(word,) for word in TEACHING]}, headlines=frozenset({"games"}))
     warnings = "\n".join(train(tokenize_corpus(records, jobs=1), config).warnings)
     assert "recall is low: it catches 0 of 36" in warnings and "--headlines: these pages count as harmless" in warnings
+
+
+def test_sources_that_are_named_to_no_effect_get_warnings():
+    idle = {"limits": (Limit(frozenset({"games"}), 0.01),), "fit_only": frozenset({"notes"}), "weights": {"web": 5}}
+    documents = tokenize_corpus(WEB + GAMES + pages("notes", 5, None, TEACHING), jobs=1)
+    warnings = train(documents, TrainingConfig("games", **idle)).warnings
+    assert [text.partition(":")[0] for text in warnings if text[0] == "-"] == ["--limit", "--fit-only", "--weight"]
+
+
+def test_evaluate_warns_of_misspelt_and_missing_labels(seeded, tmp_path):
+    save_model(seeded.model, tmp_path / "m.json")
+    (tmp_path / "a.csv").write_text("text,label\n" + "".join(f"page,{label}\n" for label in ("games", "gmaes", "")))
+    result = CliRunner().invoke(app, ["evaluate", str(tmp_path / "m.json"), str(tmp_path / "a.csv"), "--json"])
+    assert "1 pages labelled 'gmaes' count as NOT games" in result.stderr and "1 pages do not say" in result.stderr
 
 
 def test_every_label_is_counted_and_one_that_looks_misspelt_gets_a_warning(tmp_path):

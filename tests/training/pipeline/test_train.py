@@ -125,6 +125,9 @@ def test_thresholds_keep_every_limit():
         ((30, 30), ["--limit", "3"], "is not SOURCE=PERCENT"),
         ((30, 30), ["--weight", "news=3"], "is from 'news'. Use one of: c"),
         ((30, 30), ["--weight", "c=0"], "is not SOURCE=TIMES, from 0.01 to 100"),
+        ((30, 30), ["--weight", "c=2,d=3"], "is not SOURCE=TIMES"),
+        ((30, 30), ["--weight", "c = 2", "--weight", "c=3"], "'c' has two weights"),
+        ((30, 30), ["--seeds", "a.txt", "--seeds", "b.txt"], "Give one --seeds"),
         ((30, 30), ["--out", "c.jsonl"], "would be overwritten"),
     ],
 )
