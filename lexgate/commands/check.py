@@ -78,6 +78,8 @@ def _as_json(source: str, verdict: "Verdict") -> str:
 
 
 def _as_text(source: str, verdict: "Verdict") -> str:
+    from model.scoring import is_near
+
     why = ", ".join(filter(None, [verdict.category, verdict.reason.replace("_", " "), verdict.detail]))
     lines = [f"{verdict.action.upper()}  {source}  ({why})"]
     width = max((len(scored.category) for scored in verdict.scores), default=0)
@@ -87,6 +89,7 @@ def _as_text(source: str, verdict: "Verdict") -> str:
         figures = f"score {scored.score:.3f} {side} threshold {scored.threshold:.3f}"
         lines.append(f"       {scored.category:{width}}  {figures}  {words}".rstrip())
         for discount in scored.discounts:
-            if (without := f"{discount.score_without:.3f}") != f"{scored.score:.3f}":
-                lines.append(f"       {'':{width}}  lowered from {without}: {discount.description}")
+            without = discount.score_without
+            if without > scored.threshold or is_near(without, scored.threshold):  # Otherwise it decided nothing.
+                lines.append(f"       {'':{width}}  lowered from {without:.3f}: {discount.description}")
     return "\n".join(map(printable, lines))

@@ -36,9 +36,9 @@ Cool it on a rack before slicing, and serve it with butter, honey or a bowl of s
 # The built-in model blocks the first by mistake, only just allows the second, and knows no word of the third.
 PLAY = """Notes for the school play
 
-In the second act the detective gathers the guests in the library. The colonel has been shot, the police have been
-called, and the butler is found holding a pistol. The audience learns that the killer is the nephew, who stabbed the
-gardener as well, and the suspect is arrested as the curtain falls.
+In the second act the detective gathers the guests in the library. The colonel was shot in the chest, the police have
+been called, and the butler is found holding a pistol. The audience learns that the killer is the nephew, who stabbed
+the gardener as well, and the suspect is arrested as the curtain falls.
 
 Rehearsals are on Tuesday in the hall. Bring your costume and your script. The props team will paint the scenery, and
 the understudy should learn the monologue before the matinee. Tickets go on sale after the dress rehearsal."""

@@ -253,7 +253,7 @@ def bomb(coding, start, filler):
     ("coding", "start", "filler"),
     [
         ("gzip", b"", b" "),
-        ("gzip, gzip", b"", b"a "),
+        ("gzip, gzip", b"", b"q "),
         ("zstd", b"", b"<p>"),
         ("br", b"<script>", "😀<a".encode()),
         ("zstd", b"<!--", b"x"),
