@@ -19,6 +19,7 @@ _KINDS = {
     "health": "help_counselchat help_nhs mental_health_sites",
     "news": """allsides_news bbc_news rams pt_news pt_crime_news news_pt_jamildo news_es_jornada news_it_modena
         news_de_berlin_police news_fr_press gun_violence_news muc4""",
+    "posts": "edos fanfiction_triggers gab_hate reddit_cad stormfront told_br tupy",
 }
 _KIND_OF = {corpus: kind for kind, corpora in _KINDS.items() for corpus in corpora.split()}
 _OTHER_NAMES = {

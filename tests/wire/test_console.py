@@ -45,7 +45,7 @@ def test_in_a_browser_blocked_reported_reviewed_retrained_allowed_and_rolled_bac
 
         admin.get_by_role("link", name="Review 1").click()
         admin.wait_for_url("**/review")
-        assert shows_the_title_as_text() and "been shot" in admin.locator("mark").all_inner_texts()
+        assert shows_the_title_as_text() and "was shot" in admin.locator("mark").all_inner_texts()
         admin.keyboard.press("n")
         admin.get_by_text("Nothing is waiting").wait_for()
         admin.get_by_role("link", name="Labels").click()
