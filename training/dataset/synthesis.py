@@ -16,8 +16,8 @@ _PLANTED_PAGES = 500
 _PLANTED_WORDS, _PLANTED_DENSITY = (40, 300), (0.04, 0.14)
 _MIN_PLANTED_TERMS = 5
 _PADDING_WORDS = 150, 450
-_MAX_LISTS, _MOST_OF_A_LIST = 400, 0.15
-_HEADLINES, _HEADLINE_WORDS, _TEASER_WORDS = (12, 45), (6, 16), (0, 0, 12, 25)
+_MAX_LISTS, _MOST_OF_A_LIST = 800, 0.15
+_HEADLINES, _HEADLINE_WORDS, _TEASER_WORDS = (8, 60), (6, 16), (0, 12, 25, 40)
 
 
 def planted(seeds: Sequence[list[Int32Array]], harmless: Sequence[Example], seed: int) -> list[Example]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from model.category import Purpose, PurposeKind
+from model.scoring import PAGE_BOUND
 from model.support.arrays import BoolArray, FloatArray, Int32Array
 from training.dataset.augmentation import Example
 from training.dataset.documents import is_from
@@ -25,7 +26,7 @@ class _Method:
     padded_share: float
     """Of the category's pages, how many are also shown with a page of the purpose pasted around them."""
     gain: float
-    """Multiplies the log-odds."""
+    """Multiplies the fitted weights and bias."""
 
 
 _METHODS: dict[PurposeKind, _Method] = {
@@ -83,7 +84,10 @@ def fit_purpose(
     if not choice.preferred.any():
         return None
     found = choice.occurrences([example.words for example in examples])
-    weights = fit_page_weights(found, has_purpose, weight, set() if barred is None else choice.having(barred))
+    # The page's sum is bounded, so with a lower bias no page could earn the whole discount.
+    least_bias = (method.bound - PAGE_BOUND) / method.gain
+    unwanted = set() if barred is None else choice.having(barred)
+    weights = fit_page_weights(found, has_purpose, weight, unwanted, least_bias)
     # In a model file, what speaks for allowing a page is negative.
     attributes = replace(choice, preferred=~choice.preferred).attributes(split, -method.gain * weights.values)
     return Purpose(

@@ -130,7 +130,7 @@ def fit_weights(
 
 
 def fit_page_weights(
-    occurrences: Occurrences, positive: BoolArray, importance: FloatArray, barred: set[int]
+    occurrences: Occurrences, positive: BoolArray, importance: FloatArray, barred: set[int], least_bias: float
 ) -> Weights:
     """Logistic regression on the page as a whole, with no windows. No `barred` attribute gets a weight above 0."""
     sign, design = np.where(positive, 1.0, -1.0), WindowedDesign(occurrences).whole
@@ -143,7 +143,7 @@ def fit_page_weights(
         return total, np.append(design.T @ (errors * (1 - whole**2)) + _PAGE_PENALTY * values, errors.sum())
 
     # With no evidence either way, a page is not of the class.
-    bounds = [(None, 0 if attribute in barred else None) for attribute in range(occurrences.width)] + [(None, 0)]
+    bounds = [(None, 0 if attribute in barred else None) for attribute in range(occurrences.width)] + [(least_bias, 0)]
     best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, options={"maxiter": 60}).x
     return Weights(np.pad(best[None, :-1], ((2, 0), (0, 0))), float(best[-1]))
 
@@ -154,12 +154,14 @@ def adam(
     """Minimise by Adam, as max pooling makes the loss non-smooth.
 
     An L2 penalty draws the weights towards `prior`. Their offsets from it, `start` too, are in multiples of `unit`.
-    The phrase and passage weights keep the sign that FlexRank found.
+    The phrase and passage weights keep the sign that FlexRank found. Nor can a word that speaks against the category
+    come to speak for it in the whole page's sum, or a page of nothing but "a" could be blocked.
     """
     centre, units, position = (np.append(weights.values, weights.bias) for weights in (prior, unit, start))
     lowest, highest, signed = np.full_like(position, -np.inf), np.full_like(position, np.inf), 2 * len(preferred)
     at_zero, speaks_for = -centre[:signed] / units[:signed], np.tile(preferred, 2)
     lowest[:signed], highest[:signed] = np.where(speaks_for, at_zero, -np.inf), np.where(speaks_for, np.inf, at_zero)
+    highest[signed:-1] = np.where(preferred, np.inf, np.maximum(-prior.values[2], 0) / unit.values[2])
 
     def weights() -> Weights:
         scaled = centre + position * units
