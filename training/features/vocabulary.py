@@ -37,9 +37,12 @@ def is_allowed_seed(term: str) -> bool:
 
 
 def is_ordinary_word(corpus: TokenizedCorpus, word: str) -> bool:
-    """For fine-tuning on a few pages: whether a word is mostly lower-case there, and not sensitive."""
-    is_lower = corpus.lower_case[word] > 1.5 * corpus.capitalised[word]
-    return is_lower and _MIN_NEW_WORD_LENGTH <= len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word)
+    """For fine-tuning on a few pages: whether a word is neither sensitive nor shown there to be a name.
+
+    A list of titles, or a text all in one case, shows no word to be one, and must still be able to teach its words.
+    """
+    is_name = 1.5 * corpus.capitalised[word] >= max(corpus.lower_case[word], 1)
+    return not is_name and _MIN_NEW_WORD_LENGTH <= len(word) <= _MAX_WORD_LENGTH and not is_sensitive(word)
 
 
 def stem_groups(corpus: TokenizedCorpus, pages: Sequence[Document], taught: Collection[str]) -> Int32Array:

@@ -2,6 +2,7 @@ import base64
 import json
 import lzma
 import random
+import textwrap
 
 import numpy as np
 import pytest
@@ -61,6 +62,16 @@ def test_new_words_are_learnt_within_the_budget_but_no_names_and_the_memory_foll
     again = fine_tune(loaded, unpack_replay_sets(loaded, "new"), library((text, True)), "standard")
     assert again.model.version == model.version
     assert (again.revision.before, again.revision.first) == (tuned.revision.after, tuned.revision.before)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [MISSED.lower(), MISSED.upper(), textwrap.fill(MISSED, 30)],
+    ids=["lower case", "upper case", "short lines"],
+)
+def test_a_page_with_no_telling_capitals_teaches_new_words(base, text):
+    tuned = fine_tune(*base, library((text, True)), "standard")
+    assert "entrails" in tuned.revision.new_words and blocks(tuned.model, text)
 
 
 def test_a_correction_changes_only_the_part_for_its_language(base):
