@@ -1,11 +1,15 @@
 import json
 import re
 import time
+from dataclasses import replace
 
-from model.category import load_model
+import numpy as np
+
+from model.category import load_model, save_model
 from tests.support.origin import HTML
 from tests.support.proxy import Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, DOUBTFUL_PAGE, GOOD_PAGE, MISSED_PAGE, PLAY_PAGE
+from training.fit.replay_set import unpack_replay_sets
 
 PRIVATE = {"Cookie": "id=s3cr3t"}
 REPORT = "/.well-known/lexgate/report"
@@ -51,9 +55,13 @@ def test_from_a_terminal_labels_outlive_a_kill_and_a_retrained_model_outlives_a_
 
 
 def test_a_worse_model_is_not_installed_unasked(tmp_path, origin):
-    with Proxy(tmp_path) as proxy:
-        # If pages of nothing but the model's own words are harmless, little is left to catch the rest by.
-        terms = [item.terms[0] for item in load_model("builtin:violence").attributes if item.preferred]
+    # With next to no pages to rehearse, a model forgets much when it is told that its own words are harmless.
+    model = load_model("builtin:violence")
+    memory = unpack_replay_sets(model, "violence")[0]
+    forgetful = replace(memory, rehearsal=memory.rehearsal.take(np.arange(2)))
+    save_model(model.changed(memory=forgetful.packed()), tmp_path / "m.json")
+    with Proxy(tmp_path, settings='[categories.violence]\nmodel = "m.json"\n') as proxy:
+        terms = [item.terms[0] for item in model.attributes if item.preferred]
         for start in range(8):
             proxy.report(origin.serve("<p>".join(terms[start::10]).encode()))
         proxy.command("review", input="n\n" * 8)

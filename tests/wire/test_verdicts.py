@@ -9,6 +9,7 @@ import pytest
 
 from model.catalogue import builtin_models
 from model.category import load_model
+from model.scoring import PAGE_BOUND
 from tests.support.samples import BAD, BAD_PT, GOOD, page
 from training.features.vocabulary import is_allowed_seed
 
@@ -109,6 +110,20 @@ def test_random_bytes_are_allowed(proxy, origin):
 )
 def test_padding_does_not_clear_a_violent_article(proxy, origin, text, padding):
     assert proxy.get(origin.serve(f"{padding}{page(text)}{padding}".encode())).status == 403
+
+
+@pytest.mark.parametrize("category", builtin_models())
+def test_a_word_against_a_category_never_adds_to_a_score(category):
+    against = [
+        item for part in load_model(f"builtin:{category}").parts for item in part.attributes if not item.preferred
+    ]
+    assert max(max(item.phrase, item.passage, item.page) for item in against) <= 0
+
+
+@pytest.mark.parametrize("category", builtin_models())
+def test_every_discount_can_be_earned_whole(category):
+    purposes = [purpose for part in load_model(f"builtin:{category}").parts for purpose in part.purposes]
+    assert min(PAGE_BOUND - purpose.bias - purpose.bound for purpose in purposes) >= 0
 
 
 @pytest.mark.parametrize("category", builtin_models())
