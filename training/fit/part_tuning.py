@@ -26,8 +26,9 @@ _MARGIN, _WIDE_MARGIN, _REPLAY_MARGIN = 0.5, 5.0, 8.0
 _LABEL_WEIGHT, _REPLAY_WEIGHT = 0.1, 0.02
 # Weights of the pull, tried in order. One is accepted if the check pages lose under half of what counts as worse.
 _PULLS = 0.01, 0.003
-# A new word's weights move this many times as freely as a known one's.
-_NEW_UNIT = 2.0
+# A new word's weights move this many times as freely as a known one's. No check page shows what a new word blocks, so
+# one for the category is held back, lest it block pages by itself.
+_NEW_FOR_UNIT, _NEW_AGAINST_UNIT = 0.5, 2.0
 # New words are tried if the known ones leave a label wrong, or turn this share of the rehearsal pages wrong.
 _TOLERATED = 0.005
 _WORDS_A_PAGE, _MAX_NEW_WORDS = 8, 160
@@ -118,7 +119,8 @@ class PartTuner:
         is_new = np.arange(len(preferred)) >= len(preferred) - len(base.new_words)
         # New words start above zero, since a window that sums to zero has no gradient.
         start = Weights(np.tile(0.05 * (is_new & preferred), (3, 1)), 0.0)
-        unit = Weights(np.tile(np.where(is_new, _NEW_UNIT, 1.0), (3, 1)), 1.0)
+        new_unit = np.where(preferred, _NEW_FOR_UNIT, _NEW_AGAINST_UNIT)
+        unit = Weights(np.tile(np.where(is_new, new_unit, 1.0), (3, 1)), 1.0)
         weights = adam(lambda at: pages.gradient(at, error), preferred, prior=prior, unit=unit, start=start)
         values = (weights.values.round(3) + 0.0).T.tolist()
         attributes = tuple(

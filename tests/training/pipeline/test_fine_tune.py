@@ -74,6 +74,13 @@ def test_a_page_with_no_telling_capitals_teaches_new_words(base, text):
     assert "entrails" in tuned.revision.new_words and blocks(tuned.model, text)
 
 
+def test_a_word_learnt_from_one_page_does_not_block_others_by_itself(base):
+    text = "It was late in the day when they came back to the house, and there was not much time left to talk about it."
+    tuned = fine_tune(*base, library((f"{text} They had tomatoes.", True)), "standard")
+    assert tuned.revision.new_words == ("tomatoes",) and tuned.revision.agreed_after == 1
+    assert not blocks(tuned.tuned, f"{GOOD} Add tomatoes.")
+
+
 def test_a_correction_changes_only_the_part_for_its_language(base):
     model, text = base[0], BAD_PT
     tuned = fine_tune(*base, library((text, False)), "standard").model
