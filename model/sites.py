@@ -1,15 +1,17 @@
 """Host names in one spelling, and the site that each belongs to."""
 
 import ipaddress
+import re
 from contextlib import suppress
 from functools import cache
 from urllib.parse import urlsplit
 
-from ada_url import idna_to_ascii
+from ada_url import URL, idna_to_ascii
 from publicsuffixlist import PublicSuffixList
 
 # Far above any real name. Punycode takes time quadratic in the length.
 _MAX_HOST_LENGTH = 1024
+_ENDS_IN_A_NUMBER = re.compile(r"(?:[0-9a-fx]+\.){0,3}(?:[0-9]+|0x[0-9a-f]*)")
 
 
 def normal_host(host: str) -> str:
@@ -22,6 +24,18 @@ def normal_host(host: str) -> str:
     if not host.isascii() and len(host) <= _MAX_HOST_LENGTH:
         host = idna_to_ascii(host.encode(errors="replace")).decode() or host
     return host.rstrip(".")
+
+
+def address_of(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    """The IP address that a normal host spells, if any. Browsers read `0x7f.1` and `2130706433` as 127.0.0.1."""
+    if ":" in host:
+        with suppress(ValueError):
+            address = ipaddress.IPv6Address(host.partition("%")[0])
+            return address.ipv4_mapped or address
+    elif _ENDS_IN_A_NUMBER.fullmatch(host):
+        with suppress(ValueError):
+            return ipaddress.IPv4Address(URL(f"http://{host}").hostname)
+    return None
 
 
 def site_of(url: str) -> str | None:

@@ -88,7 +88,8 @@ def _one_or_many(value: object) -> object:
 
 def _site(value: str) -> str:
     if parse_site(value) is None:
-        raise ValueError(f'{value!r} is not a site. Write it as "example.org" or "example.org/games"')
+        examples = '"example.org", "example.org/games" or "203.0.113.0/24"'
+        raise ValueError(f"{value!r} is not a site. Write it as {examples}")
     return value
 
 

@@ -8,6 +8,9 @@ from proxy_addon.filtering import circumvention
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
+from proxy_addon.lists.site_set import Entry
+from proxy_addon.net.addresses import Address
+from proxy_addon.net.paths import ANY_PATH, readings
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,14 +42,9 @@ class _Request:
     group: Group
     destination: Destination
     places: list[tuple[str, str]]
-    """Each host and path that it could reach, those behind a translation proxy included."""
+    """Each host and reading of a path that it could reach, those behind a translation proxy included."""
     categories: frozenset[str]
     now: datetime
-
-    def allowance(self, host: str, path: str) -> str:
-        """The narrowest site allowed in the console that covers an address now, or an empty string."""
-        found = (sites.find(host, path) or "" for until, sites in self.group.allowances if self.now.timestamp() < until)
-        return max(found, key=len, default="")
 
 
 def find_group(rules: Rules, principal: Principal, *, can_sign_in: bool = True) -> Group | None:
@@ -75,6 +73,7 @@ def decide(rules: Rules, group: Group, destination: Destination, now: datetime) 
     categories = group.categories | rules.always | scheduled(rules, group, now).keys()
     places = [(name, destination.path) for name in sorted(destination.names)]
     places += [inner for place in places for inner in circumvention.translated_targets(*place)]
+    places = [(host, reading) for host, path in places for reading in readings(path)]
     request = _Request(rules, group, destination, places, frozenset(categories), now)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
     verdict = verdict and as_enforced(verdict, rules, group)
@@ -82,6 +81,12 @@ def decide(rules: Rules, group: Group, destination: Destination, now: datetime) 
     return AddressDecision(
         group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for}
     )
+
+
+def decide_address(rules: Rules, group: Group, address: Address, now: datetime | None = None) -> Verdict | None:
+    """The verdict if `block_sites` covers an address that a name resolved to. Given `now`, the console has a say."""
+    verdict = _blocked_site(group, str(address), "/", now) if group.settings.block_sites else None
+    return verdict and as_enforced(verdict, rules, group)
 
 
 def by_content_alone(rules: Rules) -> AddressDecision:
@@ -112,27 +117,20 @@ def _dns_over_https(request: _Request) -> Verdict | None:
 
 
 def _blocked_sites(request: _Request) -> Verdict | None:
-    for place in request.places if request.group.settings.block_sites else ():
-        # Of an allowed and a blocked site that both cover an address, the narrower wins. The console wins a tie.
-        entry = request.group.block_sites.find(*place)
-        if (
-            entry
-            and len(entry) >= len(request.group.allow_sites.find(*place) or "")
-            and len(entry) > len(request.allowance(*place))
-        ):
-            return block(Reason.BLOCKED_SITE, detail=f"block_sites has {entry}")
-    return None
+    places = request.places if request.group.settings.block_sites else ()
+    return next(filter(None, (_blocked_site(request.group, *place, request.now) for place in places)), None)
 
 
 def _allowed_sites(request: _Request) -> Verdict | None:
     group = request.group
     if not ((group.settings.allow_sites or group.allowances) and request.destination.names_are_proven):
         return None
-    entries = [group.allow_sites.find(*place) or request.allowance(*place) for place in request.places]
-    if not (entries and all(entries)):
+    found = [_allowing(group, *place, request.now) for place in request.places]
+    if not (found and all(map(any, found))):
         return None
-    rule = "allow_sites has" if group.allow_sites.find(*request.places[0]) else "the console allows"
-    return allow(Reason.ALLOWED_SITE, detail=f"{rule} {entries[0]}")
+    in_settings, in_console = (entry and entry.text for entry in found[0])
+    detail = f"allow_sites has {in_settings}" if in_settings else f"the console allows {in_console}"
+    return allow(Reason.ALLOWED_SITE, detail=detail)
 
 
 def _allow_list_only(request: _Request) -> Verdict | None:
@@ -161,6 +159,23 @@ CHECKS: tuple[Callable[[_Request], Verdict | None], ...] = (
 def _listed(request: _Request, categories: frozenset[str]) -> Verdict | None:
     for category, source, sites in request.rules.lists:
         for place in request.places if category in categories else ():
-            if entry := sites.find(*place):
-                return block(Reason.LISTED, category, detail=f"{source} has {entry}")
+            if entry := sites.match(*place):
+                return block(Reason.LISTED, category, detail=f"{source} has {entry.text}")
     return None
+
+
+def _blocked_site(group: Group, host: str, reading: str, now: datetime | None) -> Verdict | None:
+    if not (entry := group.block_sites.match(host, reading)):
+        return None
+    # Of an allowed and a blocked site that both cover an address, the narrower wins. The console wins a tie.
+    in_settings, in_console = _allowing(group, host, reading, now)
+    if (in_settings and in_settings.rank > entry.rank) or (in_console and in_console.rank >= entry.rank):
+        return None
+    return block(Reason.BLOCKED_SITE, detail=f"block_sites has {entry.text}")
+
+
+def _allowing(group: Group, host: str, reading: str, now: datetime | None) -> tuple[Entry | None, Entry | None]:
+    """The narrowest entry of `allow_sites` that covers a place, and the narrowest that the console allows now."""
+    reading = "/" if reading == ANY_PATH else reading
+    current = (sites.match(host, reading) for until, sites in group.allowances if now and now.timestamp() < until)
+    return group.allow_sites.match(host, reading), max(filter(None, current), default=None)

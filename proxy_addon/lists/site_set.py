@@ -1,55 +1,121 @@
 """A set of sites in a trie, and looking an address up in it."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import marisa_trie
 
-from proxy_addon.net.site_patterns import EXACT, EXCEPTION, IMPORTANT, key_of, path_key
+from model.sites import address_of, normal_host
+from proxy_addon.net.paths import ANY_PATH, readings
+from proxy_addon.net.site_patterns import (
+    EXCEPTION,
+    IMPORTANT,
+    MAX_NAME_LENGTH,
+    Scope,
+    address_key,
+    key_of,
+    network_of,
+    without_www,
+)
+
+# In Adblock's order of precedence.
+_MARKS = (IMPORTANT + EXCEPTION, IMPORTANT, EXCEPTION, "")
+_PATH_SCOPES = (Scope.PATH, Scope.HOST_PATH, Scope.PATH_PREFIX)
+_ONE_ADDRESS = 128
+
+
+class Entry(NamedTuple):
+    rank: tuple[int, int, int]
+    """Higher for the narrower of two entries that cover an address: by host, then by path, then by "www."."""
+    text: str
+    """As a person would write it."""
 
 
 class SiteSet:
-    """Names and addresses to look up."""
+    """Names, paths and networks to look up."""
 
     def __init__(self, trie: marisa_trie.BinaryTrie) -> None:
         self._trie = trie
-        # In Adblock's order of precedence, and only those that this list uses.
-        marks = (IMPORTANT + EXCEPTION, IMPORTANT, EXCEPTION)
-        self._marks = [mark for mark in marks if next(trie.iterkeys(mark.encode()), None)] + [""]
+        # Most lists use one scope and no mark, and so cost one look-up.
+        used = {mark: [s for s in Scope if next(trie.iterkeys((mark + s).encode()), None)] for mark in _MARKS}
+        self._scopes = {mark: scopes for mark, scopes in used.items() if scopes}
 
     @classmethod
     def of(cls, keys: Iterable[str]) -> "SiteSet":
         return cls(marisa_trie.BinaryTrie([key.encode() for key in keys]))
 
     def find(self, host: str, path: str = "/") -> str | None:
-        """The narrowest entry that covers a normal host name and a path, as a person would write it."""
-        exact, with_path = _keys(host, path)
-        for mark in self._marks:
-            wanted = mark + with_path
-            found = [
-                *self._prefixes(mark + exact),
-                # "/games" covers "/games/chess" and "/games?page=2", but not "/gamestop".
-                *(
-                    key
-                    for key in self._prefixes(wanted)
-                    if "/" in key and not (key[-1] + wanted[len(key) :][:1]).isalnum()
-                ),
-                *([wanted] if wanted.encode(errors="replace") in self._trie else []),
-            ]
-            if found:
-                name, slash, rest = max(found, key=len).removeprefix(mark).removesuffix(EXACT).partition("/")
-                return None if EXCEPTION in mark else ".".join(name.split(".")[-2::-1]) + slash + rest
+        """The text of an entry that covers a host in any spelling, and any reading of a path."""
+        entries = (self.match(normal_host(host), reading) for reading in readings(path))
+        return next((entry.text for entry in entries if entry), None)
+
+    def match(self, host: str, reading: str) -> Entry | None:
+        """The narrowest entry that covers a normal host name and one of a path's `readings`."""
+        for mark, scopes in self._scopes.items():
+            path = "/" if reading == ANY_PATH and EXCEPTION in mark else reading
+            if found := [_entry(scope, key) for scope in scopes for key in self._keys(mark, scope, host, path)]:
+                return None if EXCEPTION in mark else max(found)
         return None
 
-    def _prefixes(self, key: str) -> list[str]:
-        return [prefix.decode() for prefix in self._trie.prefixes(key.encode(errors="replace"))]
+    def _keys(self, mark: str, scope: Scope, host: str, path: str) -> Iterator[str]:
+        """Those that cover the host and path, without their mark and scope."""
+        start = mark + scope
+        for name in _host_keys(host).get(scope, ()):
+            if scope is Scope.HOST:
+                found = [name] if _bytes(start + name) in self._trie else []
+            elif scope not in _PATH_SCOPES:
+                found = self._prefixes(start, name)
+            elif path == ANY_PATH:
+                key = next(self._trie.iterkeys(_bytes(f"{start}{name}/")), None)
+                found = [key.decode()[len(start) :]] if key else []
+            else:
+                wanted = name + path
+                # "/games" covers "/games/chess" and "/games?page=2", but not "/gamestop".
+                found = [
+                    key
+                    for key in self._prefixes(start, wanted)
+                    if scope is Scope.PATH_PREFIX or not wanted[len(key) :][:1].isalnum() or not key[-1].isalnum()
+                ]
+            yield from found
+
+    def _prefixes(self, start: str, key: str) -> list[str]:
+        return [prefix.decode()[len(start) :] for prefix in self._trie.prefixes(_bytes(start + key))]
+
+
+def _bytes(key: str) -> bytes:
+    return key.encode(errors="replace")
 
 
 @lru_cache(maxsize=8)  # One request is looked up in every list.
-def _keys(host: str, path: str) -> tuple[str, str]:
-    return key_of(host) + EXACT, path_key(host, path)
+def _host_keys(host: str) -> dict[Scope, list[str]]:
+    """What to look for in each scope."""
+    if address := address_of(host):
+        return {Scope.NETWORK: [address_key(address)]} | {scope: [key_of(str(address))] for scope in _PATH_SCOPES}
+    labels = host[-MAX_NAME_LENGTH - 2 :].split(".")
+    domains = [key_of(".".join(labels[start:])) for start in range(len(labels))]
+    return {
+        Scope.DOMAIN: domains[:1],
+        Scope.HOST: domains[:1],
+        Scope.SUBDOMAINS: domains[1:2],
+        Scope.HOST_PATH: [key_of(without_www(host))],
+        Scope.PATH: domains,
+        Scope.PATH_PREFIX: domains,
+    }
+
+
+def _entry(scope: Scope, key: str) -> Entry:
+    if scope is Scope.NETWORK:
+        network = network_of(key)
+        if network.num_addresses == 1:
+            return Entry((_ONE_ADDRESS, 0, 0), str(network.network_address))
+        return Entry((network.prefixlen, 0, 0), str(network))
+    labels, slash, path = key.partition("/")
+    name = ".".join(labels.split(".")[-2::-1])
+    depth = _ONE_ADDRESS if address_of(name) else without_www(name).count(".")
+    return Entry((depth, len(slash + path), len(name)), "*." * (scope is Scope.SUBDOMAINS) + name + slash + path)
 
 
 @dataclass(frozen=True, slots=True)

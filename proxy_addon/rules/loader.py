@@ -18,7 +18,7 @@ from proxy_addon.lists.compiler import files_of
 from proxy_addon.lists.site_set import SiteSet
 from proxy_addon.lists.store import load_list, local_path
 from proxy_addon.net.redaction import redact_url
-from proxy_addon.net.site_patterns import parse_site
+from proxy_addon.net.site_patterns import parse_allowed_site, parse_site
 from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
 
 _DATA = Path(__file__).parent / "data"
@@ -118,15 +118,19 @@ def _group(
         group,
         categories,
         thresholds,
-        _sites(group.allow_sites),
+        SiteSet.of(filter(None, map(parse_allowed_site, group.allow_sites))),
         _sites(group.block_sites),
-        tuple((until, _sites(sites)) for until, sites in ending.items()),
+        tuple((until, _pasted_sites(sites)) for until, sites in ending.items()),
         levels,
     )
 
 
 def _sites(lines: Iterable[str]) -> SiteSet:
     return SiteSet.of(filter(None, map(parse_site, lines)))
+
+
+def _pasted_sites(sites: Iterable[str]) -> SiteSet:
+    return SiteSet.of(filter(None, (parse_allowed_site(site, is_pasted=True) for site in sites)))
 
 
 def _sites_in(path: Path) -> SiteSet:

@@ -43,7 +43,7 @@ def load(path, state, category="games", **settings):
         ),
         ("¦¦a.test^$important|@@¦¦a.test^|¦¦b.test^|¦¦b.test^$badfilter|! note", "a.test", "b.test", 0),
         (
-            "a.test##.x|b.test#@#.x|c.test#$#x|/ads?/|¦¦d.test^$third-party|¦¦e.test/x|f.test",
+            "a.test##.x|b.test#@#.x|c.test#$#x|/ads?/|¦¦d.test^$third-party|¦¦e.test/x*y|f.test",
             "f.test",
             "a.test b.test c.test d.test e.test",
             6,
