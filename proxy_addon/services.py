@@ -37,13 +37,14 @@ class Services:
         ca_certificate: Callable[[], bytes],
         sinks: Sequence[Sink] = (),
         user_reports: UserReports | None = None,
+        revocation_list: Callable[[], bytes] | None = None,
     ) -> None:
         self.watcher = watcher
         self.user_reports = user_reports
         self.counters = CounterSink()
         self.sink = FanOut([self.counters, *sinks, LogSink()])
         self.pages = PageRenderer(
-            ca_certificate, self.counters.by_reason, user_reports.make_token if user_reports else None
+            ca_certificate, self.counters.by_reason, user_reports.make_token if user_reports else None, revocation_list
         )
         self.resolver = Resolver()
         self.budget = MemoryBudget()

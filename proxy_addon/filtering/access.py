@@ -17,9 +17,14 @@ def admits(settings: ProxySettings, client: Address) -> bool:
     return client.is_loopback or any(client in network for network in settings.allow_clients)
 
 
+def is_web_port(port: int) -> bool:
+    """Whether plain HTTP may go there, whatever the settings say."""
+    return port == 80 or port >= _FIRST_UNPRIVILEGED_PORT
+
+
 def port_is_open(settings: ProxySettings, client: Address, request: RequestInfo) -> bool:
     port, host = request.port, request.original_destination or request.host
-    if request.method != "CONNECT" and (port == 80 or port >= _FIRST_UNPRIVILEGED_PORT):
+    if request.method != "CONNECT" and is_web_port(port):
         return True
     if settings.connect_ports is not None:
         return port in settings.connect_ports

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 OWN_HOST = "lexgate.test"
 # On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
 REPORT_PATH = "/.well-known/lexgate/report"
+REVOCATION_FOLDER = "/.well-known/lexgate/crl/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,11 @@ class CertificateFile:
 
 
 @dataclass(frozen=True, slots=True)
+class RevocationList:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
 class ReportPage:
     """The answer to the block page's "This is wrong" button."""
 
@@ -37,4 +43,4 @@ class ReportPage:
     """200, 400, 429 or 503."""
 
 
-OwnPage = BlockPage | UnreachablePage | StatusPage | CertificateFile | ReportPage
+OwnPage = BlockPage | UnreachablePage | StatusPage | CertificateFile | RevocationList | ReportPage

@@ -12,10 +12,12 @@ from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.own_pages import (
     OWN_HOST,
     REPORT_PATH,
+    REVOCATION_FOLDER,
     BlockPage,
     CertificateFile,
     OwnPage,
     ReportPage,
+    RevocationList,
     StatusPage,
 )
 from proxy_addon.filtering.policy import AddressDecision, Destination
@@ -107,7 +109,8 @@ def forward_for_content(rules: Rules, principal: Principal, request: RequestInfo
 
 def is_for_lexgate(rules: Rules, request: RequestInfo, *, accepts_reports: bool = True) -> bool:
     """Whether Lexgate answers this itself, so that a front end need look up neither the user nor the host."""
-    if normal_host(request.host) == OWN_HOST or (accepts_reports and request.path == REPORT_PATH):
+    is_own_path = request.path.startswith(REVOCATION_FOLDER) or (accepts_reports and request.path == REPORT_PATH)
+    if is_own_path or normal_host(request.host) == OWN_HOST:
         return True
     # A request made directly to our port gets our site in two cases. On a gateway, devices cannot resolve OWN_HOST.
     # Behind a balancer, its Host header names the balancer, so forwarding it would loop back to us.
@@ -127,6 +130,8 @@ def _own_site(rules: Rules, exchange: Exchange, *, accepts_reports: bool) -> Res
     if accepts_reports and request.path == REPORT_PATH:
         is_valid = request.method == "POST" and _body_is_at_most(request, MAX_REPORT_BYTES)
         return ReceiveReport(exchange) if is_valid else Respond(exchange, ReportPage(400))
+    if path.startswith(REVOCATION_FOLDER):
+        return Respond(exchange, RevocationList())
     if path in ("/ca.crt", "/ca.pem"):
         return Respond(exchange, CertificateFile(f"lexgate-{path[1:]}"))
     group = policy.find_group(rules, Principal(exchange.client), can_sign_in=False) or rules.everyone_else

@@ -61,5 +61,13 @@ class ConnectionHooks:
             pin_addresses(host, found)
             server.error = earlier_error
 
+    def guard(self, client: connection.Client, address: str, port: int) -> None:
+        """For what Lexgate fetches on a client's behalf. Raises unless the client could ask for it itself."""
+        is_open = access.is_web_port(port) and self._may_reach(
+            client_state(client).address, parse_address(address), port
+        )
+        if not is_open:
+            raise PermissionError(access.OUT_OF_BOUNDS)
+
     def _may_reach(self, client: Address, target: Address, port: int) -> bool:
         return access.may_reach(client, target, is_own_listener=is_own_listener(target, port, self.own_ports))

@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import time
-from pathlib import Path
 
 from mitmproxy import ctx
 from mitmproxy.addons.core import Core
 from mitmproxy.addons.next_layer import NextLayer
 from mitmproxy.addons.proxyserver import Proxyserver
-from mitmproxy.addons.tlsconfig import TlsConfig
 from mitmproxy.master import Master
 from mitmproxy.options import Options
 
+from proxy_addon.mitm.client_tls import ClientTls
 from proxy_addon.mitm.connection_hooks import ConnectionHooks
 from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
+from proxy_addon.mitm.origin_tls import OriginTls
 from proxy_addon.mitm.patches.accept import connection_handler, is_busy
 from proxy_addon.mitm.patches.suspend import SuspendAddon
+from proxy_addon.net.issuer import SiteIssuer
 from proxy_addon.services import Services
 
 # A connection that has been silent this long, with no exchange open, is idle.
@@ -31,19 +32,18 @@ class EmbeddedProxy:
         services: Services,
         *,
         mode: str,
-        ca_folder: Path,
-        roots_file: Path | None,
+        issuer: SiteIssuer,
+        roots: str | None,
         proxy_ports: frozenset[int],
         own_ports: frozenset[int],
     ) -> None:
         # It logs every connection, and every client that hangs up in a handshake.
         logging.getLogger("mitmproxy").setLevel(logging.ERROR)
         self._server, self._http_hooks = Proxyserver(), HttpHooks(services, proxy_ports)
-        self._master = Master(Options(confdir=str(ca_folder)))
-        ours = ConnectionHooks(services, own_ports), self._http_hooks, SuspendAddon()
-        self._master.addons.add(Core(), self._server, NextLayer(), TlsConfig(), *ours)
-        roots = roots_file and str(roots_file)
-        ctx.options.update(**OPTIONS, mode=[mode], server=False, ssl_verify_upstream_trusted_ca=roots)
+        self._master, connections = Master(Options()), ConnectionHooks(services, own_ports)
+        ours = connections, self._http_hooks, ClientTls(issuer), OriginTls(roots, connections.guard), SuspendAddon()
+        self._master.addons.add(Core(), self._server, NextLayer(), *ours)
+        ctx.options.update(**OPTIONS, mode=[mode], server=False)
         self.serve = connection_handler(mode, self._server)
 
     @property

@@ -1,27 +1,27 @@
 """Looking host names up without blocking the event loop."""
 
-import asyncio
 import socket
 from typing import Any
 
-from cachetools import TTLCache
+from proxy_addon.net.blocking_calls import BlockingCalls
 
 AddressInfo = tuple[Any, ...]
 """One entry of `socket.getaddrinfo`."""
 
-_CACHE_SIZE, _CACHE_SECONDS = 10_000, 30
+# The system's resolver turns to its second server after five seconds, and to its third after ten.
+_TIMEOUT_SECONDS = 12
 
 
 class Resolver:
     def __init__(self) -> None:
-        self._cache: TTLCache[tuple[str, int], list[AddressInfo]] = TTLCache(_CACHE_SIZE, _CACHE_SECONDS)
+        self._names = BlockingCalls[list[AddressInfo]](
+            timeout=_TIMEOUT_SECONDS, max_running=1000, cache_size=10_000, cache_seconds=30
+        )
 
     async def resolve(self, host: str, port: int) -> list[AddressInfo]:
         """Raises `OSError` or `UnicodeError` if the name leads nowhere."""
-        if (addresses := self._cache.get((host, port))) is None:
-            try:  # An address needs no trip to the resolver's thread.
-                addresses = list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
-            except socket.gaierror:
-                addresses = list(await asyncio.to_thread(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM))
-            self._cache[host, port] = addresses
-        return addresses
+        try:  # An address needs no thread.
+            return list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
+        except socket.gaierror:
+            pass
+        return await self._names.call((host, port), lambda: [*socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])

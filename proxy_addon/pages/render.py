@@ -20,6 +20,7 @@ from proxy_addon.filtering.own_pages import (
     CertificateFile,
     OwnPage,
     ReportPage,
+    RevocationList,
     StatusPage,
     UnreachablePage,
 )
@@ -64,6 +65,8 @@ class PageRenderer:
     """Of exchanges, by action and reason."""
     report_token: Callable[[Exchange], str | None] | None = None
     """Gives what the block page's button sends back, if the page is to have one."""
+    revocation_list: Callable[[], bytes] | None = None
+    """As DER, if it is Lexgate that issues the certificates of sites."""
 
     def render(self, page: OwnPage, exchange: Exchange) -> HttpResponse:
         request = exchange.request
@@ -79,6 +82,9 @@ class PageRenderer:
                 counts = sorted(self.counts().items(), key=lambda row: -row[1]) if shows_counts else []
                 digest = fingerprint(self.ca_certificate())
                 return _page(200, "status.html", request, categories=categories, counts=counts, fingerprint=digest)
+            case RevocationList():
+                der = self.revocation_list() if self.revocation_list else b""
+                return HttpResponse(200 if der else 404, {"Content-Type": "application/pkix-crl"}, der)
             case CertificateFile(name=name):
                 headers = {
                     "Content-Type": "application/x-x509-ca-cert",

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
-from model.support.files import write_atomically
 from proxy_addon.config.schema import ProxySettings, parse_workers
 from proxy_addon.console.sessions import first_password
 from proxy_addon.console.tls import tls_context
@@ -16,6 +15,7 @@ from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm import patches
 from proxy_addon.net.addresses import Endpoint
 from proxy_addon.net.ca import ensure_ca, trusted_roots
+from proxy_addon.net.issuer import SiteIssuer
 from proxy_addon.net.listeners import endpoint_of, open_port, open_proxy_ports
 from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.retraining import Trainer
@@ -71,17 +71,15 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
     _raise_file_limit()
     certificate = ensure_ca(state_dir)
     tls = tls_context(settings.console, console, state_dir) if console else None
-    roots, roots_file = None, None
-    if options.upstream_ca:
-        roots, roots_file = trusted_roots(options.upstream_ca), state_dir / "upstream-roots.pem"
-        write_atomically(roots_file, roots.encode())
+    issuer = SiteIssuer(certificate.with_name("mitmproxy-ca.pem").read_bytes())
+    roots = trusted_roots(options.upstream_ca) if options.upstream_ca else None
     # If the database is down, the last overrides that this machine saw stay in force.
     with closing(Database(state_dir, settings.journal.database)) as database, suppress(UserError):
         if sync_overrides(database, state_dir):
             watcher.reload(is_quiet=True)
 
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
-    config = WorkerConfig(watcher, state_dir, settings.journal.database, mode, roots_file, own_ports, front_end)
+    config = WorkerConfig(watcher, state_dir, settings.journal.database, mode, issuer, roots, own_ports, front_end)
     admin = AdminServices(config, console, tls, metrics, trainer, roots)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     set_startup_signal_handlers(watcher)

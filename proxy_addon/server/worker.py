@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.ca import CERTIFICATE_FILE, ca_secret
+from proxy_addon.net.issuer import SiteIssuer
 from proxy_addon.net.listeners import BACKLOG, endpoint_of
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.sampler import ReviewSampler
@@ -43,7 +44,9 @@ class WorkerConfig:
     state_dir: Path
     database_url: str | None
     mode: str
-    roots_file: Path | None
+    issuer: SiteIssuer
+    roots: str | None
+    """As PEM, if not just the public ones."""
     own_ports: frozenset[int]
     front_end: "type[EmbeddedProxy]"
 
@@ -70,7 +73,8 @@ class Worker:
         self._sampler = ReviewSampler(self._database, lambda: watcher.rules.settings)
         queue, secret = ReviewQueue(self._database), ca_secret(config.state_dir)
         user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
-        self._services = Services(watcher, lambda: certificate, [self._journal, self._sampler], user_reports)
+        sinks = self._journal, self._sampler
+        self._services = Services(watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list)
         self._proxy: EmbeddedProxy | None = None
         self._servers: list[asyncio.Server] = []
         self._last_heartbeat = -LATE_SECONDS
@@ -100,8 +104,8 @@ class Worker:
         proxy = self._proxy = config.front_end(
             self._services,
             mode=config.mode,
-            ca_folder=config.state_dir / "ca",
-            roots_file=config.roots_file,
+            issuer=config.issuer,
+            roots=config.roots,
             proxy_ports=frozenset(endpoint_of(listener).port for listener in self._listeners),
             own_ports=config.own_ports,
         )

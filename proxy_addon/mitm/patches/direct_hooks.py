@@ -1,7 +1,6 @@
 """Calling our HTTP hooks directly, in a worker, where no other addon needs them.
 
-mitmproxy runs each hook in a task of its own, and offers it to every addon. This skips the HTTP hooks of all others,
-among them the one with which `TlsConfig` serves its certificate revocation list.
+mitmproxy runs each hook in a task of its own, and offers it to every addon. This skips the HTTP hooks of all others.
 """
 
 import logging

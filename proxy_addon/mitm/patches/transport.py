@@ -35,7 +35,25 @@ class TransportState:
         """Clients only: the streams whose exchange has not ended."""
         self.read_size: int | None = None
         """If set, it replaces mitmproxy's."""
+        self.is_worth_redialling = False
+        """Origins only: the handshake failed for a reason that has since been put right."""
+        self.has_timed_out = False
+        self._deadline: asyncio.TimerHandle | None = None
         self._resumed: asyncio.Event | None = None
+
+    def set_deadline(self, seconds: float) -> None:
+        """Close the connection then, unless the deadline has been cleared."""
+        self._deadline = asyncio.get_running_loop().call_later(seconds, self.time_out)
+
+    def clear_deadline(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
+
+    def time_out(self) -> None:
+        self.has_timed_out = True
+        if isinstance(self.writer, asyncio.StreamWriter):
+            self.writer.transport.abort()
 
     async def read(self, size: int) -> bytes:
         while self._resumed:
