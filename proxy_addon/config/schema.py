@@ -254,25 +254,29 @@ class Settings(_Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        sources, on = self.model_sources, self.category_names
         for name, category in self.categories.items():
-            if not (name in self.model_sources or category.lists):
+            if not (name in sources or category.lists):
                 fix = CATALOGUE[name].how_to_turn_on if name in CATALOGUE else f'Add model = "{name}.json"'
                 raise ValueError(f"categories.{name}: this category has no model and no lists. {fix}")
+        earlier, catch_all = set[str](), None
         for number, group in enumerate(self.groups):
-            place, earlier = f"groups[{number}]", self.groups[:number]
-            if any(other.name == group.name for other in earlier):
+            place = f"groups[{number}]"
+            if group.name in earlier:
                 raise ValueError(f"{place}.name: two groups are named {group.name!r}. Rename one")
-            if catch_all := next((g.name for g in earlier if g.clients is None and g.users is None), None):
+            if catch_all:
                 raise ValueError(
                     f"{place}: no client can reach it, as {catch_all!r} matches everyone. Put that one last"
                 )
+            earlier.add(group.name)
+            catch_all = group.name if group.clients is None and group.users is None else None
             if group.schedule and group.block is None:
                 raise ValueError(
                     f"{place}.block: a group with a schedule must say what it always blocks. Add block = []"
                 )
             named = {"block": group.block, "strictness": group.strictness if isinstance(group.strictness, dict) else ()}
             for key, names in (named | {f"schedule[{n}].block": p.block for n, p in enumerate(group.schedule)}).items():
-                _must_be_on(f"{place}.{key}", names or (), self.category_names)
+                _must_be_on(f"{place}.{key}", names or (), on)
             _must_be_known(f"{place}.users", group.users or (), self.users, "user")
         return self
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from proxy_addon.filtering import circumvention
+from proxy_addon.filtering import circumvention, mirrors
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
 from proxy_addon.lists.site_set import Entry
 from proxy_addon.net.addresses import Address
-from proxy_addon.net.paths import ANY_PATH, readings
+from proxy_addon.net.paths import ANY_PATH
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,22 +42,19 @@ class _Request:
     group: Group
     destination: Destination
     places: list[tuple[str, str]]
-    """Each host and reading of a path that it could reach, those behind a translation proxy included."""
+    """Each host and reading of a path that it could reach, those behind a translator or an archive included."""
+    are_all_known: bool
     categories: frozenset[str]
     now: datetime
 
 
 def find_group(rules: Rules, principal: Principal, *, can_sign_in: bool = True) -> Group | None:
     """The first group that matches, or None if the client must sign in before that can be known."""
-    client, user = principal.address, principal.user
-    for group in rules.groups:
-        settings = group.settings
-        if settings.clients is None or any(client in network for network in settings.clients):
-            if settings.users is None or user in settings.users:
-                return group
-            if user is None and can_sign_in:
-                return None
-    return rules.everyone_else
+    position = rules.group_index.first(principal, can_sign_in=can_sign_in)
+    if position is None:
+        return rules.everyone_else
+    group = rules.groups[position]
+    return None if group.settings.users is not None and principal.user is None else group
 
 
 def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
@@ -71,10 +68,8 @@ def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
 
 def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> AddressDecision:
     categories = group.categories | rules.always | scheduled(rules, group, now).keys()
-    places = [(name, destination.path) for name in sorted(destination.names)]
-    places += [inner for place in places for inner in circumvention.translated_targets(*place)]
-    places = [(host, reading) for host, path in places for reading in readings(path)]
-    request = _Request(rules, group, destination, places, frozenset(categories), now)
+    places, are_all_known = mirrors.places(rules.mirrors, sorted(destination.names), destination.path)
+    request = _Request(rules, group, destination, places, are_all_known, frozenset(categories), now)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
     verdict = verdict and as_enforced(verdict, rules, group)
     read_for = rules.always if verdict else categories
@@ -116,6 +111,10 @@ def _dns_over_https(request: _Request) -> Verdict | None:
     )
 
 
+def _nested_too_deeply(request: _Request) -> Verdict | None:
+    return None if request.are_all_known else block(Reason.UNREADABLE, detail="addresses are nested too deeply")
+
+
 def _blocked_sites(request: _Request) -> Verdict | None:
     places = request.places if request.group.settings.block_sites else ()
     return next(filter(None, (_blocked_site(request.group, *place, request.now) for place in places)), None)
@@ -149,6 +148,7 @@ def _lists_of_blocked_categories(request: _Request) -> Verdict | None:
 CHECKS: tuple[Callable[[_Request], Verdict | None], ...] = (
     _lists_of_always_blocked_categories,
     _dns_over_https,
+    _nested_too_deeply,
     _blocked_sites,
     _allowed_sites,
     _allow_list_only,

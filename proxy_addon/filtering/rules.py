@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from model.category import Strictness
 from model.scoring import Scorer
 from proxy_addon.config.schema import GroupSettings, Settings
+from proxy_addon.filtering.group_index import GroupIndex
+from proxy_addon.filtering.mirrors import Mirrors
 from proxy_addon.filtering.safesearch import SearchEngines
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 from proxy_addon.lists.site_set import SiteList, SiteSet
@@ -29,6 +31,7 @@ class Rules:
     settings: Settings
     scorer: Scorer
     groups: tuple[Group, ...]
+    group_index: GroupIndex
     everyone_else: Group
     always: frozenset[str]
     """The categories that nothing overrides."""
@@ -40,6 +43,7 @@ class Rules:
     no_inspect: SiteSet
     resolvers: SiteSet
     search_engines: SearchEngines
+    mirrors: Mirrors
     warnings: tuple[str, ...]
     outdated: tuple[str, ...]
     """The categories whose model in use descends from another built-in model than the one that ships."""

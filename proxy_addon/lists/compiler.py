@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
@@ -16,6 +17,7 @@ import marisa_trie
 
 from model.support.errors import UserError, file_error
 from model.support.files import write_atomically
+from model.support.site_table import SiteTable
 from model.text.encoding import detect_encoding
 from proxy_addon.net.site_patterns import CANCELLED, parse_line
 
@@ -29,14 +31,14 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
     keys, cancelled, skipped, examples, lines = [], set(), 0, list[str](), 0
     try:
         for file_name, stream in _files(path, name, folder):
+            if file_name == "usage":
+                _refuse_allow_list(_lines(stream, name), name)
+                continue
+            table = None if file_name else SiteTable(name.partition("?")[0])  # UT1's files are never tables.
             for number, line in enumerate(_lines(stream, name), 1):
-                if file_name == "usage":
-                    if line.removeprefix("\ufeff").strip() == "white":
-                        raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
-                    continue
                 if (lines := lines + 1) > MAX_LINES:
                     raise UserError(f"{name}: more than {MAX_LINES:,} lines. Split it, or check that it is a list.")
-                found = parse_line(line, subdomains=subdomains)
+                found = _parse(line, table, subdomains=subdomains)
                 if found is None:
                     skipped += 1
                     examples += [f"line {number}: {line.strip()[:80]}"] * (len(examples) < 3)
@@ -52,6 +54,20 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
     write_atomically(out, trie.tobytes())
     summary = {"entries": len(trie), "skipped": skipped, "examples": examples}
     write_atomically(out.with_suffix(".json"), json.dumps(summary).encode())
+
+
+def _parse(line: str, table: SiteTable | None, *, subdomains: bool) -> list[str] | None:
+    if table is None or (cells := table.sites(line)) is None:
+        return parse_line(line, subdomains=subdomains)
+    keys = [key for cell in cells for key in parse_line(cell, subdomains=subdomains) or ()]
+    return keys if keys or not cells else None
+
+
+def _refuse_allow_list(usage: Iterator[str], name: str) -> None:
+    """UT1 marks a category black, white, or both if some block it and others allow it. A description follows."""
+    lines = (set(re.findall(r"\w+", line.partition("#")[0].lower())) - {"and", "or"} for line in islice(usage, 100))
+    if {word for words in lines if words <= {"black", "white"} for word in words} == {"white"}:
+        raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
 
 
 def files_of(path: Path, folder: str) -> list[Path]:

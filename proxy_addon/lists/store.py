@@ -18,7 +18,7 @@ from proxy_addon.lists.compiler import compile_list, files_of
 from proxy_addon.lists.site_set import SiteList, SiteSet
 
 # Raise this when the same list would give other keys. Compiled lists are only a cache.
-_FORMAT_VERSION = 3
+_FORMAT_VERSION = 4
 _COMPILED_IN_PLACE = 200_000
 
 

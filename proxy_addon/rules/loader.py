@@ -2,16 +2,19 @@
 
 import math
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from model.catalogue import BUILTIN_FOLDER, CATALOGUE
 from model.category import CategoryModel, Strictness, locate
 from model.scoring import Scorer
+from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import CategorySettings, GroupSettings, ListSettings, Settings
+from proxy_addon.filtering.group_index import GroupIndex
+from proxy_addon.filtering.mirrors import Mirror, Mirrors
 from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.safesearch import Engine, SearchEngines
 from proxy_addon.lists.compiler import files_of
@@ -20,8 +23,14 @@ from proxy_addon.lists.store import load_list, local_path
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_allowed_site, parse_site
 from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
+from proxy_addon.rules.warnings import coverage_warnings, safesearch_warnings, site_warnings
 
 _DATA = Path(__file__).parent / "data"
+_DEFAULT_CATEGORY = CategorySettings()
+_NO_SITES = SiteSet.of(())
+
+_Allowances = dict[str | None, tuple[tuple[float, SiteSet], ...]]
+"""By the name of their group. All groups share those under None."""
 
 
 def load_rules(
@@ -57,22 +66,34 @@ def load_rules(
             else:
                 lists.append((name, loaded := load_list(entry, name, state_dir)))
                 listed += [(name, entry)] if loaded.entries else []
-    warnings += () if only else _coverage_warnings(sources, listed)
+                if loaded.skipped and not loaded.entries:
+                    warnings.append(
+                        f"The {name} list {redact_url(entry.source)} blocks nothing, as every line was skipped "
+                        f"({printable(loaded.examples[0])}). Put one site on each line."
+                    )
+    no_inspect = _sites(settings.proxy.no_inspect)
+    if not only:
+        warnings += site_warnings(settings)
+        warnings += safesearch_warnings(settings, no_inspect, _search_engines())
+        warnings += coverage_warnings(sources, listed)
 
     known = frozenset(model.category for model in only) or settings.category_names
     built_in = () if only else _builtin_lists(sources)
+    groups, allowances = () if only else settings.groups, _allowances(overrides)
     return Rules(
         settings,
         Scorer(models),
-        () if only else tuple(_group(group, settings, known, models, overrides) for group in settings.groups),
-        _group(GroupSettings(name="everyone"), settings, known, models, overrides),
+        tuple(_group(group, settings, known, models, allowances) for group in groups),
+        GroupIndex(groups),
+        _group(GroupSettings(name="everyone"), settings, known, models, allowances),
         frozenset(name for name, category in settings.categories.items() if category.always_block is True),
         frozenset(name for name, category in settings.categories.items() if category.always_block),
         (*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         tuple(lists),
-        _sites(settings.proxy.no_inspect),
+        no_inspect,
         _sites_in(_DATA / "resolvers.txt"),
         _search_engines(),
+        _mirrors(),
         tuple(warnings),
         tuple(outdated),
     )
@@ -84,53 +105,44 @@ def _builtin_lists(sources: dict[str, str]) -> Iterator[tuple[str, str, SiteSet]
             yield name, "the built-in list", _sites_in(BUILTIN_FOLDER / entry.sites)
 
 
-def _coverage_warnings(sources: dict[str, str], listed: list[tuple[str, ListSettings]]) -> Iterator[str]:
-    """`listed` has the lists that are loaded and not empty, each with its category."""
-    models = " ".join(f"{name} {Path(source).name}" for name, source in sources.items()).lower()
-    lists = " ".join(f"{name} {Path(one.source).name} {one.folder or ''}" for name, one in listed).lower()
-    for name, entry in CATALOGUE.items():
-        if not (warning := entry.warning) or any(word in lists for word in warning.known_as):
-            continue
-        if any(word in models for word in warning.known_as):
-            yield (
-                f"No {name} list is loaded, so {warning.subject} is recognised only by its words, and a site with "
-                "little text passes. The settings that `lexgate init` writes have a list."
-            )
-        else:
-            yield f"No {name} list or model is loaded, so {warning.subject} is NOT blocked. {entry.how_to_turn_on}."
-
-
 def _group(
-    group: GroupSettings, settings: Settings, known: frozenset[str], models: list[CategoryModel], overrides: Overrides
+    group: GroupSettings,
+    settings: Settings,
+    known: frozenset[str],
+    models: list[CategoryModel],
+    allowances: _Allowances,
 ) -> Group:
     def strictness(name: str) -> Strictness:
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
-        return own or settings.categories.get(name, CategorySettings()).strictness
+        return own or settings.categories.get(name, _DEFAULT_CATEGORY).strictness
 
     levels = {model.category: strictness(model.category) for model in models}
     thresholds = {model.category: model.thresholds[levels[model.category]] for model in models}
     categories = known if group.block is None else frozenset(group.block)
-    ending: dict[float, list[str]] = {}
-    for allowance in overrides.allowances:
-        if allowance.group in (None, group.name):
-            ending.setdefault(allowance.until or math.inf, []).append(allowance.site)
     return Group(
         group,
         categories,
         thresholds,
-        SiteSet.of(filter(None, map(parse_allowed_site, group.allow_sites))),
+        _sites(group.allow_sites, parse_allowed_site),
         _sites(group.block_sites),
-        tuple((until, _pasted_sites(sites)) for until, sites in ending.items()),
+        allowances.get(None, ()) + allowances.get(group.name, ()),
         levels,
     )
 
 
-def _sites(lines: Iterable[str]) -> SiteSet:
-    return SiteSet.of(filter(None, map(parse_site, lines)))
+def _allowances(overrides: Overrides) -> _Allowances:
+    ending: dict[str | None, dict[float, list[str]]] = {}
+    for allowance in overrides.allowances:
+        ending.setdefault(allowance.group, {}).setdefault(allowance.until or math.inf, []).append(allowance.site)
+    parse = partial(parse_allowed_site, is_pasted=True)
+    return {
+        group: tuple((until, _sites(sites, parse)) for until, sites in by_end.items())
+        for group, by_end in ending.items()
+    }
 
 
-def _pasted_sites(sites: Iterable[str]) -> SiteSet:
-    return SiteSet.of(filter(None, (parse_allowed_site(site, is_pasted=True) for site in sites)))
+def _sites(lines: Sequence[str], parse: Callable[[str], str | None] = parse_site) -> SiteSet:
+    return SiteSet.of(filter(None, map(parse, lines))) if lines else _NO_SITES
 
 
 def _sites_in(path: Path) -> SiteSet:
@@ -140,4 +152,11 @@ def _sites_in(path: Path) -> SiteSet:
 @cache
 def _search_engines() -> SearchEngines:
     fields = tomllib.loads((_DATA / "safesearch.toml").read_text(encoding="utf-8"))
-    return SearchEngines([Engine(**engine) for engine in fields["engines"]], fields["youtube"]["hosts"])
+    engines, youtube = [Engine(**engine) for engine in fields["engines"]], fields["youtube"]
+    return SearchEngines(engines, youtube["hosts"], youtube["resolved_hosts"], youtube["resolve"])
+
+
+@cache
+def _mirrors() -> Mirrors:
+    fields = tomllib.loads((_DATA / "mirrors.toml").read_text(encoding="utf-8"))
+    return Mirrors([Mirror(**mirror) for mirror in fields["mirrors"]])

@@ -1,6 +1,7 @@
 """Building a corpus from lists of addresses, a line at a time, so that a run can be stopped and resumed."""
 
 import json
+import re
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -9,21 +10,32 @@ from pathlib import Path
 from model.corpus import Record
 from model.sites import site_of
 from model.support.errors import UserError
+from model.support.site_table import SiteTable
 from training.corpora.files import file_errors, read_lines
 from training.crawl.fetcher import Fetcher
 
+_ADBLOCK_PAGES = re.compile(r"\|\|(?:\*\.)?([\w-]+\.[^\s^$|*]+)\^?(?:\$(?:,?(?:all|doc|document|important))+)?")
+
 
 def read_addresses(path: Path) -> Iterator[str]:
-    """The addresses of a text file, a hosts file, or a UT1 category's folder."""
+    """The addresses of a text file, a table, a hosts file, an Adblock list, or a UT1 category's folder."""
     files = sorted([*path.glob("domains*"), *path.glob("urls")]) if path.is_dir() else [path]
     if not files:
         raise UserError(f"{path}: no `domains` or `urls` file here. Name one category's folder, or a text file.")
     for file in files:
         with file_errors(file):
+            table = SiteTable(file.name)
             for line in read_lines(file):
-                cells = [cell.strip("\"',;") for cell in line.partition(" #")[0].split()]
-                cells = cells[1:] if len(cells) > 1 and cells[0] in ("0.0.0.0", "127.0.0.1") else cells[:1]
-                yield from (cell for cell in cells if "." in cell.strip(".") and cell[0] not in "#!")
+                cells = None if path.is_dir() else table.sites(line)
+                yield from _addresses_in(line) if cells is None else (cell.lstrip("*.") for cell in cells)
+
+
+def _addresses_in(line: str) -> list[str]:
+    if line.lstrip().startswith(("|", "@@")):
+        return [rule[1]] if (rule := _ADBLOCK_PAGES.fullmatch(line.strip())) else []
+    cells = [cell.strip("\"',;") for cell in line.partition(" #")[0].split()]
+    cells = cells[1:] if len(cells) > 1 and cells[0] in ("0.0.0.0", "127.0.0.1") else cells[:1]
+    return [cell for cell in cells if "." in cell.strip(".") and cell[0] not in "#!"]
 
 
 def collect(

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proxy_addon.filtering import circumvention, policy, safesearch
+from proxy_addon.filtering import policy, safesearch
 from proxy_addon.filtering.headers import Headers
 from proxy_addon.filtering.messages import ResponseInfo
 from proxy_addon.filtering.request import Forward
@@ -95,19 +95,6 @@ def test_the_docs_give_the_order_of_checks():
     table = (ROOT / "docs" / "settings.md").read_text().partition("## The order of checks")[2].lower()
     places = [table.index(check.__name__.strip("_").replace("_", " ")) for check in policy.CHECKS]
     assert places == sorted(places)
-
-
-@pytest.mark.parametrize(
-    ("host", "path", "inner"),
-    [
-        ("www-bad--site-test.translate.goog", "/a", "www.bad-site.test"),
-        ("site-test.translate.goog", "/?_x_tr_hp=long--", "long-site.test"),
-        ("translate.google.com", "/translate?u=https%3A%2F%2FBad.test%2Fa", "bad.test"),
-        ("translated.turbopages.org", "/proxy_u/en-ru.x/https/bad.test/a", "bad.test"),
-    ],
-)
-def test_translation_proxies(host, path, inner):
-    assert circumvention.translated_targets(host, path)[0][0] == inner
 
 
 @given(st.text("safe=&OFx%61;#"), st.sampled_from(["www.google.com", "google.co.uk", "www.google.com.br"]))
