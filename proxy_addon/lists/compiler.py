@@ -35,7 +35,7 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
                 _refuse_allow_list(_lines(stream, name), name)
                 continue
             table = None if file_name else SiteTable(name.partition("?")[0])  # UT1's files are never tables.
-            for number, line in enumerate(_lines(stream, name), 1):
+            for number, line in enumerate(_lines(stream, f"{name}: {file_name}" if file_name else name), 1):
                 if (lines := lines + 1) > MAX_LINES:
                     raise UserError(f"{name}: more than {MAX_LINES:,} lines. Split it, or check that it is a list.")
                 found = _parse(line, table, subdomains=subdomains)
@@ -121,7 +121,7 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     encoding = detect_encoding(head)
     start = head.decode(encoding, "replace").lstrip()
     if start.startswith("<") or "\0" in start:
-        raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address.")
+        raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address, or restore it.")
     text = io.TextIOWrapper(buffered, encoding, "replace")
     return iter(lambda: text.readline(_MAX_LINE_LENGTH), "")
 

@@ -68,6 +68,8 @@ def _update(settings: ListSettings, category: str, state_dir: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if _download(settings.source, draft, path.stat().st_mtime if old_entries else None):
             entries = load_list(settings, category, state_dir, draft).entries
+            if not entries:
+                raise UserError(f"{settings.source}: the download has no entries. Check the address.")
             if entries <= _MIN_SHARE * old_entries:
                 raise UserError(f"{settings.source}: {entries:,} entries, where there were {old_entries:,}. Check it.")
             draft.replace(path)

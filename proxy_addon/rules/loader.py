@@ -9,7 +9,6 @@ from pathlib import Path
 from model.catalogue import BUILTIN_FOLDER, CATALOGUE
 from model.category import CategoryModel, Strictness, locate
 from model.scoring import Scorer
-from model.support.errors import printable
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import CategorySettings, GroupSettings, ListSettings, Settings
@@ -22,8 +21,9 @@ from proxy_addon.lists.site_set import SiteSet
 from proxy_addon.lists.store import load_list, local_path
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_allowed_site, parse_site
-from proxy_addon.rules.overrides import Overrides, overrides_path, read_overrides
-from proxy_addon.rules.warnings import coverage_warnings, safesearch_warnings, site_warnings
+from proxy_addon.rules.failed_saves import is_blank
+from proxy_addon.rules.overrides import Overrides, model_path, read_overrides
+from proxy_addon.rules.warnings import coverage_warnings, empty_list_warnings, safesearch_warnings, site_warnings
 
 _DATA = Path(__file__).parent / "data"
 _DEFAULT_CATEGORY = CategorySettings()
@@ -38,20 +38,24 @@ def load_rules(
     state_dir: Path = DEFAULT_STATE_DIR,
     only: Sequence[CategoryModel] = (),
     reading: Callable[[Path], None] = lambda path: None,
+    overrides: Overrides | None = None,
 ) -> Rules:
     """Load everything that a settings file names, telling `reading` of each file first.
 
-    Models in `only` take the place of the file's categories and groups.
+    Models in `only` take the place of the file's categories and groups, and `overrides` that of the state folder's.
     """
     if config:
         reading(config)
     settings = load_settings(config)
     models, lists, warnings, outdated = list(only), [], list[str](), list[str]()
-    reading(overrides_path(state_dir))
-    overrides = Overrides() if only else read_overrides(state_dir)
+    if config and is_blank(config):
+        warnings.append(f"{config} is empty, so it sets no rules. Restore it, or write one with `lexgate init`.")
+    overrides = Overrides() if only else overrides or read_overrides(state_dir)
     sources = {} if only else settings.model_sources
     for name, source in sources.items():
         reading(locate(source))
+        for version in overrides.models.get(name, {}).values():
+            reading(model_path(state_dir, name, version))
         in_use = overrides.model_for(name, source, state_dir, warnings.append)
         models.append(in_use.model)
         outdated += [name] if in_use.is_outdated else []
@@ -59,18 +63,15 @@ def load_rules(
     for name, category in () if only else settings.categories.items():
         for entry in category.lists:
             path = local_path(entry, state_dir)
-            for file in {path, *files_of(path, entry.folder or name)}:
+            files = files_of(path, entry.folder or name)
+            for file in {path, *files, *(file.parent for file in files if file != path)}:
                 reading(file)
             if entry.is_remote and not path.exists():
                 warnings.append(f"The {name} list {entry.source} is not downloaded yet. Run: lexgate lists")
             else:
                 lists.append((name, loaded := load_list(entry, name, state_dir)))
                 listed += [(name, entry)] if loaded.entries else []
-                if loaded.skipped and not loaded.entries:
-                    warnings.append(
-                        f"The {name} list {redact_url(entry.source)} blocks nothing, as every line was skipped "
-                        f"({printable(loaded.examples[0])}). Put one site on each line."
-                    )
+                warnings += () if loaded.entries else empty_list_warnings(name, loaded, files)
     no_inspect = _sites(settings.proxy.no_inspect)
     if not only:
         warnings += site_warnings(settings)

@@ -38,6 +38,8 @@ class Overrides(BaseModel):
     models: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each category and root, the retrained version that is installed."""
     allowances: list[Allowance] = Field(default_factory=list)
+    is_damaged: bool = Field(default=False, exclude=True)
+    """It then equals nothing that the database holds, and so is written again."""
 
     def model_for(self, category: str, source: str, state_dir: Path, warn: Callable[[str], None]) -> ModelInUse:
         """The retrained model, if it comes from the one that the settings name, and otherwise that one."""
@@ -95,5 +97,7 @@ def read_overrides(state_dir: Path) -> Overrides:
     """A copy that is missing or damaged counts as empty. A running proxy soon writes it again."""
     try:
         return Overrides.model_validate_json(overrides_path(state_dir).read_bytes())
-    except (OSError, ValueError):
+    except OSError:
         return Overrides()
+    except ValueError:
+        return Overrides(is_damaged=True)

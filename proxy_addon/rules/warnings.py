@@ -6,10 +6,13 @@ from pathlib import Path
 
 from model.catalogue import CATALOGUE
 from model.sites import address_of, normal_host
+from model.support.errors import printable
 from proxy_addon.config.schema import ListSettings, Settings
 from proxy_addon.filtering.safesearch import SearchEngines, needs_decrypting
-from proxy_addon.lists.site_set import SiteSet
+from proxy_addon.lists.site_set import SiteList, SiteSet
+from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import Scope, parse_site
+from proxy_addon.rules.failed_saves import is_blank
 
 _LIKE_A_NETWORK = re.compile(r"[0-9.]+/[0-9.]+|\[?[0-9a-f]*:[0-9a-f:.]*\]?/[0-9]+|[0-9.-]+", re.IGNORECASE)
 
@@ -28,6 +31,15 @@ def coverage_warnings(sources: dict[str, str], listed: list[tuple[str, ListSetti
             )
         else:
             yield f"No {name} list or model is loaded, so {warning.subject} is NOT blocked. {entry.how_to_turn_on}."
+
+
+def empty_list_warnings(category: str, loaded: SiteList, files: list[Path]) -> Iterator[str]:
+    """For a list with no entries. One with only comments is meant so."""
+    start = f"The {category} list {redact_url(loaded.source)} blocks nothing"
+    if loaded.skipped:
+        yield f"{start}, as every line was skipped ({printable(loaded.examples[0])}). Put one site on each line."
+    elif all(map(is_blank, files)):
+        yield f'{start}, as it is empty. Restore it, or leave a comment in it, such as "# none".'
 
 
 def site_warnings(settings: Settings) -> Iterator[str]:

@@ -19,10 +19,14 @@ NO_SAFE_SEARCH = '[[groups]]\nname = "all"\nsafe_search = false'
             (f'[[groups]]\nname = "a"\nblock_sites = ["{site}"]', f"groups[0].block_sites: '{site}' is not read as")
             for site in ("203.0.113.0/33", "203.0.113.256", "192.168", "10.0.0.1-10.0.0.9", "2001:db8::/129")
         ),
+        (" \n", "lexgate.toml is empty, so it sets no rules"),
+        ("# none", None),
+        ('[categories.games]\nlists = ["empty.txt"]', "blocks nothing, as it is empty"),
         ('[categories.games]\nlists = ["list.txt"]', "blocks nothing, as every line was skipped (line 1: no site)"),
     ],
 )
 def test_a_setting_without_its_effect_is_named(tmp_path, settings, warning):
+    (tmp_path / "empty.txt").touch()
     (tmp_path / "list.txt").write_text("no site")
     (tmp_path / "lexgate.toml").write_text(settings)
     found = [one for one in load_rules(tmp_path / "lexgate.toml", tmp_path).warnings if "pornography" not in one]
