@@ -5,9 +5,10 @@ import re
 
 _DELIMITER = re.compile(r"[,;\t]")
 _HEADING = re.compile(r"(?:(?:blocked|web)[ _]?)?(?:domain|host|site|url|address|fqdn|ip)(?:[ _]?name|e?s)?", re.I)
+_LABEL = r"[\w\u0300-\u1dff\u3099\u309a-]+"  # With combining marks, which are no word characters to Python.
 # Narrower than a list's own syntax, so that a date, a price or an e-mail address is not taken for a site.
 _SITE = re.compile(
-    r"(?:https?://)?(?:\*?\.(?:[\w-]+\.)*|(?:[\w-]+\.)+)[^\W\d_][\w-]+\.?(?::[0-9]+)?(?:/\S*)?"
+    rf"(?:https?://)?(?:\*?\.(?:{_LABEL}\.)*|(?:{_LABEL}\.)+)[^\W\d_]{_LABEL}\.?(?::[0-9]+)?(?:/\S*)?"
     r"|(?:https?://)?(?:[0-9]{1,3}(?:\.[0-9]{1,3}){3}|\[?[0-9a-f:]*::[0-9a-f:.]*\]?)(?::[0-9]+)?(?:/\S*)?",
     re.IGNORECASE,
 )

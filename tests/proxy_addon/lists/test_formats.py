@@ -42,6 +42,7 @@ def covered(sites, addresses):
         ("a.test,a note; see c.test\nb.test;jeu\nd.test\ta game", "a.test b.test d.test", "c.test", 0),
         ('Added by;Web site\nj.smith;"https://a.test/"\nk.jones;not known', "a.test", "j.smith k.jones", 1),
         ("Blocked sites,,\nIP,Site,URL\n192.0.2.1,A game,a.test\n192.0.2.2,,", "a.test 192.0.2.2", "192.0.2.1", 0),
+        ("bu\u0308cher.test,a note\nखेल.test,a note", "bücher.test खेल.test", "", 0),
         ("1,a.test\n01.02.2024,1.5,b.test,c.test", "a.test b.test", "c.test 1.0.0.5", 0),
         ("a.test, b.test,c.test", "a.test b.test c.test", "", 0),
         (
