@@ -1,4 +1,4 @@
-"""Running the trainer on the labels, through temporary files, and scoring the labels with its result."""
+"""Running the trainer on the labels, and scoring the labels with its result."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from model.category import CategoryModel, Strictness, card_of, load_model, save_model
 from model.scoring import Scorer
-from model.support.errors import UserError, file_error
+from model.support.errors import UserError
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
@@ -23,9 +23,11 @@ class WorseModelError(UserError):
 
 @dataclass(frozen=True)
 class Job:
-    corpus: Path
+    records: list[str]
+    """Lines of JSON Lines. They hold the pages' text, so they are never written to a file."""
     base: Path
     out: Path
+    """Both are in a temporary folder that holds nothing else."""
     category: str
     strictness: Strictness
 
@@ -137,8 +139,8 @@ def retrain(labeller: Labeller, versions: ModelVersions, strictness: Strictness,
     if not any(row["category"] == category for row in labeller.queue.labelled()):
         raise UserError(f"no page is labelled for {category} yet. Review some first.")
     base = live.model if live.is_outdated else descending_from(versions.named.model, live.model)
-    with _job(base, strictness) as job:
-        if not _write_corpus(labeller, job):
+    with _job(labeller, base, strictness) as job:
+        if not job.records:
             raise UserError(f"no page labelled for {category} has its text, or can be fetched. Add some by address.")
         trainer(job)
         if load_model(job.out).version == base.version:
@@ -150,9 +152,9 @@ def upgrade(labeller: Labeller, versions: ModelVersions, strictness: Strictness,
     """Propose this release's built-in model, retrained with the labels if they have anything to teach it."""
     named = versions.named
     _must_be_outdated(versions)
-    with _job(descending_from(named.model, named.model), strictness) as job:
+    with _job(labeller, descending_from(named.model, named.model), strictness) as job:
         result = job.base.read_text(encoding="utf-8"), named.card
-        if _write_corpus(labeller, job):
+        if job.records:
             trainer(job)
             if load_model(job.out).version != named.model.version:
                 result = _result(job)
@@ -166,23 +168,17 @@ def _must_be_outdated(versions: ModelVersions) -> None:
 
 
 @contextmanager
-def _job(base: CategoryModel, strictness: Strictness) -> Iterator[Job]:
+def _job(labeller: Labeller, base: CategoryModel, strictness: Strictness) -> Iterator[Job]:
+    """It has no records if no labelled page has its text."""
+    if records := list(labeller.training_records(base.category)):
+        records += labeller.unlabelled_records()
     try:
         with tempfile.TemporaryDirectory(prefix="lexgate-") as folder:
-            corpus, start, out = (Path(folder, name) for name in ("labels.jsonl", "base.json", "new.json"))
+            start, out = Path(folder, "base.json"), Path(folder, "new.json")
             save_model(base, start)
-            yield Job(corpus, start, out, base.category, strictness)
+            yield Job(records, start, out, base.category, strictness)
     except OSError as error:
-        raise file_error(error.filename or tempfile.gettempdir(), error) from error
-
-
-def _write_corpus(labeller: Labeller, job: Job) -> bool:
-    """Gives whether any labelled page has its text."""
-    with job.corpus.open("w", encoding="utf-8") as file:
-        file.writelines(labeller.training_records(job.category))
-        has_labels = file.tell() > 0
-        file.writelines(labeller.unlabelled_records())
-    return has_labels
+        raise UserError(f"retraining failed: {error}. Check the memory and the temporary folder.") from error
 
 
 def _result(job: Job) -> tuple[str, str]:
