@@ -26,7 +26,7 @@ def log(
     category: Annotated[str | None, typer.Option(metavar="NAME", help="Only this category.")] = None,
     action: Annotated[Literal["block", "log", "allow"] | None, typer.Option(help="Only this action.")] = None,
     address: Annotated[str, typer.Option(metavar="TEXT", help="Only addresses that contain this.")] = "",
-    follow: Annotated[bool, typer.Option("--follow", help="Keep printing new entries.")] = False,
+    follow: Annotated[bool, typer.Option("--follow", help="Print the last ten, then new ones.")] = False,
     summary: Annotated[bool, typer.Option("--summary", help="Totals, and failed handshakes, instead.")] = False,
     form: Annotated[Literal["text", "json", "csv", "squid"], typer.Option("--format", help="How to print.")] = "text",
     as_json: AsJson = False,
@@ -51,8 +51,8 @@ def log(
         return
     form = "json" if as_json else form
     if form == "csv":
-        print(csv_line(export.COLUMNS))
-    for entry in journal.entries(search, follow=follow):
+        print(csv_line(export.COLUMNS), flush=follow)
+    for entry in journal.follow(search) if follow else journal.entries(search):
         print(export.FORMATS[form](entry), flush=follow)
 
 

@@ -17,6 +17,7 @@ from proxy_addon.storage.database import Database, Row
 
 _PAGE = 1000
 _FOLLOW_SECONDS = 0.3
+_TAIL = 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def parse_since(text: str, now: float) -> float:
 
 class JournalQuery:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._rows = database.rows
 
     @classmethod
@@ -52,16 +54,25 @@ class JournalQuery:
             raise UserError(f"{database.name}: there is no journal yet. Give the proxy's own --state-dir.")
         return cls(database)
 
-    def entries(self, search: Search, *, follow: bool = False) -> Iterator[Row]:
-        """Oldest first, a page at a time, so that a slow reader never holds the writer up."""
-        number, last = schema.verdicts.c.id, 0
-        query = _matching(search).order_by(number).limit(_PAGE)
-        while (rows := self._rows(query.where(number > last))) or follow:
-            yield from rows
-            if rows:
-                last = rows[-1]["id"]
-            else:
-                time.sleep(_FOLLOW_SECONDS)
+    def entries(self, search: Search) -> Iterator[Row]:
+        """Oldest first."""
+        return self._paged(_matching(search), 0)
+
+    def follow(self, search: Search) -> Iterator[Row]:
+        """The last few entries, as `tail -f` gives them, or all from `search.since`. Then each new one, without end."""
+        table, after = schema.verdicts, 0
+        if not search.since and (tail := self.newest(search, _TAIL)):
+            after = tail[-1]["id"] - 1
+        seen = None
+        while True:
+            # A journal that has been moved away is the proxy's to make again, with the right owner.
+            if self._database.exists and (end := self._last()) and end != seen:
+                if seen and self._last(table.c.id == seen["id"]) != seen:  # It has expired, or this is another journal.
+                    before = self._last(table.c.time <= seen["time"])
+                    after = before["id"] if before else 0
+                yield from self._paged(_matching(search).where(table.c.id <= end["id"]), after)
+                seen, after = end, end["id"]  # Entries that do not match are not searched again.
+            time.sleep(_FOLLOW_SECONDS)
 
     def newest(self, search: Search, count: int, before: int | None = None) -> list[Row]:
         """Newest first. `before` is an entry's id."""
@@ -91,6 +102,19 @@ class JournalQuery:
         failures = _sum(table.c["count"]).label("failures")
         query = sa.select(table.c.client, table.c.host, failures).where(table.c.hour > since - 3600)
         return self._rows(query.group_by(table.c.client, table.c.host).order_by(failures.desc()))
+
+    def _paged(self, query: Any, after: int) -> Iterator[Row]:
+        """A page at a time, so that a slow reader never holds the writer up."""
+        number = schema.verdicts.c.id
+        while rows := self._rows(query.where(number > after).order_by(number).limit(_PAGE)):
+            yield from rows
+            after = rows[-1]["id"]
+
+    def _last(self, *conditions: sa.ColumnElement[bool]) -> Row | None:
+        """The `id` and `time` of the newest such entry."""
+        table = schema.verdicts
+        query = sa.select(table.c.id, table.c.time).where(*conditions).order_by(table.c.id.desc()).limit(1)
+        return next(iter(self._rows(query)), None)
 
 
 def _matching(search: Search) -> Any:

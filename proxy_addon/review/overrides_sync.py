@@ -10,11 +10,11 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from model.support.errors import UserError, printable
-from model.support.files import write_atomically
+from model.support.files import file_signature, write_atomically
 from proxy_addon.review.allowed_sites import current_allowances
 from proxy_addon.rules.overrides import Allowance, Overrides, model_path, overrides_path, read_overrides
 from proxy_addon.storage.database import Database
-from proxy_addon.storage.schema import models
+from proxy_addon.storage.schema import allowances, models
 
 logger = logging.getLogger("lexgate")
 
@@ -33,9 +33,12 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
         for (category, root), row in newest.items():
             wanted.models.setdefault(category, {})[root] = row["version"]
             files[model_path(state_dir, category, row["version"])] = row["id"]
-    missing = [path for path in files if not path.exists()]
-    if wanted == read_overrides(state_dir) and not missing:
+    missing, in_force = [path for path in files if not file_signature(path)], read_overrides(state_dir)
+    # Whether it is new is asked after the reading, since the database may be lost during that.
+    if (wanted == in_force and not missing) or refill_database(database, in_force, state_dir):
         return False
+    with suppress(OSError):  # The writing names the fault.
+        state_dir.mkdir(mode=0o700, parents=True)
     for path in missing:
         for row in database.rows(sa.select(models.c.document).where(models.c.id == files[path])):
             write_atomically(path, row["document"].encode())
@@ -47,13 +50,53 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
     return True
 
 
+def refill_database(database: Database, overrides: Overrides, state_dir: Path) -> bool:
+    """Give a new SQLite file the overrides that its lost forerunner left in force. Returns whether it did."""
+    sites = [allowance.model_dump() for allowance in overrides.allowances]
+    if overrides == Overrides() or not database.has_never_held(allowances, models):
+        return False
+    installed = []
+    for category, roots in overrides.models.items():
+        for root, version in roots.items():
+            with suppress(OSError, UnicodeError):
+                document = model_path(state_dir, category, version).read_text(encoding="utf-8")
+                installed.append({"category": category, "root": root, "version": version, "document": document})
+    with database.writing() as connection:
+        if any(connection.scalar(sa.select(table.c.id).limit(1)) for table in (allowances, models)):
+            return True  # Another process was quicker.
+        for site in sites:
+            connection.execute(allowances.insert().values(site))
+        for model in installed:
+            connection.execute(models.insert().values(installed=True, card="", time=time.time(), **model))
+    logger.warning("%s is new. The allowed sites and retrained models in force were copied to it.", database.name)
+    return bool(sites or installed)
+
+
+def log_withdrawn(old: Overrides, new: Overrides) -> None:
+    """It may be nobody's decision, as when a backup has replaced the database."""
+    kept, now = {(allowance.site, allowance.group) for allowance in new.allowances}, time.time()
+    gone = [
+        f"the allowed site {allowance.site}"
+        for allowance in old.allowances
+        if (allowance.site, allowance.group) not in kept and (allowance.until is None or allowance.until > now)
+    ]
+    gone += [
+        f"version {version} of the {category} model"
+        for category, roots in old.models.items()
+        for root, version in roots.items()
+        if new.models.get(category, {}).get(root) != version
+    ]
+    if gone:
+        logger.warning("No longer in force, as the database now has it: %s.", printable(", ".join(gone)))
+
+
 @contextmanager
 def syncing_overrides(database: Database, state_dir: Path) -> Iterator[None]:
     """Follow what other machines, and `lexgate review`, decide."""
     stopping = threading.Event()
 
     def follow() -> None:
-        is_failing = False
+        is_failing, last = False, read_overrides(state_dir)
         while not stopping.wait(_POLL_SECONDS):
             try:
                 sync_overrides(database, state_dir)
@@ -63,6 +106,8 @@ def syncing_overrides(database: Database, state_dir: Path) -> Iterator[None]:
                 is_failing = True
             else:
                 is_failing = False
+                if file_signature(overrides_path(state_dir)):  # Otherwise a worker is about to put it back.
+                    log_withdrawn(last, last := read_overrides(state_dir))
 
     threading.Thread(target=follow, name="overrides", daemon=True).start()
     try:

@@ -13,10 +13,11 @@ from proxy_addon.net.ca import trusted_roots
 from proxy_addon.review import allowed_sites, retraining
 from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
-from proxy_addon.review.overrides_sync import sync_overrides
+from proxy_addon.review.overrides_sync import refill_database, sync_overrides
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.retraining import ModelStatus, Proposal, Trainer, WorseModelError
 from proxy_addon.rules.loader import load_rules
+from proxy_addon.rules.overrides import read_overrides
 from proxy_addon.storage.database import Database, Row
 
 
@@ -38,6 +39,7 @@ class ReviewService:
         database = Database(state_dir, rules.settings.journal.database)
         if not (database.exists or (state_dir / "ca").exists()):
             raise UserError(f"{state_dir}: no proxy has run here. Give the proxy's own --state-dir.")
+        refill_database(database, read_overrides(state_dir), state_dir)
         return cls(database, rules, state_dir, trusted_roots(upstream_ca) if upstream_ca else None)
 
     @cached_property
