@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -65,7 +66,15 @@ def _usage_message(error: typer.TyperException) -> str:
     return f"{message}{'' if message.endswith(('?', '?)')) else '.'} See: {command} --help"
 
 
+def _open_closed_streams() -> None:
+    """Otherwise the next file or socket would get a standard stream's descriptor, and what is written to that."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+
+
 def main() -> None:
+    _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

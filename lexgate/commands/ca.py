@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from lexgate.options import StateDir
+from lexgate.output import print_error
 from model.support.files import DEFAULT_STATE_DIR
 
 
@@ -17,9 +18,12 @@ def ca(
 ) -> None:
     """Show the CA's certificate, and how to trust it on each system."""
     from proxy_addon.net.ca import ensure_ca, fingerprint
+    from proxy_addon.net.ca_validity import Validity
     from proxy_addon.pages.render import WORDING
 
     path = ensure_ca(state_dir)
+    if warning := Validity.of(path.read_bytes()).warning(state_dir):
+        print_error(f"warning: {warning}")
     if pem:
         sys.stdout.write(path.read_text())
         return

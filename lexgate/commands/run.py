@@ -31,8 +31,10 @@ def run(
     """Start the filtering proxy and its console."""
     from lexgate.retrain_process import run_trainer
     from proxy_addon.server.main import Options, serve
+    from proxy_addon.server.standard_streams import never_wait_for_readers
 
     options = Options(settings_file(config), state_dir, endpoint_of(listen), mode, workers, upstream_ca)
+    never_wait_for_readers()
     logging.basicConfig(stream=sys.stdout, format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("lexgate").setLevel(logging.DEBUG if verbose else logging.INFO)
     serve(options, run_trainer, lambda started: _announce(started, options))
@@ -65,6 +67,7 @@ def _announce(started: "Started", options: "Options") -> None:
         started.password and f"To set another, run: lexgate password --console{same_state}\n",
         started.metrics and f"Metrics: {started.metrics}",
         *(f"Note: {warning}" for warning in (*rules.warnings, *map(upgrade_notice, rules.outdated))),
+        *(f"Warning: {warning}" for warning in started.warnings),
         "Blocks are listed below. Ctrl-C stops the proxy.",
     ]
     print("\n".join(filter(None, lines)), flush=True)

@@ -18,6 +18,7 @@ from proxy_addon.console.sessions import Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Address, parse_address
+from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import is_own_listener
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.review.service import ReviewService
@@ -54,6 +55,7 @@ class Console:
     own_ports: frozenset[int]
     retraining: set[str] = field(default_factory=set)
     """The categories that are being retrained now."""
+    ca_validity: Validity | None = None
 
 
 @dataclass(frozen=True)

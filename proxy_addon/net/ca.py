@@ -27,6 +27,11 @@ CERTIFICATE_FILE = "mitmproxy-ca-cert.pem"
 _SERVER_DAYS = 820
 
 
+def key_path(state_dir: Path) -> Path:
+    """The file with the CA's key and its certificate."""
+    return state_dir / "ca" / _KEY_FILE
+
+
 def ensure_ca(state_dir: Path) -> Path:
     """Make the CA if there is none, check it, and give the path of its certificate."""
     folder = state_dir / "ca"
@@ -37,11 +42,9 @@ def ensure_ca(state_dir: Path) -> Path:
             _create(folder)
         if key_file.stat().st_mode & 0o077:
             key_file.chmod(0o600)
-        if not (parameters := folder / "mitmproxy-dhparam.pem").exists():
-            CertStore.load_dhparam(parameters)  # Otherwise workers that start together would race to write it.
         pem = key_file.read_bytes()
         serialization.load_pem_private_key(pem, None)
-        certificate = x509.load_pem_x509_certificate(pem).public_bytes(serialization.Encoding.PEM)
+        certificate = certificate_of(pem)
         if not certificate_file.exists() or certificate_file.read_bytes() != certificate:
             write_atomically(certificate_file, certificate)
     except OSError as error:
@@ -54,16 +57,16 @@ def ensure_ca(state_dir: Path) -> Path:
     return certificate_file
 
 
-def ca_secret(state_dir: Path) -> bytes:
+def ca_secret(authority: bytes) -> bytes:
     """A secret that every worker and machine with this CA shares, and that tells nothing of its key."""
-    key, _ = _load(state_dir)
+    key, _ = _load(authority)
     der = key.private_bytes(serialization.Encoding.DER, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return hmac.digest(der, b"lexgate secret 1", "sha256")
 
 
 def issue_certificate(state_dir: Path, names: Iterable[str]) -> bytes:
     """A new key and a server's certificate for these names and addresses, as PEM."""
-    signer, authority = _load(state_dir)
+    signer, authority = _load(key_path(state_dir).read_bytes())
     key, now, subjects = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), list[x509.GeneralName]()
     for name in dict.fromkeys(names):
         try:
@@ -106,8 +109,12 @@ def trusted_roots(extra: Path) -> str:
     return "\n".join([public, *(c.public_bytes(serialization.Encoding.PEM).decode() for c in certificates)])
 
 
-def _load(state_dir: Path) -> tuple[rsa.RSAPrivateKey, x509.Certificate]:
-    pem = (state_dir / "ca" / _KEY_FILE).read_bytes()
+def certificate_of(authority: bytes) -> bytes:
+    """Without the key, as PEM."""
+    return x509.load_pem_x509_certificate(authority).public_bytes(serialization.Encoding.PEM)
+
+
+def _load(pem: bytes) -> tuple[rsa.RSAPrivateKey, x509.Certificate]:
     key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)  # `ensure_ca` checked it.
     return cast(rsa.RSAPrivateKey, key), x509.load_pem_x509_certificate(pem)
 

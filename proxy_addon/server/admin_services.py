@@ -1,11 +1,13 @@
-"""What runs beside the workers: the console, the metrics, and syncing the overrides."""
+"""What runs beside the workers: the console, the metrics, syncing the overrides, and watching the CA."""
 
 import asyncio
+import errno
 import logging
-import selectors
+import select
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,15 +16,19 @@ from typing import Any
 from model.support.errors import UserError
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.net.addresses import Endpoint
+from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import open_port
 from proxy_addon.review.overrides_sync import syncing_overrides
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.server import metrics
+from proxy_addon.server.acceptor import RETRY_SECONDS
+from proxy_addon.server.ca_watch import watching_ca
 from proxy_addon.server.metrics import Status
 from proxy_addon.server.worker import WorkerConfig
 from proxy_addon.storage.database import Database
 
 DEFAULT_ENDPOINT = Endpoint("127.0.0.1", 8480)
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
 @dataclass(frozen=True)
@@ -41,11 +47,16 @@ class AdminServices:
     @contextmanager
     def open(self, status: Callable[[], Status]) -> Iterator[None]:
         """Each part has a thread, which ends with the process."""
-        with closing(self.config.database()) as database, syncing_overrides(database, self.config.state_dir):
+        config = self.config
+        with (
+            closing(config.database()) as database,
+            syncing_overrides(database, config.state_dir),
+            watching_ca(config.authority, config.state_dir),
+        ):
             if self.console:
                 _start(lambda: self._console_app(database), self.console, self.tls)
             if self.metrics:
-                _start(lambda: metrics.make_app(status), self.metrics, None)
+                _start(lambda: metrics.make_app(status, Validity.of(config.authority).end), self.metrics, None)
             yield
 
     def _console_app(self, database: Database) -> Any:
@@ -58,15 +69,33 @@ class AdminServices:
         console = Console(
             config.watcher, database, config.state_dir, sessions, self.trainer, self.roots, config.own_ports
         )
+        console.ca_validity = Validity.of(config.authority)
         return make_app(console, has_tls=self.tls is not None)
 
 
+class _PatientListener(socket.socket):
+    """When the process is out of files, it waits. asyncio would log a traceback for each place in the backlog."""
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        try:
+            return super().accept()
+        except OSError as error:
+            _wait_if_exhausted(error)
+            raise BlockingIOError from error
+
+
+def _wait_if_exhausted(error: OSError) -> None:
+    if error.errno not in _EXHAUSTED:
+        raise error
+    time.sleep(RETRY_SECONDS)
+
+
 def _start(make_app: Callable[[], Any], listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-    def serve() -> None:
-        # Import nothing until the first connection, to spare the memory of a worker in the same process.
-        with selectors.DefaultSelector() as selector:
-            selector.register(listener, selectors.EVENT_READ)
-            selector.select()
+    patient = _PatientListener(listener.family, listener.type, listener.proto, listener.detach())
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    runner.get_loop()  # It takes files, and there are some to spare now.
+
+    def load() -> Any:
         import uvicorn
 
         logging.getLogger("uvicorn").setLevel(logging.ERROR)
@@ -76,7 +105,18 @@ def _start(make_app: Callable[[], Any], listener: socket.socket, tls: ssl.SSLCon
         )
         config.load()
         config.ssl = tls
-        asyncio.run(uvicorn.Server(config).serve([listener]))
+        return uvicorn.Server(config)
+
+    def serve() -> None:
+        # Import nothing until the first connection, to spare the memory of a worker in the same process.
+        select.select([patient], [], [])
+        server = None
+        while server is None:
+            try:
+                server = load()
+            except OSError as error:
+                _wait_if_exhausted(error)
+        runner.run(server.serve([patient]))
 
     threading.Thread(target=serve, name="admin", daemon=True).start()
 

@@ -14,15 +14,19 @@ from proxy_addon.console.tls import tls_context
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm import patches
 from proxy_addon.net.addresses import Endpoint
-from proxy_addon.net.ca import ensure_ca, trusted_roots
+from proxy_addon.net.ca import ensure_ca, key_path, trusted_roots
+from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.issuer import SiteIssuer
 from proxy_addon.net.listeners import endpoint_of, open_port, open_proxy_ports
-from proxy_addon.review.overrides_sync import sync_overrides
+from proxy_addon.review.overrides_sync import log_withdrawn, sync_overrides
 from proxy_addon.review.retraining import Trainer
-from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.rules.overrides import read_overrides
+from proxy_addon.server import open_files
 from proxy_addon.server.admin_services import AdminServices, open_console_port
+from proxy_addon.server.keeping_watcher import KeepingWatcher
 from proxy_addon.server.supervisor import Supervisor, usable_cores
 from proxy_addon.server.worker import Worker, WorkerConfig, set_startup_signal_handlers
+from proxy_addon.sinks.log import blame_no_device_while
 from proxy_addon.storage.database import Database
 
 if TYPE_CHECKING:
@@ -55,11 +59,12 @@ class Started:
     """Their addresses, if they are on."""
     password: str | None
     """The console's, if it has just been made."""
+    warnings: list[str]
 
 
 def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) -> None:
     """Filter until stopped."""
-    state_dir, watcher = options.state_dir, RulesWatcher(options.config, options.state_dir)
+    state_dir, watcher = options.state_dir, KeepingWatcher(options.config, options.state_dir)
     settings = watcher.rules.settings
     mode, workers = options.mode or settings.proxy.mode, _count_workers(options.workers, settings.proxy)
     if mode == "transparent" and settings.proxy.balancers:
@@ -68,18 +73,29 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
     ports = open_proxy_ports([options.listen] if options.listen else settings.proxy.listen, workers)
     metrics = settings.metrics.listen and open_port(settings.metrics.listen, "another as listen under [metrics]")
     console = open_console_port(settings.console) if settings.console.enabled else None
-    _raise_file_limit()
-    certificate = ensure_ca(state_dir)
-    tls = tls_context(settings.console, console, state_dir) if console else None
-    issuer = SiteIssuer(certificate.with_name("mitmproxy-ca.pem").read_bytes())
+    certificate, authority = ensure_ca(state_dir), key_path(state_dir).read_bytes()
+    validity = Validity.of(authority)
+    blame_no_device_while(lambda: not validity.is_current())
+    warnings = [warning for warning in (open_files.raise_limit(), validity.warning(state_dir)) if warning]
+    tls = None
+    if console:
+        try:
+            tls = tls_context(settings.console, console, state_dir)
+        except OSError as error:
+            warnings.append(f"The console is off, as it needs a temporary file: {error}. Make room, and restart.")
+            console.close()
+            console = None
     roots = trusted_roots(options.upstream_ca) if options.upstream_ca else None
     # If the database is down, the last overrides that this machine saw stay in force.
     with closing(Database(state_dir, settings.journal.database)) as database, suppress(UserError):
+        before = read_overrides(state_dir)
         if sync_overrides(database, state_dir):
+            log_withdrawn(before, read_overrides(state_dir))
             watcher.reload(is_quiet=True)
 
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
-    config = WorkerConfig(watcher, state_dir, settings.journal.database, mode, issuer, roots, own_ports, front_end)
+    database_url, issuer = settings.journal.database, SiteIssuer(authority)
+    config = WorkerConfig(watcher, state_dir, database_url, mode, authority, issuer, roots, own_ports, front_end)
     admin = AdminServices(config, console, tls, metrics, trainer, roots)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     set_startup_signal_handlers(watcher)
@@ -92,7 +108,8 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
             certificate,
             f"{'https' if tls else 'http'}://{endpoint_of(console)}/" if console else None,
             f"http://{endpoint_of(metrics)}/metrics" if metrics else None,
-            first_password(state_dir) if console and not settings.console.password else None,
+            _first_password(state_dir, warnings) if console and not settings.console.password else None,
+            warnings,
         )
     )
     if workers > 1:
@@ -101,6 +118,15 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
         worker = Worker(config, ports[0])
         with watcher.watching(), admin.open(worker.status):
             worker.run()
+
+
+def _first_password(state_dir: Path, warnings: list[str]) -> str | None:
+    """A full disk must not keep the filter from starting."""
+    try:
+        return first_password(state_dir)
+    except UserError as error:
+        warnings.append(f"The console has no password. {error} Put that right, and run: lexgate password --console")
+        return None
 
 
 def _count_workers(option: str | None, settings: ProxySettings) -> int:
@@ -117,12 +143,3 @@ def _load_front_end() -> "type[EmbeddedProxy]":
     from proxy_addon.mitm.embedded import EmbeddedProxy
 
     return EmbeddedProxy
-
-
-def _raise_file_limit() -> None:
-    """The usual limit of 1,024 open files is a few dozen browsers."""
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (65536 if hard < 0 else min(hard, 1 << 20), hard))

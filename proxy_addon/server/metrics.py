@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -16,13 +17,16 @@ _COUNTERS = {
     "failed_handshakes": ("Connections on which a client refused our certificate.", ()),
     "cpu_seconds": ("CPU time of the workers.", ()),
     "restarts": ("Processes that ended and were replaced.", ()),
+    "dropped_lines": ("Lines that standard output or standard error did not take.", ()),
 }
 _GAUGES = {
     "workers": ("Workers that take connections.", ()),
+    "workers_failing": ("Workers that do not: dead, stuck, stopping, out of files, or ending again and again.", ()),
     "connections": ("Open connections from clients.", ()),
     "journal_failing": ("Workers that cannot write the journal.", ()),
     "reload_failing": ("Workers that keep older rules because a file is broken.", ()),
     "model": ("Workers that use a model.", ("category", "version")),
+    "ca_expiry_timestamp_seconds": ("When the CA in use expires.", ()),
 }
 
 
@@ -33,7 +37,7 @@ class Status:
     gauges: Samples = field(default_factory=Counter)
 
 
-def make_app(status: Callable[[], Status]) -> "Starlette":
+def make_app(status: Callable[[], Status], ca_expiry: datetime) -> "Starlette":
     from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
     from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
     from prometheus_client.registry import Collector
@@ -41,12 +45,14 @@ def make_app(status: Callable[[], Status]) -> "Starlette":
     from starlette.responses import PlainTextResponse, Response
     from starlette.routing import Route
 
+    fixed: Samples = Counter({("ca_expiry_timestamp_seconds",): int(ca_expiry.timestamp())})
+
     class Sums(Collector):
         def collect(self) -> Iterator[Any]:
             now = status()
             for kind, known, figures in (
                 (CounterMetricFamily, _COUNTERS, now.counters),
-                (GaugeMetricFamily, _GAUGES, now.gauges),
+                (GaugeMetricFamily, _GAUGES, now.gauges + fixed),
             ):
                 for name, (meaning, labels) in known.items():
                     family = kind(f"lexgate_{name}", meaning, labels=labels)
@@ -61,7 +67,13 @@ def make_app(status: Callable[[], Status]) -> "Starlette":
         return Response(generate_latest(registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def health(_: object) -> Response:
-        """A database that is down does not count: filtering goes on, and every machine would be taken out at once."""
-        return PlainTextResponse("ok\n") if status().gauges["workers",] else PlainTextResponse("no worker\n", 503)
+        """Every worker counts, since the kernel gives one that fails its share of the connections all the same.
+
+        A database that is down does not: filtering goes on, and every machine would be taken out at once.
+        """
+        gauges = status().gauges
+        if not gauges["workers",]:
+            return PlainTextResponse("no worker\n", 503)
+        return PlainTextResponse("a worker fails\n", 503) if gauges["workers_failing",] else PlainTextResponse("ok\n")
 
     return Starlette(routes=[Route("/metrics", metrics), Route("/health", health)])

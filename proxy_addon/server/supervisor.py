@@ -1,8 +1,9 @@
 """Keeping several workers running, and the admin services in a process of their own.
 
-The supervisor has no threads and no database, so it can fork safely. It keeps the last good rules, so a new worker
-starts at once even while the settings file is broken, and it keeps every socket, so a dead worker's waiting
-connections go to its replacement.
+The supervisor has no database, and no threads but those of `standard_streams`, which hold no lock that a child needs.
+So it can fork safely. It keeps the last good rules and the CA, so a new worker starts at once even while the settings
+file is broken or the state folder is gone. It keeps every socket, so a dead worker's waiting connections go to its
+replacement.
 """
 
 import logging
@@ -24,6 +25,7 @@ from pathlib import Path
 
 from proxy_addon.server.admin_services import AdminServices
 from proxy_addon.server.metrics import Samples, Status
+from proxy_addon.server.standard_streams import dropped_lines, finish_writing
 from proxy_addon.server.worker import DRAIN_SECONDS, LATE_SECONDS, Worker, WorkerConfig, set_startup_signal_handlers
 
 logger = logging.getLogger("lexgate")
@@ -32,6 +34,8 @@ _TICK_SECONDS = 0.25
 # A process that has not answered for this long is killed.
 _HUNG_SECONDS = 30.0
 _RESTART_DELAY_SECONDS = 1.0
+# A process that ends this many times in a row, each within these seconds of its start, is in a crash loop.
+_LOOP_ENDS, _SETTLED_SECONDS = 3, 10.0
 
 
 def usable_cores() -> int:
@@ -57,6 +61,11 @@ class _Child:
     """When it was sent a message that it has not yet answered."""
     status: Status = field(default_factory=Status)
     reloads: int = 0
+    early_ends: int = 0
+
+    @property
+    def is_looping(self) -> bool:
+        return self.early_ends >= _LOOP_ENDS
 
 
 class Supervisor:
@@ -127,11 +136,21 @@ class Supervisor:
             code = self._reap(child)
             if self._deadline is None and not self._signals:
                 self._retired["restarts",] += 1
-                logger.error("%s ended with status %s, and is being replaced.", child.name, code)
+                self._note_end(child, f"ended with status {code}, and is being replaced")
             return
+        if time.monotonic() > child.started + _SETTLED_SECONDS:
+            if child.is_looping:
+                logger.warning("%s runs steadily again.", child.name)
+            child.early_ends = 0
         if reloads != child.reloads:  # By now any large list is compiled, so this is quick.
             self._watcher.reload(is_quiet=True)
         child.asked, child.reloads = None, reloads
+
+    def _note_end(self, child: _Child, what: str) -> None:
+        if not child.is_looping:
+            child.early_ends += 1
+            again = " It keeps failing. It is tried each second, with no more lines here until it runs steadily."
+            logger.error("%s %s.%s", child.name, what, again * child.is_looping)
 
     def _start(self, child: _Child) -> None:
         ours, theirs = multiprocessing.Pipe()
@@ -142,7 +161,14 @@ class Supervisor:
                 for handle in () if other is child else (*other.listeners, other.pipe):
                     if handle:
                         handle.close()
-            child.work(theirs)
+            try:
+                child.work(theirs)
+            except Exception:
+                if not child.is_looping:
+                    logger.exception("%s failed. Please report this.", child.name)
+                sys.exit(1)
+            finally:
+                finish_writing()  # A forked process skips atexit.
 
         process = multiprocessing.get_context("fork").Process(target=begin)
         child.started, child.reloads = time.monotonic(), self._watcher.reloads
@@ -152,7 +178,7 @@ class Supervisor:
             process.start()
             child.process, child.pipe = process, ours
         except OSError as error:
-            logger.error("%s cannot be started: %s.", child.name, error.strerror)
+            self._note_end(child, f"cannot be started: {error.strerror}")
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
             theirs.close()
@@ -161,7 +187,7 @@ class Supervisor:
         process, pipe = child.process, child.pipe
         assert process and pipe
         pipe.close()
-        process.join(2)
+        process.join(3)
         process.kill()
         process.join()
         self._retired.update(child.status.counters)
@@ -170,10 +196,13 @@ class Supervisor:
 
     def _status(self) -> Status:
         status = Status(self._retired.copy())
+        status.counters["dropped_lines",] += dropped_lines()
+        for child in self._children:
+            status.counters.update(child.status.counters)
         for worker in self._workers:
-            status.counters.update(worker.status.counters)
-            if not worker.asked or time.monotonic() < worker.asked + LATE_SECONDS:
+            if not worker.is_looping and (not worker.asked or time.monotonic() < worker.asked + LATE_SECONDS):
                 status.gauges.update(worker.status.gauges)
+        status.gauges["workers_failing",] = len(self._workers) - status.gauges["workers",]
         return status
 
 
@@ -190,11 +219,16 @@ def _work(config: WorkerConfig, listeners: list[socket.socket], supervisor: Conn
 
 def _run_admin(admin: AdminServices, supervisor: Connection) -> None:
     """It ends when the supervisor hangs up, so that the health check answers while the workers drain."""
-    status, watcher = Status(), admin.config.watcher
+    status, heard, watcher = Status(), time.monotonic(), admin.config.watcher
+
+    def current() -> Status:
+        """While the supervisor is stuck, nothing is known of the workers."""
+        return status if time.monotonic() < heard + 2 * LATE_SECONDS else Status(status.counters)
+
     for number in _signals():
         signal.signal(number, lambda number, _: watcher.request_reload() if number == signal.SIGHUP else None)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _signals())
-    with watcher.watching(is_quiet=True), admin.open(lambda: status), suppress(EOFError, OSError):
+    with watcher.watching(is_quiet=True), admin.open(current), suppress(EOFError, OSError):
         while True:
-            status = supervisor.recv()
-            supervisor.send((Status(), 0))
+            status, heard = supervisor.recv(), time.monotonic()
+            supervisor.send((Status(Counter({("dropped_lines",): dropped_lines()})), 0))

@@ -15,15 +15,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from proxy_addon.journal.writer import JournalWriter
-from proxy_addon.net.ca import CERTIFICATE_FILE, ca_secret
+from proxy_addon.net.ca import ca_secret, certificate_of
 from proxy_addon.net.issuer import SiteIssuer
-from proxy_addon.net.listeners import BACKLOG, endpoint_of
+from proxy_addon.net.listeners import endpoint_of
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.sampler import ReviewSampler
 from proxy_addon.review.user_reports import UserReports
 from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.server.acceptor import Acceptor
 from proxy_addon.server.metrics import Samples, Status
 from proxy_addon.server.proxy_protocol import admit_behind_balancers
+from proxy_addon.server.standard_streams import dropped_lines
 from proxy_addon.services import Services
 from proxy_addon.storage.database import Database
 
@@ -44,6 +46,8 @@ class WorkerConfig:
     state_dir: Path
     database_url: str | None
     mode: str
+    authority: bytes
+    """The CA's key and certificate, as PEM. A worker reads no file for them, since that may be gone by then."""
     issuer: SiteIssuer
     roots: str | None
     """As PEM, if not just the public ones."""
@@ -68,15 +72,15 @@ class Worker:
         self._config = config
         self._listeners = listeners
         self._database = config.database()
-        watcher, certificate = config.watcher, (config.state_dir / "ca" / CERTIFICATE_FILE).read_bytes()
+        watcher, certificate = config.watcher, certificate_of(config.authority)
         self._journal = JournalWriter(self._database, lambda: watcher.rules.settings)
         self._sampler = ReviewSampler(self._database, lambda: watcher.rules.settings)
-        queue, secret = ReviewQueue(self._database), ca_secret(config.state_dir)
+        queue, secret = ReviewQueue(self._database), ca_secret(config.authority)
         user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
         sinks = self._journal, self._sampler
         self._services = Services(watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list)
         self._proxy: EmbeddedProxy | None = None
-        self._servers: list[asyncio.Server] = []
+        self._acceptor: Acceptor | None = None
         self._last_heartbeat = -LATE_SECONDS
         self._draining: asyncio.Task[None] | None = None
 
@@ -91,9 +95,12 @@ class Worker:
         counters: Samples = Counter({("requests", *key): count for key, count in dict(counted.requests).items()})
         counters["failed_handshakes",] = counted.failed_handshakes
         counters["cpu_seconds",] = int(time.process_time())
+        counters["dropped_lines",] = dropped_lines()
         models = watcher.rules.scorer.models
         gauges: Samples = Counter({("model", model.category, model.version): 1 for model in models})
-        gauges["workers",] = time.monotonic() < self._last_heartbeat + LATE_SECONDS and not self._draining
+        is_awake = time.monotonic() < self._last_heartbeat + LATE_SECONDS and not self._draining
+        gauges["workers",] = is_awake and self._acceptor is not None and self._acceptor.is_accepting
+        gauges["workers_failing",] = not gauges["workers",]
         gauges["connections",] = self._proxy.connections if self._proxy else 0
         gauges["journal_failing",] = self._journal.is_failing
         gauges["reload_failing",] = watcher.fault is not None
@@ -114,7 +121,7 @@ class Worker:
             loop.add_signal_handler(signal.SIGINT, proxy.shutdown)
             loop.add_signal_handler(signal.SIGTERM, self._stop, proxy)
             loop.add_signal_handler(signal.SIGHUP, config.watcher.request_reload)
-        self._servers = [await asyncio.start_server(accept, sock=sock, backlog=BACKLOG) for sock in self._listeners]
+        self._acceptor = Acceptor(self._listeners, accept)
         self._heartbeat()
         if supervisor:
             loop.add_reader(supervisor, self._send_status, supervisor, proxy)
@@ -124,6 +131,8 @@ class Worker:
 
     def _heartbeat(self) -> None:
         self._last_heartbeat = time.monotonic()
+        if self._acceptor:
+            self._acceptor.check_room()  # Connections to origins can use the files up, with no new client.
         asyncio.get_running_loop().call_later(1, self._heartbeat)
 
     def _send_status(self, supervisor: Connection, proxy: "EmbeddedProxy") -> None:
@@ -138,8 +147,8 @@ class Worker:
         self._draining = self._draining or asyncio.create_task(self._drain(proxy))
 
     async def _drain(self, proxy: "EmbeddedProxy") -> None:
-        for server in self._servers:
-            server.close()
+        if self._acceptor:
+            self._acceptor.close()
         if not await proxy.drain(DRAIN_SECONDS):
             logger.warning("Stopping, though some exchanges are still open after %d seconds.", DRAIN_SECONDS)
         proxy.shutdown()

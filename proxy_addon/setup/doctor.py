@@ -10,19 +10,17 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import closing
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
-
-from cryptography import x509
 
 from model.support.errors import UserError
 from model.text.fast import IS_COMPILED
 from proxy_addon.filtering.own_pages import OWN_HOST
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Endpoint, parse_address
-from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, key_path
+from proxy_addon.net.ca_validity import Validity
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.overrides import upgrade_notice
@@ -33,8 +31,9 @@ OLD_PYTHON_WARNING = (
     "decoding). Python 3.12 or newer gets the fixes."
 )
 STALE_LIST_DAYS = 30
-_CA_NOTICE_DAYS = 90
 _TIMEOUT = 15
+# OpenSSL's X509_V_ERR_CERT_NOT_YET_VALID and X509_V_ERR_CERT_HAS_EXPIRED.
+_OUT_OF_DATE = (9, 10)
 
 
 class Check(NamedTuple):
@@ -81,24 +80,26 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
     endpoint = endpoint._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(endpoint.host, endpoint.host))
     try:
         yield from _running_proxy(rules, endpoint, state_dir)
-    except ssl.SSLError:
-        yield Check("FAILED", "HTTPS", f"the proxy does not use the CA in {state_dir}. Give its own --state-dir.")
+    except ssl.SSLError as error:
+        if getattr(error, "verify_code", None) in _OUT_OF_DATE:
+            yield Check("FAILED", "HTTPS", "refused, as the CA is out of date.")
+        else:
+            fix = "Restart it if that CA is new, or give its own --state-dir."
+            yield Check("FAILED", "HTTPS", f"the proxy does not use the CA in {state_dir}. {fix}")
     except (OSError, http.client.HTTPException) as error:
         yield Check("FAILED", "Proxy", f"no answer from {endpoint} ({error}). Start it with `lexgate run`.")
 
 
 def _ca(state_dir: Path) -> Check:
     try:
-        if not (state_dir / "ca" / CERTIFICATE_FILE).exists():
+        if not key_path(state_dir).exists():
             return Check("FAILED", "CA", f"none in {state_dir}. Start the proxy once, or give its --state-dir.")
-        expiry = x509.load_pem_x509_certificate(ensure_ca(state_dir).read_bytes()).not_valid_after_utc
+        validity = Validity.of(ensure_ca(state_dir).read_bytes())
     except (UserError, OSError) as error:
         return Check("FAILED", "CA", str(error))
-    days = (expiry - datetime.now(UTC)).days
-    if days > _CA_NOTICE_DAYS:
-        return Check("ok", "CA", f"valid until {expiry:%Y-%m-%d}")
-    fix = f"ends on {expiry:%Y-%m-%d}. Delete {state_dir / 'ca'}, restart, and have every device trust the new one."
-    return Check("warning" if days >= 0 else "FAILED", "CA", fix)
+    if warning := validity.warning(state_dir):
+        return Check("warning" if validity.is_current() else "FAILED", "CA", warning)
+    return Check("ok", "CA", f"valid until {validity.end:%Y-%m-%d}")
 
 
 def _journal(rules: Rules, state_dir: Path) -> Check:
@@ -117,6 +118,8 @@ def _running_proxy(rules: Rules, endpoint: Endpoint, state_dir: Path) -> Iterato
         return
     yield Check("ok", "Proxy", f"{endpoint} blocks the test page")
 
+    if not (state_dir / "ca" / CERTIFICATE_FILE).exists():
+        return  # The check of the CA has said so.
     context = ssl.create_default_context(cafile=state_dir / "ca" / CERTIFICATE_FILE)
     with _connect(rules, endpoint) as sock:
         if not is_transparent:

@@ -1,6 +1,7 @@
 """A line in the log for each verdict, and for each device that refuses the certificate."""
 
 import logging
+from collections.abc import Callable
 from functools import lru_cache
 
 from cachetools import LRUCache
@@ -14,6 +15,7 @@ from proxy_addon.net.redaction import redact_url
 logger = logging.getLogger("lexgate")
 
 _CACHE_SIZE = 10_000
+_REFUSED = "%s refused our certificate for %s. Trust the CA there, or add the host to no_inspect."
 
 
 class LogSink(Sink):
@@ -32,8 +34,12 @@ class LogSink(Sink):
     def record_failed_handshake(self, client: Address, host: str) -> None:
         if not self._warned.get((client, host)):
             self._warned[client, host] = True
-            fix = "Trust the CA there, or add the host to no_inspect."
-            logger.warning("%s refused our certificate for %s. %s", client, host, fix)
+            logger.warning(_REFUSED, client, host)
+
+
+def blame_no_device_while(is_ca_invalid: Callable[[], bool]) -> None:
+    """Every device refuses a CA that is out of date, and neither trusting it nor no_inspect is the fix."""
+    logger.addFilter(lambda record: record.msg is not _REFUSED or not is_ca_invalid())
 
 
 def log_fault(exchange: Exchange) -> None:

@@ -5,11 +5,11 @@ import socket
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from tests.support.console import Console
+from tests.support.processes import children, is_running
 from tests.support.proxy import Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 from tests.support.servers import is_open
@@ -17,18 +17,6 @@ from tests.support.servers import is_open
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux spreads a port over processes")
 METRICS = '[metrics]\nlisten = "127.0.0.1:0"\n'
 BLOCKS = 'lexgate_requests_total{action="block",category="violence",reason="content"}'
-
-
-def children(proxy):
-    """In the order of their start: the workers, then the console's process."""
-    return list(map(int, Path(f"/proc/{proxy.process.pid}/task/{proxy.process.pid}/children").read_text().split()))
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 def test_workers_share_the_port_the_ca_the_journal_and_the_metrics(tmp_path, tls_origin, certificates):

@@ -42,6 +42,8 @@ def show(context: RequestContext) -> Response:
         if context.console.watcher.fault
         else []
     )
+    if (validity := context.console.ca_validity) and (warning := validity.warning(context.console.state_dir)):
+        faults.append(warning)
     if context.rules.settings.journal.mode == "none":
         faults.append('Nothing is being counted, as the journal\'s mode is "none".')
     return context.render(
