@@ -18,6 +18,7 @@ from proxy_addon.storage.database import Database, Row
 _PAGE = 1000
 _FOLLOW_SECONDS = 0.3
 _TAIL = 10
+_MAX_FAILURES = 10
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,22 @@ class JournalQuery:
         table, after = schema.verdicts, 0
         if not search.since and (tail := self.newest(search, _TAIL)):
             after = tail[-1]["id"] - 1
-        seen = None
+        seen, failures = None, 0
         while True:
-            # A journal that has been moved away is the proxy's to make again, with the right owner.
-            if self._database.exists and (end := self._last()) and end != seen:
-                if seen and self._last(table.c.id == seen["id"]) != seen:  # It has expired, or this is another journal.
-                    before = self._last(table.c.time <= seen["time"])
-                    after = before["id"] if before else 0
-                yield from self._paged(_matching(search).where(table.c.id <= end["id"]), after)
-                seen, after = end, end["id"]  # Entries that do not match are not searched again.
+            try:
+                # A journal that has been moved away is the proxy's to make again, with the right owner.
+                if self._database.exists and (end := self._last()) and end != seen:
+                    if seen and self._last(table.c.id == seen["id"]) != seen:  # It has expired, or the file is another.
+                        seen = self._last(table.c.time <= seen["time"])
+                        after = seen["id"] if seen else 0
+                    for entry in self._paged(_matching(search).where(table.c.id <= end["id"]), after):
+                        yield entry
+                        after = entry["id"]
+                    seen, after = end, end["id"]  # Entries that do not match are not searched again.
+                failures = 0
+            except UserError:  # One read fails if the file is replaced during it.
+                if (failures := failures + 1) == _MAX_FAILURES:
+                    raise
             time.sleep(_FOLLOW_SECONDS)
 
     def newest(self, search: Search, count: int, before: int | None = None) -> list[Row]:

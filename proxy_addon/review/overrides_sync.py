@@ -53,7 +53,7 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
 def refill_database(database: Database, overrides: Overrides, state_dir: Path) -> bool:
     """Give a new SQLite file the overrides that its lost forerunner left in force. Returns whether it did."""
     sites = [allowance.model_dump() for allowance in overrides.allowances]
-    if overrides == Overrides() or not database.has_never_held(allowances, models):
+    if not (sites or overrides.models) or not database.has_never_held(allowances, models):
         return False
     installed = []
     for category, roots in overrides.models.items():
@@ -106,8 +106,10 @@ def syncing_overrides(database: Database, state_dir: Path) -> Iterator[None]:
                 is_failing = True
             else:
                 is_failing = False
-                if file_signature(overrides_path(state_dir)):  # Otherwise a worker is about to put it back.
-                    log_withdrawn(last, last := read_overrides(state_dir))
+                now = read_overrides(state_dir)
+                if file_signature(overrides_path(state_dir)) and not now.is_damaged:  # Otherwise the last ones stay.
+                    log_withdrawn(last, now)
+                    last = now
 
     threading.Thread(target=follow, name="overrides", daemon=True).start()
     try:

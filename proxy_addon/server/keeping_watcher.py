@@ -32,7 +32,7 @@ class KeepingWatcher(RulesWatcher):
         self._holding = threading.Lock()
         self._hold()
 
-    def reload(self, *, is_quiet: bool = False) -> None:
+    def reload(self, *, is_quiet: bool = False, known_fault: str | None = None) -> None:
         with self._holding:
             try:
                 self._put_back()
@@ -43,7 +43,7 @@ class KeepingWatcher(RulesWatcher):
                 self.fault = fault
                 self.request_reload()
                 return
-            super().reload(is_quiet=is_quiet)
+            super().reload(is_quiet=is_quiet, known_fault=known_fault)
             if self._missing():  # It went during the reload.
                 self.request_reload()
             elif self.fault is None:

@@ -108,6 +108,7 @@ class Database:
             os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             if self._has_existed:
                 logger.warning("%s was deleted or moved, with its entries and labels. A new one is begun.", self.name)
+        self._has_existed = True
 
     def _migrate(self, connection: sa.Connection) -> None:
         is_current = schema.version_of(connection) == schema.VERSION
