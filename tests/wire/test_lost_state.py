@@ -13,11 +13,13 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from model.category import save_model
 from proxy_addon.config.file import load_settings
 from proxy_addon.lists.store import local_path
 from proxy_addon.review.service import ReviewService
 from proxy_addon.storage.database import Database
 from tests.proxy_addon.review.test_review import retrained
+from tests.proxy_addon.review.test_upgrade import model_of
 from tests.support.processes import children, cpu_seconds, is_running
 from tests.support.proxy import LEXGATE, Proxy, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
@@ -38,6 +40,8 @@ def test_a_deleted_state_folder_costs_no_rule_nor_the_ca_even_if_every_process_t
     tmp_path, origin, tls_origin, certificates
 ):
     settings = f'{METRICS}[categories.games]\nlists = ["{origin.url}/games.txt"]\n'
+    settings += '[categories.violence]\nmodel = "small.json"\n'
+    save_model(model_of("gunman"), tmp_path / "small.json")
     (tmp_path / "lexgate.toml").write_text(settings)
     download = local_path(load_settings(tmp_path / "lexgate.toml").categories["games"].lists[0], tmp_path / "state")
     download.parent.mkdir(parents=True)
