@@ -10,8 +10,10 @@ from benchmarks.data import built_in_rules
 from model.text.codings import PIECE
 from model.text.media import parse_content_type
 from proxy_addon.filtering.content import ContentScan
+from proxy_addon.filtering.rules import Rules
 
 HTML, JSON = "text/html; charset=utf-8", "application/json"
+SCRIPT, EVENTS = "text/javascript", "text/event-stream"
 
 
 def endless(unit: str | bytes, start: str = "") -> Iterable[bytes]:
@@ -52,7 +54,42 @@ def bodies() -> dict[str, tuple[str, Iterable[bytes]]]:
         "endless JSON markup": (JSON, ever_new('"<b>a b c {}",', "abcdefghijklmnop")),
         "endless JSON string": (JSON, endless("aaaaaaaa", '"')),
         "endless JSON escapes": (JSON, endless("\\x ", '"')),
+        "endless data in a script": (
+            HTML,
+            itertools.chain([b"<script>a=["], ever_new('"a b c d {}",', "abcdefghijklmnop")),
+        ),
+        "endless scripts with data": (HTML, ever_new('<script>["a b c d {}"]</script>', "abcdefghijklmnop")),
+        "endless string in a script": (SCRIPT, endless("\\x41 ", '["')),
+        "endless events": (EVENTS, ever_new("data: {}\n\n", "abcdefghijklmnop")),
+        "endless fields in events": (EVENTS, ever_new('data: {{"{0}":"a b c {0}"}}\n\n', "abcdefghijklmnop")),
+        "endless blank lines": (EVENTS, endless("\n")),
     }
+
+
+# Each is a type, a start, and a small piece that takes a number.
+DRIPS = {
+    "a chatbot's words": (EVENTS, "", 'data: {{"id":"a1","delta":" w{}"}}\n\n'),
+    "heartbeats": (EVENTS, "", ": {}\n\n"),
+    "JSON lines": ("application/x-ndjson", "", '{{"n":{0},"response":" w{0}"}}\n'),
+    "a line of JSON": ("application/x-ndjson", '{"a":"', "{}}}"),
+    "a JSON string": (JSON, '{"a":"', '\\"{}'),
+    "a page's words": (HTML, "<p>", "w{} "),
+    "a page near a threshold": (HTML, "<p>police said a man was injured in a shooting ", "w{} "),
+    "a tag": (HTML, "<p ", "a{} "),
+    "a string in a script": (SCRIPT, '["', "w{} "),
+}
+
+
+def drip(rules: Rules, name: str, pieces: int) -> float:
+    """CPU time a piece, for a body that is judged after each, as a released one is."""
+    content_type, first, piece = DRIPS[name]
+    scan = ContentScan(rules, rules.everyone_else.thresholds, parse_content_type(content_type), None)
+    start = time.process_time()
+    for text in itertools.chain([first], map(piece.format, range(pieces))):
+        for _ in scan.feed(text.encode()):
+            pass
+        scan.judge(ended=False)
+    return (time.process_time() - start) / pieces
 
 
 def main() -> None:
@@ -75,6 +112,10 @@ def main() -> None:
         reason = scan.judge(ended=True).reason
         spent += time.process_time() - start
         print(f"{name:28} {spent:5.2f} s  {scan.reader.size / 2**20:5.1f} MiB read  {reason}")
+    counts = 500, 5000, 50_000
+    print(f"\nMicroseconds a piece, in {', '.join(map(str, counts))} pieces")
+    for name in DRIPS:
+        print(f"{name:28}", *(f"{drip(rules, name, count) * 1e6:5.0f}" for count in counts))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from libc.math cimport fabs
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
 
@@ -13,6 +14,7 @@ from model import tally as reference
 
 cdef extern from *:
     int lowest_bit "__builtin_ctzll" (uint64_t bits) noexcept
+    void prefetch "__builtin_prefetch" (const void *address) noexcept
 
 if sys.byteorder != "little":
     raise ImportError("these loops read eight bytes at once, lowest first")
@@ -24,6 +26,7 @@ cdef Py_ssize_t FAR = reference.FAR
 cdef enum:
     HEAD = 16  # A word is compared as two numbers up to this length, and byte by byte past it.
     BLOCK = 64  # The text is looked at in blocks, with a bit for each byte.
+    BATCH = 64  # The tables outgrow a core's cache, so this many words are looked up together, and their misses overlap.
 
 cdef uint64_t TOP_BITS = 0x8080808080808080ULL
 # For a word of each length, which bits of its first and second eight bytes are its own.
@@ -41,6 +44,11 @@ cdef struct Word:
 cdef struct Pair:
     uint64_t key  # 0 in an empty slot
     int term
+
+# A word of the page, on its way through the tables.
+cdef struct Lookup:
+    Word key
+    uint32_t at, number
 
 # An attribute, repeated under each of its terms, so that all that a word needs lies together in memory.
 cdef struct Member:
@@ -140,6 +148,7 @@ cdef class Index:
         self.starts = <int *>zeros(len(plain.terms) + 1, sizeof(int))
         self.members = <Member *>zeros(sum(map(len, plain.attributes_of)), sizeof(Member))
 
+        self.words[0].term = -1
         for number, text in enumerate(spelled, 1):
             word = self.words + <Py_ssize_t>number
             word[0] = key_of_bytes(text)
@@ -173,10 +182,15 @@ cdef class Index:
         cdef Word key = key_of_bytes(word)
         return self.slot(&key, word)[0]
 
+    cdef inline uint32_t first_slot(self, const Word *key) noexcept:
+        cdef uint64_t mixed = key.first * 0x9E3779B97F4A7C15ULL + key.second * 0xC2B2AE3D27D4EB4FULL
+        return <uint32_t>(((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL) >> 32) & self.word_mask
+
     cdef inline uint32_t *slot(self, const Word *key, const unsigned char *text) noexcept:
         """Where a word is, or the empty slot where it would be."""
-        cdef uint64_t mixed = key.first * 0x9E3779B97F4A7C15ULL + key.second * 0xC2B2AE3D27D4EB4FULL
-        cdef uint32_t at = <uint32_t>(((mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15ULL) >> 32) & self.word_mask
+        return self.slot_from(self.first_slot(key), key, text)
+
+    cdef inline uint32_t *slot_from(self, uint32_t at, const Word *key, const unsigned char *text) noexcept:
         cdef Word *word
         while self.slots[at]:
             word = self.words + self.slots[at]
@@ -193,6 +207,11 @@ cdef class Index:
         while self.pairs[at].key and self.pairs[at].key != key:
             at = (at + 1) & self.pair_mask
         return self.pairs + at
+
+
+cdef inline double at_least_zero(double value) noexcept:
+    """Exact, and without the branch that `max` gets, which no processor can predict here."""
+    return (value + fabs(value)) * 0.5
 
 
 cdef inline uint64_t pair_key(Py_ssize_t first, Py_ssize_t second) noexcept:
@@ -213,7 +232,7 @@ cdef class Tally:
     def __cinit__(self, Index index not None):
         self.index, self.previous = index, -1
         self.places = <uint32_t *>zeros(index.attribute_count, sizeof(uint32_t))
-        self.seen = <Seen *>PyMem_Malloc((index.attribute_count + 1) * sizeof(Seen))
+        self.seen = <Seen *>PyMem_Malloc((index.attribute_count + 2) * sizeof(Seen))
         if self.seen == NULL:
             raise MemoryError
         self.states = <State *>zeros(index.model_count, sizeof(State))
@@ -228,7 +247,9 @@ cdef class Tally:
             data = data.replace(b"\0", b"")
         cdef Py_ssize_t size = len(data), block, edge, start = -1
         cdef uint64_t bits, edges, carry = 0
-        cdef Word key
+        cdef Lookup batch[BATCH]
+        cdef Lookup *lookup
+        cdef int waiting = 0
         if size >> 31:
             raise ValueError("too long a piece of text")
         cdef unsigned char *letters = <unsigned char *>PyMem_Malloc(size + BLOCK)
@@ -246,13 +267,20 @@ cdef class Tally:
                     if start < 0:
                         start = edge
                         continue
-                    key = key_of(letters + start, edge - start)
-                    if is_ascii(&key, letters + start):
-                        self.count(self.index.slot(&key, letters + start)[0])
+                    lookup = batch + waiting
+                    lookup.key = key_of(letters + start, edge - start)
+                    if is_ascii(&lookup.key, letters + start):
+                        lookup.key.start, lookup.at = start, self.index.first_slot(&lookup.key)
+                        prefetch(self.index.slots + lookup.at)
+                        waiting = self.count_if_full(batch, waiting + 1, letters)
                     else:
                         for word in fold(PyBytes_FromStringAndSize(<char *>letters + start, edge - start)):
-                            self.count(self.index.number_of((<str?>word).encode()))
+                            lookup = batch + waiting
+                            lookup.key.length = lookup.at = 0  # It is looked up already.
+                            lookup.number = self.index.number_of((<str?>word).encode())
+                            waiting = self.count_if_full(batch, waiting + 1, letters)
                     start = -1
+            self.count(batch, waiting, letters)
         finally:
             PyMem_Free(letters)
 
@@ -269,18 +297,44 @@ cdef class Tally:
                 result.append((at, self.seen[self.places[at]].first_term, self.seen[self.places[at]].count))
         return result
 
-    cdef inline void count(self, Py_ssize_t number) noexcept:
-        cdef Word *word = self.index.words + number
+    cdef inline int count_if_full(self, Lookup *batch, int size, const unsigned char *letters) noexcept:
+        """Gives the number of words that still wait."""
+        if size < BATCH:
+            return size
+        self.count(batch, size, letters)
+        return 0
+
+    cdef void count(self, Lookup *batch, int size, const unsigned char *letters) noexcept:
+        """Each pass fetches what the next will need."""
+        cdef Word *words = self.index.words
+        cdef Word *word
+        cdef Lookup *lookup
         cdef Pair *pair
-        if number:
-            if word.term >= 0:
-                self.hit(word.term)
-            if word.ends_pair and self.previous >= 0:
-                pair = self.index.pair_at(self.previous, number)
-                if pair.key:
-                    self.hit(pair.term)
-        self.previous = number if word.starts_pair else -1
-        self.words += 1
+        cdef int terms[2 * BATCH]
+        cdef int offsets[2 * BATCH]
+        cdef int at, found = 0
+        cdef Py_ssize_t first_place = self.words
+        for at in range(size):
+            prefetch(words + self.index.slots[batch[at].at])
+        for at in range(size):
+            lookup = batch + at
+            if lookup.key.length:
+                lookup.number = self.index.slot_from(lookup.at, &lookup.key, letters + lookup.key.start)[0]
+        for at in range(size):
+            word = words + batch[at].number
+            terms[found], offsets[found] = word.term, at
+            found += word.term >= 0
+            if word.ends_pair & (self.previous >= 0):
+                pair = self.index.pair_at(self.previous, batch[at].number)
+                terms[found], offsets[found] = pair.term, at
+                found += pair.key != 0
+            self.previous = <Py_ssize_t>batch[at].number if word.starts_pair else -1
+        for at in range(found):
+            prefetch(self.index.members + self.index.starts[terms[at]])
+        for at in range(found):
+            self.words = first_place + offsets[at]
+            self.hit(terms[at])
+        self.words = first_place + size
 
     cdef void hit(self, int term) noexcept:
         cdef Member *weights
@@ -290,13 +344,15 @@ cdef class Tally:
         cdef Py_ssize_t gap
         cdef double amount
         cdef int member
+        cdef uint32_t is_new
         for member in range(self.index.starts[term], self.index.starts[term + 1]):
             weights = self.index.members + member
             place = self.places + weights.attribute
-            if not place[0]:
-                self.seen_count += 1
-                place[0] = self.seen_count
-                self.seen[place[0]] = Seen(0, 0, 0, term)
+            # The next free entry is filled in any case, and taken only if the attribute is new: again, no branch.
+            self.seen[self.seen_count + 1] = Seen(0, 0, 0, term)
+            is_new = place[0] == 0
+            self.seen_count += is_new
+            place[0] += is_new * self.seen_count
             seen = self.seen + place[0]
             seen.repeats = seen.repeats * PASSAGE_FADE[min(self.words - seen.last, FAR)] + 1
             seen.last = self.words
@@ -306,8 +362,8 @@ cdef class Tally:
             state = self.states + weights.model
             gap = min(self.words - state.last, FAR)
             state.last = self.words
-            state.phrase = max(0.0, state.phrase * PHRASE_FADE[gap] + weights.phrase * amount)
-            state.passage = max(0.0, state.passage * PASSAGE_FADE[gap] + weights.passage * amount)
+            state.phrase = at_least_zero(state.phrase * PHRASE_FADE[gap] + weights.phrase * amount)
+            state.passage = at_least_zero(state.passage * PASSAGE_FADE[gap] + weights.passage * amount)
             state.best_phrase = max(state.best_phrase, state.phrase)
             state.best_passage = max(state.best_passage, state.passage)
             state.page += weights.page * amount

@@ -82,6 +82,8 @@ class _Counted(NamedTuple):
     number: int
     knots: list[tuple[float, float]]
     """Each of its own thresholds and the model's, in log-odds, rising. Empty if it has none of its own."""
+    most_added: float
+    """A bound on what stretching to the model's scale can add."""
 
 
 class Scorer:
@@ -106,7 +108,8 @@ class Scorer:
         number = len(self._attributes)
         self._attributes += [part.attributes, *(purpose.attributes for purpose in part.purposes)]
         own = part.thresholds or {}
-        return _Counted(part, number, sorted((log_odds(own[name]), log_odds(model.thresholds[name])) for name in own))
+        knots = sorted((log_odds(own[name]), log_odds(model.thresholds[name])) for name in own)
+        return _Counted(part, number, knots, max((models - own for own, models in knots), default=0) + 1e-6)
 
     def tally(self, text: str = "") -> Tally:
         """Start a page. `text` must end between two words."""
@@ -133,7 +136,13 @@ class Scorer:
             score = (bisect_left(scale, pattern) + bisect_right(scale, pattern)) / (2 * len(scale))
             return score, log_odds(score)
         highest = self._highest(page, number)[1] if self._parts[number] else -math.inf
-        return _score(highest), highest
+        return score_of(highest), highest
+
+    def exceeds(self, page: Tally, number: int, least: float) -> bool:
+        """Whether the log-odds are above `least`. For a page that is far below, this costs less than scoring it."""
+        if self.models[number].ranker == "lexicographic" or not self._parts[number]:
+            return self.score_and_log_odds(page, number)[1] > least
+        return self._highest(page, number, least)[1] > least
 
     def blocking_score(self, page: Tally, number: int = 0) -> float:
         """The score to compare with a threshold. A page with too little text is never blocked, so it scores nothing."""
@@ -163,16 +172,16 @@ class Scorer:
         for at, (purpose, amount) in enumerate(zip(counted.part.purposes, amounts, strict=True), counted.number + 1):
             if amount >= _LEAST_SHOWN:
                 terms = (item.term for item in reversed(self._weighed(page, at, preferred=0)) if item.weight < 0)
-                without = _score(_rescaled(left + amount, counted.knots))
+                without = score_of(_rescaled(left + amount, counted.knots))
                 found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS)), without))
         return tuple(found)
 
-    def _highest(self, page: Tally, number: int) -> tuple[_Counted, float]:
+    def _highest(self, page: Tally, number: int, least: float = -math.inf) -> tuple[_Counted, float]:
         """The part that makes most of the page, and its log-odds: after its discounts, and on the model's scale."""
-        scale, best, highest = page_scale(page.words), self._parts[number][0], -math.inf
+        scale, best, highest = page_scale(page.words), self._parts[number][0], least
         for one in self._parts[number]:
             total = _total(page, one.number, one.part.bias, scale)
-            if _rescaled(total, one.knots) > highest:  # If not, its discounts do not matter.
+            if total + one.most_added > highest and _rescaled(total, one.knots) > highest:  # or its discounts are moot
                 value = _rescaled(total - sum(_discounts(page, one, scale)), one.knots)
                 if value > highest:
                     best, highest = one, value
@@ -224,7 +233,7 @@ def _discounts(page: Tally, counted: _Counted, scale: float) -> list[float]:
     return amounts
 
 
-def _score(log_odds: float) -> float:
+def score_of(log_odds: float) -> float:
     return 0.5 + math.tanh(log_odds / 2) / 2
 
 

@@ -17,6 +17,7 @@ WORDS = ["a", "gun", "é", "語", *("k" * length for length in (7, 8, 9, 15, 16,
 PARTS = [
     *(f"<{end}{tag}>" for end in ("", "/") for tag in ("p", "script", "svg", "template", "title", "blockquote", "é")),
     *("<img alt=", "<b aria-label=", "<meta name=description content=", "<script type=application/json>", "<!--"),
+    *("/*", "*/", "return", "\\x7b", '{"a":'),
     *('"', "\\", "\\u00", "one two three", "😀", "\ud800", "\0", " " * 63, *(f" {word} " for word in WORDS)),
 ]
 
@@ -40,6 +41,7 @@ def results(text_loops, counting, training, models, data):
         text_loops.split_runs(data, lambda run: (run.hex(),)),
         text_loops.split_strings(text, 2),
         text_loops.is_prose(text),
+        text_loops.scan_script(text, loops.SCRIPT_START, 2, len(data) % 2 == 0),
         (page.words, page.found(-1, 99), page.sums(0), page.sums(1)),
         training.amounts(numbers, places, starts, 256).tolist(),
         [

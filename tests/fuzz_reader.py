@@ -24,12 +24,13 @@ PARTS = [
         b'"one two three ',
     ),
     *(b"\\u", b"\\ud83d", b"\xff\xfe", b"<?xml encoding='", b"<plaintext>", b"<img alt=", b"&#x", b'["', b" " * 1500),
+    *(b"data: ", b"\n\n", b'0:"', b'{"v":"', b'"}', b" word", b"a = [", b"/*", b"){"),
 ]
 
 
 def read(data):
     source = atheris.FuzzedDataProvider(data)
-    media = MediaType(source.PickValueInList(list(Kind)), source.PickValueInList(CHARSETS))
+    media = MediaType(source.PickValueInList(list(Kind)), source.PickValueInList(CHARSETS), source.ConsumeBool())
     codings, size, flushing = source.PickValueInList(CODINGS), source.ConsumeIntInRange(1, 300), source.ConsumeBool()
     body = source.ConsumeBytes(source.remaining_bytes())
     parse_content_type(body.decode("latin-1"))
@@ -37,7 +38,7 @@ def read(data):
         body = b"".join(PARTS[byte] if byte < len(PARTS) else bytes([byte]) for byte in body)
     elif codings[-1] == "gzip" and flushing:
         body = gzip.compress(body)
-    reader, words = BodyReader(media, codings, split_runs), []
+    reader, words = BodyReader(media, codings, split_runs, on_script_data=split_runs, on_field_names=split_runs), []
     for at in range(0, len(body), size):
         words += [word for step in reader.feed(body[at : at + size]) for word in step]
         words += reader.flush() if flushing else []

@@ -40,6 +40,19 @@ cdef enum:
     IS_FOREIGN = 16
     IS_CODE = 32
     IS_META = 64
+    IS_SCRIPT = 128
+
+cdef enum:
+    BEFORE_OPERAND, AFTER_OPERAND, AFTER_PARENTHESIS, AFTER_EQUALS, AT_KEY, AFTER_KEY, AT_VALUE
+
+cdef enum:
+    SAW_STATEMENT = 1
+    SAW_CODE = 2
+    SHORTEST_PROSE = 12
+
+cdef struct Script:
+    int place, seen
+    uint64_t brackets
 
 cdef object TEXT = TokenType.TEXT
 cdef object START_TAG = TokenType.START_TAG
@@ -160,9 +173,11 @@ def read_tokens(page, tokens, dict roles not None):
     cdef list labels = page.labels
     cdef bint shown = page.shown
     cdef Py_ssize_t count = 0, foreign_depth = page.foreign_depth
-    cdef int role
-    # A script or a style gives no text, so the page hears of one only if the tokens run out inside it.
-    code = None
+    cdef int role = 0
+    cdef Script script
+    cdef list strings = []
+    # Most scripts, and all styles, give no text. The page hears of one only if it has data, or the tokens run out in it.
+    code, source = None, ""
     for token in tokens:
         if type(token) is not TOKEN:
             raise TypeError("not a token")
@@ -171,12 +186,20 @@ def read_tokens(page, tokens, dict roles not None):
         if kind is TEXT:
             if code is None:
                 out.add(DATA.get(token, DATA.closure) if shown else page.enclosed_text(token))
+            elif role & IS_SCRIPT:
+                source += DATA.get(token, DATA.closure)
             continue
         tag = TAG.get(token, TAG.closure)
         if tag is None:
             continue
         if code is not None:
-            code = None
+            if source:
+                script = Script(BEFORE_OPERAND, 0, 0)
+                scan(source, &script, SHORTEST_PROSE, False, strings)
+                if strings:
+                    page.read_script_data(strings)
+                    strings = []
+            code, source = None, ""
             continue
         role = known.of(tag)
         if kind is START_TAG:
@@ -213,6 +236,8 @@ def read_tokens(page, tokens, dict roles not None):
     page.foreign_depth = foreign_depth
     if code is not None:
         page.open(code.tag, code)
+        if source:
+            out.add(page.raw_text(source))
     return PyUnicode_FromKindAndData(4, out.characters, out.size) if out.size else "", count
 
 
@@ -269,6 +294,147 @@ cdef tuple strings_of(str text, const unit *data, Py_ssize_t shortest):
             at += 1
         at += 1
     return candidates, parts, start
+
+
+def scan_script(str text not None, tuple state not None, Py_ssize_t shortest, bint until_code):
+    cdef Script script = Script(place=state[0], brackets=state[1], seen=state[2])
+    cdef list strings = []
+    cdef Py_ssize_t unfinished = scan(text, &script, shortest, until_code, strings)
+    return strings, (script.place, script.brackets, script.seen), unfinished
+
+
+cdef Py_ssize_t scan(str text, Script *script, Py_ssize_t shortest, bint until_code, list strings) except -1:
+    cdef int kind = PyUnicode_KIND(text)
+    if kind == 1:
+        return scan_units(text, <const unsigned char *>PyUnicode_DATA(text), script, shortest, until_code, strings)
+    if kind == 2:
+        return scan_units(text, <const unsigned short *>PyUnicode_DATA(text), script, shortest, until_code, strings)
+    return scan_units(text, <const unsigned int *>PyUnicode_DATA(text), script, shortest, until_code, strings)
+
+
+cdef bint IN_NAME[128]
+for _code in range(128):
+    IN_NAME[_code] = chr(_code).isalnum() or chr(_code) in "_$"
+
+
+cdef Py_ssize_t scan_units(
+    str text, const unit *data, Script *state, Py_ssize_t shortest, bint until_code, list strings
+) except -1:
+    cdef Py_ssize_t size = len(text), at = 0, start
+    cdef unsigned int mark
+    cdef Script script = state[0]  # A copy can stay in registers.
+    while at < size and not (until_code and script.seen & SAW_CODE):
+        start, mark = at, data[at]
+        at += 1
+        if mark <= 32:
+            continue
+        if mark > 127 or IN_NAME[mark]:
+            while at < size and (data[at] > 127 or IN_NAME[data[at]]):
+                at += 1
+            if at == size:
+                break
+            if at - start == 6 and is_return(data + start):
+                script.place = BEFORE_OPERAND
+            else:
+                script.place = AFTER_KEY if script.place == AT_KEY else AFTER_OPERAND
+        elif mark == c'"' or mark == c"'" or mark == c'`':
+            at = string_end(data, at, size, mark)
+            if at >= size:
+                break
+            start += 1
+            if at - start >= shortest and (script.place == AT_VALUE or holds_json(data + start, at - start)):
+                if is_promising(data + start, at - start):
+                    strings.append(text[start:at])
+            script.place = AFTER_KEY if script.place == AT_KEY else AFTER_OPERAND
+            at += 1
+        elif mark != c'/':
+            after_mark(&script, mark)
+        elif at == size:
+            break
+        elif data[at] != c'/' and data[at] != c'*' and script.place in (AFTER_OPERAND, AFTER_PARENTHESIS, AFTER_KEY):
+            script.place = BEFORE_OPERAND
+        else:
+            mark = data[at]
+            at = comment_end(data, at, size) if mark == c'/' or mark == c'*' else regex_end(data, at, size)
+            if at >= size:
+                break
+            if mark != c'/' and mark != c'*':
+                script.place = AFTER_OPERAND
+            at += 1
+    else:
+        start = size
+    state[0] = script
+    return start
+
+
+cdef inline void after_mark(Script *script, unsigned int mark) noexcept:
+    cdef int place = BEFORE_OPERAND
+    if (mark == c'{' and script.place == AFTER_PARENTHESIS) or (mark == c'>' and script.place == AFTER_EQUALS):
+        script.seen |= SAW_CODE
+    if mark == c'(' or mark == c'[' or mark == c'{' or mark == c',':
+        if mark != c',':
+            script.brackets = script.brackets << 2 | (1 if mark == c'(' else 2 if mark == c'[' else 3)
+        place = AT_KEY if script.brackets & 3 == 3 else AT_VALUE if script.brackets & 3 == 2 else BEFORE_OPERAND
+    elif mark == c')' or mark == c']' or mark == c'}':
+        script.brackets >>= 2
+        place = AFTER_PARENTHESIS if mark == c')' else AFTER_OPERAND if mark == c']' else BEFORE_OPERAND
+    elif mark == c':' and script.place == AFTER_KEY:
+        place = AT_VALUE
+    elif mark == c'=':
+        place = AFTER_EQUALS
+    if (mark == c')' or mark == c';') and not script.brackets:
+        script.seen |= SAW_STATEMENT
+    script.place = place
+
+
+cdef inline bint is_return(const unit *name) noexcept:
+    return name[0] == name[4] == c'r' and name[1] == c'e' and name[2] == c't' and name[3] == c'u' and name[5] == c'n'
+
+
+# Each of these three gives the place of its token's last character, or at least `size` if the text ends first.
+cdef inline Py_ssize_t string_end(const unit *data, Py_ssize_t at, Py_ssize_t size, unsigned int quote) noexcept:
+    cdef unsigned int line_end = quote if quote == c'`' else c'\n'
+    while at < size and data[at] != quote and data[at] != line_end:
+        if data[at] == c'\\':
+            at += 1
+        at += 1
+    return at
+
+
+cdef Py_ssize_t comment_end(const unit *data, Py_ssize_t at, Py_ssize_t size) noexcept:
+    if data[at] == c'/':
+        while at < size and data[at] != c'\n':
+            at += 1
+        return at
+    at += 2
+    while at < size and not (data[at] == c'/' and data[at - 1] == c'*'):
+        at += 1
+    return at
+
+
+cdef Py_ssize_t regex_end(const unit *data, Py_ssize_t at, Py_ssize_t size) noexcept:
+    cdef bint in_class = False
+    while at < size and data[at] != c'\n' and (in_class or data[at] != c'/'):
+        if data[at] == c'\\':
+            at += 1
+        elif data[at] == c'[' or data[at] == c']':
+            in_class = data[at] == c'['
+        at += 1
+    return at
+
+
+cdef bint holds_json(const unit *data, Py_ssize_t size) noexcept:
+    cdef Py_ssize_t at = 0
+    while at < size and data[at] <= 32:
+        at += 1
+    if at + 3 < size and data[at] == c'\\':
+        return data[at + 1] == c'x' and data[at + 2] in (c'5', c'7') and data[at + 3] in (c'b', c'B')
+    if at == size or data[at] not in (c'[', c'{'):
+        return False
+    at += 1
+    while at < size and data[at] <= 32:
+        at += 1
+    return at < size and (data[at] in (c'"', c'\\', c'[', c'{') or c'0' <= data[at] <= c'9')
 
 
 cdef bint is_promising(const unit *data, Py_ssize_t size) noexcept:

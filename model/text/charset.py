@@ -82,7 +82,7 @@ def _codec_name(label: str | None) -> str | None:
 
 
 def _declared(head: bytes, kind: Kind) -> str | None:
-    if kind in (Kind.JSON, Kind.PLAIN):
+    if kind in (Kind.JSON, Kind.PLAIN, Kind.SCRIPT, Kind.EVENTS):
         return None
     if head.startswith((b"<\0?\0", b"\0<\0?")):
         return "utf-16-le" if head[0] else "utf-16-be"

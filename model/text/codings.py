@@ -21,7 +21,7 @@ MAX_CODINGS = 4
 # Each gzip member or zstd frame has a fixed cost, and an empty one takes only a few bytes.
 MAX_MEMBERS = 4096
 # Input kept, so that the output just before a fault can be recovered.
-_HISTORY = 256 << 10
+_HISTORY, _PIECE_OVERHEAD = 256 << 10, 64
 # Misconfigured servers send these for "not compressed", and browsers show the page.
 _NO_CODING = frozenset({"", "7bit", "8bit", "binary", "chunked", "identity", "none", "plain", "text"})
 _FAULTS = (zlib.error, zstd.ZstdError, brotlicffi.error)
@@ -42,6 +42,7 @@ class _Zlib:
         self._ended = False
 
     def inflate(self, data: bytes) -> Iterator[bytes]:
+        self._members -= self._members > 1  # A live stream may send each event as a member, for hours.
         while not self._ended:
             if self._stream is None:
                 data, self._start = self._start + data, b""
@@ -86,6 +87,7 @@ class _Zstd:
         self._frames = 0
 
     def inflate(self, data: bytes) -> Iterator[bytes]:
+        self._frames -= self._frames > 1
         while self._stream or data:
             if self._stream is None:
                 self._frames = _count_member(self._frames)
@@ -127,10 +129,10 @@ class _Stage:
 
     @property
     def memory(self) -> int:
-        return min(self.given, self._window)
+        return min(self.given, self._window) + (self._taken if self._history else 0)
 
     def inflate(self, data: bytes) -> Iterator[bytes]:
-        self._taken += len(data)
+        self._taken += len(data) + _PIECE_OVERHEAD
         if self._taken <= _HISTORY:
             self._history.append(data)
         else:

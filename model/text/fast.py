@@ -12,4 +12,4 @@ else:
 
 IS_COMPILED = _chosen is not loops
 read_tokens, split_runs = _chosen.read_tokens, _chosen.split_runs
-split_strings, is_prose = _chosen.split_strings, _chosen.is_prose
+split_strings, scan_script, is_prose = _chosen.split_strings, _chosen.scan_script, _chosen.is_prose

@@ -1,6 +1,7 @@
 """Which language a text is in."""
 
 import re
+from itertools import accumulate
 
 from langcodes import Language
 from langcodes.tag_parser import LanguageTagError
@@ -20,7 +21,7 @@ def language_of(text: str) -> str:
 
 def is_plainly_english(text: bytes, words: int) -> bool:
     """A shortcut for most pages, since detection costs a third as much as all the rest of a verdict."""
-    return sum(map(text.count, _ENGLISH_WORDS)) >= _ENGLISH_SHARE * words
+    return any(found >= _ENGLISH_SHARE * words for found in accumulate(map(text.count, _ENGLISH_WORDS)))
 
 
 def normal_language(tag: str) -> str:

@@ -6,12 +6,13 @@ No tree is built, so hostile nesting costs no more than flat markup.
 import re
 from collections.abc import Iterator
 
-from turbohtml import Token, Tokenizer
+from turbohtml import Token, Tokenizer, tokenize
 
 from model.support.errors import UnreadableError
 from model.text.fast import read_tokens
-from model.text.loops import BREAKS, HAS_ALT, IS_CODE, IS_FOREIGN, IS_META, OPENS, SHUTS
+from model.text.loops import BREAKS, HAS_ALT, IS_CODE, IS_FOREIGN, IS_META, IS_SCRIPT, OPENS, SHUTS
 from model.text.prose import JsonProse, Workload
+from model.text.script import ScriptData
 
 # Words break at these and join across every other tag, as browsers lay out unknown tags inline.
 BLOCK_TAGS = frozenset(
@@ -38,6 +39,7 @@ _ROLES = {
     | IS_FOREIGN * (tag in ("math", "svg"))
     | IS_CODE * (tag in ("script", "style"))
     | IS_META * (tag == "meta")
+    | IS_SCRIPT * (tag == "script")
     for tag in {"math", "svg"} | BLOCK_TAGS | _ENCLOSING_TAGS | _LABELLED_TAGS
 }
 
@@ -61,7 +63,11 @@ _MAX_DEPTH = 3
 class VisibleText:
     """Gives the title, descriptions, text and labels of a page, and the prose in its JSON blocks."""
 
-    def __init__(self, workload: Workload, *, xml: bool = False, depth: int = 0) -> None:
+    def __init__(
+        self, workload: Workload, *, xml: bool = False, depth: int = 0, script_data: list[str] | None = None
+    ) -> None:
+        """The prose in the data of scripts is added to `script_data`, apart from the text: it may not be shown."""
+        self._script_data = script_data
         self._workload = workload
         self._xml = xml
         self._depth = depth
@@ -69,7 +75,8 @@ class VisibleText:
         self._kept_back = ""
         self._between_tags = True
         self._raw_tag: str | None = None
-        self._raw_reader: VisibleText | JsonProse | None = None
+        self._raw_reader: VisibleText | JsonProse | ScriptData | None = None
+        self._script_prose: JsonProse | None = None
         self.foreign_depth = 0
         self._template_depth = 0
         self._descriptions: set[str] = set()
@@ -103,6 +110,10 @@ class VisibleText:
             raise UnreadableError(f"a tag or comment is longer than {MAX_TOKEN_LENGTH >> 20} MiB")
         return text
 
+    def read_whole(self, markup: str) -> str:
+        """Instead of `feed` and `close`, which cost a fragment more than its tokens do."""
+        return self._read(tokenize(markup)) + self._leave_raw() + self.take_labels()
+
     def flush(self) -> str:
         """Return the text that waits for its closing tag, since a browser shows it already."""
         if self._in_tag_or_comment():
@@ -119,6 +130,11 @@ class VisibleText:
     def close(self) -> str:
         text = self._tokenize(self._kept_back) + self._read(self._tokenizer.close())
         return text + self._leave_raw() + self.take_labels()
+
+    @property
+    def kept(self) -> int:
+        """Characters that wait in the tokenizer, or in the reader of a script."""
+        return self.pending + (self._raw_reader.kept if self._raw_reader else 0)
 
     def _in_tag_or_comment(self) -> bool:
         return not self._between_tags and self._raw_tag is None
@@ -157,6 +173,8 @@ class VisibleText:
             elif tag == "script" and (token.attr("type") or "").partition(";")[0].strip().lower().endswith("json"):
                 self._workload.items += 32
                 self._raw_reader = JsonProse(self._workload, self._nested)
+            elif tag == "script" and self._script_data is not None:
+                self._raw_reader = ScriptData(self.read_script_data)
         self.shown = self._raw_tag is None and not self._template_depth
 
     def shut(self, tag: str) -> str:
@@ -169,14 +187,25 @@ class VisibleText:
         reader, self._raw_reader, self._raw_tag = self._raw_reader, None, None
         return reader.close() if reader else ""
 
+    def read_script_data(self, strings: list[str]) -> str:
+        """One reader serves all the scripts of a page, which often repeat each other."""
+        if self._script_data is not None:
+            self._script_prose = self._script_prose or JsonProse(self._workload, self._nested, in_parts=True)
+            if prose := self._script_prose.read(strings):
+                self._script_data.append(prose)
+        return ""
+
     def enclosed_text(self, token: Token) -> str:
+        return self.raw_text(token.data or "")
+
+    def raw_text(self, text: str) -> str:
         if self._template_depth:
             return ""
         if self._raw_reader:
-            return self._raw_reader.feed(token.data or "")
+            return self._raw_reader.feed(text)
         if self._raw_tag == "title":
-            self.title = self.title or token.data or ""
-        return token.data or "" if self._raw_tag in _SHOWN_RAW_TAGS else ""
+            self.title = self.title or text
+        return text if self._raw_tag in _SHOWN_RAW_TAGS else ""
 
     def _labels_of(self, tag: str, token: Token) -> tuple[str | None, ...]:
         match tag:
@@ -220,5 +249,4 @@ def _last_opener(markup: str, end: int) -> int:
 
 def visible_text(markup: str, workload: Workload | None = None, depth: int = 0) -> str:
     """The text of a whole document or fragment."""
-    reader = VisibleText(workload or Workload(), depth=depth)
-    return reader.feed(markup) + reader.close()
+    return VisibleText(workload or Workload(), depth=depth).read_whole(markup)

@@ -1,9 +1,10 @@
 """Judging one body by its words, as it arrives."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from model.scoring import MIN_WORDS, NEAR, Scorer, log_odds, strongest
+from model.scoring import MIN_WORDS, NEAR, PAGE_BOUND, Scorer, log_odds, score_of, strongest
 from model.support.errors import printable
 from model.tally import Tally
 from model.text.language import is_plainly_english, language_of
@@ -16,6 +17,13 @@ from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow,
 # How much of a page's text is kept for review. Real pages have far less.
 KEPT_TEXT_BYTES = 256 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
+# Text that comes a word at a time is gathered until there is enough to tell its language by.
+_SAMPLE_WORDS, _SAMPLE_BYTES = 100, 1024
+
+# The data in a page's scripts is judged apart from its text. Where there is no other text, the data is the page. The
+# more there is, the likelier that the data is never shown: other pages' headlines, and the wording of every dialogue.
+# So its log-odds are lowered, by as much as a page as a whole can count for once the page has this many words.
+SCRIPT_DATA_DOUBT, FULL_PAGE_WORDS = PAGE_BOUND, 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +51,18 @@ class ContentScan:
         """The page is judged for the categories that `thresholds` names."""
         self._rules = rules
         self._thresholds = thresholds
-        self._text = _Text(rules.scorer.tally(), KEPT_TEXT_BYTES if rules.settings.review.keep_text else 0)
-        self.reader = BodyReader(media, codings, self._text.add)
+        scorer, room = rules.scorer, KEPT_TEXT_BYTES if rules.settings.review.keep_text else 0
+        self._text, self._script_data = _Text(scorer, room), _Text(scorer, room)
+        self._field_names = _Text(scorer.for_keys or scorer, 0)
+        self._scored: tuple[object, tuple[CategoryScore, ...]] = None, ()
+        self._data_matters = False
+        self.reader = BodyReader(
+            media,
+            codings,
+            self._text.add,
+            on_script_data=self._script_data.add,
+            on_field_names=self._field_names.add if scorer.for_keys else None,
+        )
 
     def feed(self, data: bytes) -> Iterator[None]:
         """Read `data`, yielding after each small step so that the caller can let other work run."""
@@ -52,47 +70,66 @@ class ContentScan:
 
     @property
     def memory(self) -> int:
-        return self.reader.memory + KEPT_TEXT_BYTES - self._text.room if self._text.pieces else self.reader.memory
+        return self.reader.memory + self._text.kept + self._script_data.kept
 
     def page_text(self) -> PageText | None:
         """What has been read, unless the settings keep no text."""
-        return PageText(self.reader.title[:_KEPT_TITLE], self._text.pieces) if self._text.pieces else None
+        pieces = self._text.pieces + self._script_data.pieces if self._data_matters else self._text.pieces
+        return PageText(self.reader.title[:_KEPT_TITLE], pieces) if pieces else None
 
     def judge(self, *, ended: bool) -> Verdict:
         """The verdict on what has been read so far."""
         reader = self.reader
-        if ended or reader.stopped:
+        if is_whole := ended or reader.stopped:
             reader.close()
         else:
             reader.flush()
         if reader.kind is Kind.OTHER:
             return allow(Reason.NOT_TEXT)
 
-        scores = self._scores()
+        # Most pieces of a stream bring no new word: heartbeats, and parts of words.
+        progress = self._text.words, self._script_data.words, self._field_names.words, is_whole
+        if progress != self._scored[0]:
+            self._scored = progress, self._scores(is_whole=is_whole)
+        scores = self._scored[1]
         if blocking := [scored for scored in scores if scored.blocked]:
             # A category that nothing overrides comes first, or a group that only logs would let the page through.
             named = max(blocking, key=lambda scored: (scored.category in self._rules.always, scored.margin))
             return block(Reason.CONTENT, named.category, scores)
         if reader.fault:
             return self._rules.unreadable(reader.fault)
-        if reader.at_ceiling or self._text.tally.words < MIN_WORDS:
+        if reader.at_ceiling or self._main_text.words < MIN_WORDS:
             return allow(Reason.CEILING if reader.at_ceiling else Reason.TOO_LITTLE_TEXT, scores)
         return self._by_language(scores) if ended else allow(Reason.CONTENT, scores)
 
-    def _scores(self) -> tuple[CategoryScore, ...]:
-        scorer = self._rules.scorer
-        readings = scorer.readings(self._text.tally, self.reader.json_head)
+    @property
+    def _main_text(self) -> "_Text":
+        return self._script_data if self._text.words < MIN_WORDS <= self._script_data.words else self._text
+
+    def _scores(self, *, is_whole: bool) -> tuple[CategoryScore, ...]:
+        scorer, explains = self._rules.scorer, self._rules.explains_all
+        readings = [text.reading() for text in (self._text, self._field_names) if text.words or text is self._text]
+        data = self._script_data.reading()[1] if self._script_data.words >= MIN_WORDS else None
+        # Until a page has ended, its own text may be still to come.
+        doubt = SCRIPT_DATA_DOUBT * (min(1, self._text.words / FULL_PAGE_WORDS) if is_whole else 1)
+        self._data_matters = self._main_text is self._script_data
         scores = []
         for number, model in enumerate(scorer.models):
             if (threshold := self._thresholds.get(model.category)) is None:
                 continue
             used, tally = strongest(readings, number)
-            scores.append(category_score(used, tally, number, threshold, always_explain=self._rules.explains_all))
+            scored = category_score(used, tally, number, threshold, always_explain=explains)
+            # On a page with text of its own, the data matters only if it comes near to blocking.
+            least = -math.inf if tally.words < MIN_WORDS else max(scored.margin, -NEAR) + log_odds(threshold) + doubt
+            if data and scorer.exceeds(data, number, least):
+                scored = category_score(scorer, data, number, threshold, always_explain=explains, doubt=doubt)
+                self._data_matters = True
+            scores.append(scored)
         return tuple(scores)
 
     def _by_language(self, scores: tuple[CategoryScore, ...]) -> Verdict:
         """An allowed page counts as read only if every model that judged it knows its language."""
-        language = self._text.language()
+        language = self._main_text.language()
         known = {model.category: model.language_codes for model in self._rules.scorer.models}
         lacking = [s.category for s in scores if known[s.category] and language not in known[s.category]]
         if not lacking:
@@ -103,9 +140,11 @@ class ContentScan:
 
 
 def category_score(
-    scorer: Scorer, tally: Tally, number: int, threshold: float, *, always_explain: bool
+    scorer: Scorer, tally: Tally, number: int, threshold: float, *, always_explain: bool, doubt: float = 0
 ) -> CategoryScore:
     model, (score, odds) = scorer.models[number], scorer.score_and_log_odds(tally, number)
+    if doubt:
+        score, odds = score_of(odds - doubt), odds - doubt
     blocked, margin = tally.words >= MIN_WORDS and score > threshold, odds - log_odds(threshold)
     # Listing the evidence costs more than scoring, and nobody asks for it on a page that is far from blocked.
     if not (always_explain or margin > -NEAR):
@@ -117,21 +156,35 @@ def category_score(
 class _Text:
     """Counts a page's text, and keeps its start for review and its wordiest piece to tell the language by."""
 
-    def __init__(self, tally: Tally, room: int) -> None:
-        self.tally = tally
-        self.room = room
+    def __init__(self, scorer: Scorer, room: int) -> None:
+        self._scorer = scorer
+        self._tally: Tally | None = None
+        """Made at the first text, which a program or a stream of heartbeats never brings."""
+        self._room = room
+        self.kept = 0
         self.pieces: list[bytes] = []
-        self.sample = b""
+        self.words = 0
+        self._sample = b""
         self._sample_words = 0
 
+    def reading(self) -> tuple[Scorer, Tally]:
+        return self._scorer, self._tally or self._scorer.tally()
+
     def add(self, data: bytes, fold: Fold) -> None:
-        before = self.tally.words
-        self.tally.add(data, fold)
-        if self.room > 0 and data:
-            self.pieces.append(data[: self.room])
-            self.room -= len(self.pieces[-1]) + _PIECE_OVERHEAD
-        if self.tally.words - before > self._sample_words:
-            self.sample, self._sample_words = data, self.tally.words - before
+        if not data or data.isspace():  # Blank lines that keep a connection open must not fill the room.
+            data = b"" if self.pieces and self.pieces[-1].isspace() else data
+        else:
+            self._tally = self._tally or self._scorer.tally()
+            self._tally.add(data, fold)
+            words, self.words = self._tally.words - self.words, self._tally.words
+            if words > self._sample_words:
+                self._sample, self._sample_words = data, words
+            elif self._sample_words < _SAMPLE_WORDS and words:
+                self._sample, self._sample_words = self._sample + data[-_SAMPLE_BYTES:], self._sample_words + words
+        if data and self.kept < self._room:
+            self.pieces.append(data[: self._room - self.kept])
+            self.kept += len(self.pieces[-1]) + _PIECE_OVERHEAD
 
     def language(self) -> str:
-        return "en" if is_plainly_english(self.sample, self._sample_words) else language_of(self.sample.decode())
+        sample = self._sample
+        return "en" if is_plainly_english(sample, self._sample_words) else language_of(sample.decode(errors="replace"))

@@ -1,10 +1,11 @@
 """The compiled loops give what the Python ones do."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from model.text import fast, loops, markup
+from model.text import fast, loops, markup, script
+from model.text.prose import Workload
 from tests.support.samples import need, shared_records
 
 
@@ -31,11 +32,30 @@ def test_is_prose(string):
     assert fast.is_prose(string) == loops.is_prose(string)
 
 
+SCRIPT_PARTS = [*"\"'`\\/*[]{}(),:;=>\n a1é語😀", "return", "\\x7b", " b c d", '"a b c"', "/*", "*/", "//"]
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from(SCRIPT_PARTS)).map("".join), st.integers(0, 6), st.integers(0, 2**64 - 1), st.booleans()
+)
+def test_scan_script(text, place, brackets, until_code):
+    arguments = text, (place, brackets, 0), 2, until_code
+    assert fast.scan_script(*arguments) == loops.scan_script(*arguments)
+
+
+def text_and_data(page):
+    data = []
+    reader = markup.VisibleText(Workload(), script_data=data)
+    return reader.feed(page) + reader.close(), "".join(data)
+
+
 def both_ways(page):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(markup, "read_tokens", loops.read_tokens)
-        in_python = markup.visible_text(page)
-    return markup.visible_text(page), in_python
+        patch.setattr(script, "scan_script", loops.scan_script)
+        in_python = text_and_data(page)
+    return text_and_data(page), in_python
 
 
 TAGS = st.builds(
@@ -46,7 +66,7 @@ TAGS = st.builds(
 )
 
 
-@given(st.lists(TAGS | st.text(max_size=3)).map("".join))
+@given(st.lists(TAGS | st.text(max_size=3) | st.just('["one two three"]')).map("".join))
 def test_read_tokens(page):
     compiled, in_python = both_ways(page)
     assert compiled == in_python

@@ -69,6 +69,8 @@ def test_json_gives_its_sentences_however_it_is_cut(sentences, escaped, size):
         ("text/plain;charset=gbk, text/html, */*, junk", MediaType(Kind.HTML)),
         ('text/html; note="a, image/png"', MediaType(Kind.HTML)),
         ("application/ld+json", MediaType(Kind.JSON)),
+        ("text/event-stream; charset=gbk", MediaType(Kind.EVENTS, "utf-8", is_stream=True)),
+        ("application/x-javascript", MediaType(Kind.SCRIPT)),
         ("image/svg+xml", MediaType(Kind.OTHER)),
         ("application/octet-stream", MediaType(Kind.OTHER)),
         ("", MediaType(Kind.UNLABELLED)),

@@ -1,13 +1,19 @@
 """Parts, purposes and several categories, on models small enough to work out by hand."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 from scipy.special import expit
 
+from benchmarks.hostile import DRIPS
 from model.category import WRONG_BLOCK_RATES, Attribute, CategoryModel, Part, Purpose
-from model.text.media import Kind, MediaType
-from proxy_addon.filtering.content import ContentScan
+from model.text import json_keys, prose, script
+from model.text.events import EventText
+from model.text.markup import VisibleText
+from model.text.media import Kind, MediaType, parse_content_type
+from proxy_addon.filtering import content
+from proxy_addon.filtering.content import ContentScan, category_score
 from proxy_addon.rules.loader import load_rules
 
 ENGLISH = "We walked to the river with the children and they said that the water was too cold to swim in today. "
@@ -116,3 +122,74 @@ def test_field_names_count_only_as_field_names_and_only_for_the_part_that_reads_
     assert as_key.category == "api" and [scored.blocked for scored in as_key.scores] == [False, True]
     as_prose = judge(models, json.dumps(fields | {"text": f"{ENGLISH} followers count"}), Kind.JSON)
     assert [scored.blocked for scored in as_prose.scores] == [True, False]
+
+
+def scan_of(content_type, **weights):
+    keys = Part(languages=["json"], bias=-4, attributes=words(followers=1))
+    rules = load_rules(only=[model("c", words(**weights), ("en", "json"), other_parts=[keys])])
+    return ContentScan(rules, rules.everyone_else.thresholds, parse_content_type(content_type), None)
+
+
+def with_data(own_words, weight, *, ended=True):
+    scan = scan_of("text/html; charset=utf-8", duel=weight)
+    list(scan.feed(f"<script>a = [{json.dumps(ENGLISH + 'duel')}]</script><p>{'the ' * own_words}".encode()))
+    return scan.judge(ended=ended), scan.page_text().text
+
+
+@pytest.mark.parametrize(("own_words", "doubt"), [(0, 0), (100, 1), (500, 5), (5000, 5)])
+def test_a_scripts_data_counts_for_less_the_more_text_the_page_has(own_words, doubt):
+    verdict, kept = with_data(own_words, 10)
+    assert verdict.scores[0].score == pytest.approx(expit(6 - doubt)) and verdict.blocked and "duel" in kept
+    assert with_data(own_words, 4.5)[0].blocked == (doubt == 0)
+
+
+def test_a_page_that_has_not_ended_may_yet_have_text_of_its_own():
+    assert with_data(0, 10, ended=False)[0].scores[0].score == pytest.approx(expit(1))
+
+
+def test_harmless_data_leaves_a_pages_score_and_kept_text_alone():
+    verdict, kept = with_data(500, 1)
+    assert verdict.scores[0].score == pytest.approx(expit(-4)) and "duel" not in kept
+
+
+def test_field_names_count_in_json_that_is_labelled_a_script():
+    keys = Part(languages=["json"], bias=-4, attributes=words(followers=9))
+    fields = {f"field_{letter}": 1 for letter in "abcdefghij"} | {"followers": 1}
+    api = model("api", words(x=1), ("en", "json"), other_parts=[keys])
+    assert judge([api], f"callback({json.dumps(fields)});", Kind.SCRIPT).blocked
+
+
+def test_pieces_with_no_new_word_are_not_scored_and_leave_nothing_behind(monkeypatch):
+    scan, scored = scan_of("text/event-stream", duel=1), []
+    monkeypatch.setattr(content, "category_score", lambda *a, **k: scored.append(1) or category_score(*a, **k))
+    for number in range(2000):
+        list(scan.feed(b': hello\n\nevent: ping\ndata: {"type": "ping", "time": %d}\n\n' % number))
+        assert scan.judge(ended=False).reason == "too_little_text"
+    assert len(scored) == 1 and scan.memory < 1000
+
+
+@pytest.mark.parametrize("name", DRIPS)
+def test_work_is_linear_in_the_number_of_pieces(monkeypatch, name):
+    """Work is the characters that the scanning loops are given."""
+    given = []
+
+    def counted(function, place=0):
+        return lambda *arguments: given.append(len(arguments[place])) or function(*arguments)
+
+    monkeypatch.setattr(prose, "split_strings", counted(prose.split_strings))
+    monkeypatch.setattr(prose, "is_prose", counted(prose.is_prose))
+    monkeypatch.setattr(script, "scan_script", counted(script.scan_script))
+    monkeypatch.setattr(json_keys, "_KEY", SimpleNamespace(findall=counted(json_keys._KEY.findall)))
+    for owner, method in (EventText, "_read_json"), (VisibleText, "_tokenize"), (content._Text, "add"):
+        monkeypatch.setattr(owner, method, counted(getattr(owner, method), 1))
+
+    def work(pieces):
+        given.clear()
+        content_type, first, piece = DRIPS[name]
+        scan = scan_of(content_type, duel=1)
+        for text in [first, *map(piece.format, range(1000, 1000 + pieces))]:
+            list(scan.feed(text.encode()))
+            scan.judge(ended=False)
+        return sum(given) + len(given)
+
+    assert work(1000) < 5 * work(250)
