@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, islice
+from operator import itemgetter
 from typing import NamedTuple, cast
 
 from model import tally
@@ -160,7 +161,9 @@ class Scorer:
             return ()
         is_weighted = self.models[number].ranker == "weighted"
         found = self._weighed(page, self._highest(page, number)[0].number, preferred=1)
-        return tuple(evidence for evidence in found if evidence.weight > 0 or not is_weighted)[:_EVIDENCE_TERMS]
+        return tuple(
+            Evidence(term, weight) for term, weight in found[:_EVIDENCE_TERMS] if weight > 0 or not is_weighted
+        )
 
     def discounts(self, page: Tally, number: int = 0) -> tuple[Discount, ...]:
         """What the score lost for the page's purpose, and why."""
@@ -171,7 +174,7 @@ class Scorer:
         left = _total(page, counted.number, counted.part.bias, scale) - sum(amounts)
         for at, (purpose, amount) in enumerate(zip(counted.part.purposes, amounts, strict=True), counted.number + 1):
             if amount >= _LEAST_SHOWN:
-                terms = (item.term for item in reversed(self._weighed(page, at, preferred=0)) if item.weight < 0)
+                terms = (term for term, weight in reversed(self._weighed(page, at, preferred=0)) if weight < 0)
                 without = score_of(_rescaled(left + amount, counted.knots))
                 found.append(Discount(purpose.kind, amount, tuple(islice(terms, _PURPOSE_TERMS)), without))
         return tuple(found)
@@ -187,16 +190,16 @@ class Scorer:
                     best, highest = one, value
         return best, highest
 
-    def _weighed(self, page: Tally, counted: int, *, preferred: int) -> list[Evidence]:
-        """Those of the page's attributes that have this preferred value, from the highest weight down."""
+    def _weighed(self, page: Tally, counted: int, *, preferred: int) -> list[tuple[str, float]]:
+        """The term and weight of each of the page's attributes with this preferred value, from the highest down."""
         attributes, first, scale = self._attributes[counted], self._starts[counted], page_scale(page.words)
         found = []
         for attribute, term, count in page.found(first, self._starts[counted + 1]):
             if (item := attributes[attribute - first]).preferred == preferred:
                 # Repeats count logarithmically, since no one window holds them all.
                 weight = (item.phrase + item.passage) * (1 + math.log(count)) + item.page * scale * count
-                found.append(Evidence(self._index.terms[term], weight))
-        return sorted(found, key=lambda evidence: -evidence.weight)
+                found.append((self._index.terms[term], weight))
+        return sorted(found, key=itemgetter(1), reverse=True)
 
 
 def strongest(readings: Sequence[tuple[Scorer, Tally]], number: int = 0) -> tuple[Scorer, Tally]:
@@ -208,7 +211,7 @@ def strongest(readings: Sequence[tuple[Scorer, Tally]], number: int = 0) -> tupl
 
 def _rescaled(value: float, knots: list[tuple[float, float]]) -> float:
     """Stretch a part's log-odds so that each of its thresholds falls on the model's, and one score serves them all."""
-    above = bisect_left(knots, value, key=lambda knot: knot[0])
+    above = bisect_left(knots, (value,))
     if 0 < above < len(knots):
         (low, new_low), (high, new_high) = knots[above - 1 : above + 1]
         return new_low + (value - low) * (new_high - new_low) / (high - low)

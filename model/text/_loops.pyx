@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """The loops of `loops.py`, compiled. That file says what they do; this one must give the same results."""
 
 cimport cython
@@ -7,9 +7,16 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+import sys
 from types import GetSetDescriptorType, MethodDescriptorType
 
 from turbohtml import Token, TokenType
+
+cdef extern from *:
+    int lowest_bit "__builtin_ctzll" (uint64_t bits) noexcept
+
+if sys.byteorder != "little":
+    raise ImportError("these loops read eight bytes at once, lowest first")
 
 cdef extern from "Python.h":
     object PyUnicode_New(Py_ssize_t size, Py_UCS4 largest)
@@ -285,6 +292,9 @@ cdef tuple strings_of(str text, const unit *data, Py_ssize_t shortest):
     cdef Py_ssize_t size = len(text), at = 0, start = 0, parts = 0
     cdef list candidates = []
     while at < size:
+        at = past_plain(data, at, size, c'"', c'"')
+        if at == size:
+            break
         if data[at] == c'"':
             if at - start >= shortest and is_promising(data + start, at - start):
                 candidates.append(text[start:at])
@@ -313,7 +323,9 @@ cdef Py_ssize_t scan(str text, Script *script, Py_ssize_t shortest, bint until_c
 
 
 cdef bint IN_NAME[128]
+cdef bint IS_CODE_MARK[128]
 for _code in range(128):
+    IS_CODE_MARK[_code] = chr(_code) in "{}=_|;\\"
     IN_NAME[_code] = chr(_code).isalnum() or chr(_code) in "_$"
 
 
@@ -394,9 +406,29 @@ cdef inline bint is_return(const unit *name) noexcept:
 # Each of these three gives the place of its token's last character, or at least `size` if the text ends first.
 cdef inline Py_ssize_t string_end(const unit *data, Py_ssize_t at, Py_ssize_t size, unsigned int quote) noexcept:
     cdef unsigned int line_end = quote if quote == c'`' else c'\n'
-    while at < size and data[at] != quote and data[at] != line_end:
-        if data[at] == c'\\':
-            at += 1
+    while at < size:
+        at = past_plain(data, at, size, quote, line_end)
+        if at == size or data[at] != c'\\':
+            break
+        at += 2
+    return at
+
+
+cdef inline Py_ssize_t past_plain(
+    const unit *data, Py_ssize_t at, Py_ssize_t size, unsigned int one, unsigned int other
+) noexcept:
+    """The place of the next backslash, `one` or `other`, or else `size`. It looks at eight bytes at a time."""
+    cdef int bits = 8 * sizeof(unit)
+    cdef uint64_t ones = 0xFFFFFFFFFFFFFFFFULL // ((<uint64_t>1 << bits) - 1), eight, a, b, c, found
+    while at + 64 // bits <= size:
+        memcpy(&eight, data + at, 8)
+        a, b, c = eight ^ ones * one, eight ^ ones * other, eight ^ ones * c'\\'
+        # Subtracting borrows only from a character that has become zero.
+        found = ((a - ones) & ~a | (b - ones) & ~b | (c - ones) & ~c) & ones << (bits - 1)
+        if found:
+            return at + lowest_bit(found) // bits
+        at += 64 // bits
+    while at < size and data[at] != one and data[at] != other and data[at] != c'\\':
         at += 1
     return at
 
@@ -469,9 +501,12 @@ def is_prose(str string not None):
     cdef Py_UCS4 character
     for character in string:
         code = character
+        if code < 0x80:
+            size, unspaced = size + 1, 0
+            code_marks += IS_CODE_MARK[code]
+            continue
         # Its length in UTF-8, where a lone surrogate becomes "?".
-        size += 1 if code < 0x80 or 0xD800 <= code < 0xE000 else 2 if code < 0x800 else 3 if code < 0x10000 else 4
-        code_marks += character in "{}=_|;\\"
+        size += 1 if 0xD800 <= code < 0xE000 else 2 if code < 0x800 else 3 if code < 0x10000 else 4
         unspaced = unspaced + 1 if 0x3041 <= code <= 0x9FFF else 0
         has_phrase |= unspaced >= 6
     if code_marks > 1 + 0.03 * size:

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from model.text.fast import scan_script
 from model.text.loops import JSON_IN_STRING, SAW_CODE, SAW_STATEMENT, SCRIPT_START, SHORTEST_PROSE
 
-# A token that has not ended is scanned again from its start: with every piece while it is short, then as it doubles.
+# A token that has not ended is scanned again from its start. Once it is this long, it waits for much more text.
 _SHORT_TOKEN = 1 << 10
 # Past this length it is read in parts.
-_LONG_TOKEN = 1 << 18
+_LONG_TOKEN = 1 << 19
 _QUOTES = "\"'`"
 
 # Put before JSON, these keep another site from running it as a script.
@@ -35,7 +35,7 @@ class ScriptData:
 
     def feed(self, text: str) -> str:
         self._unfinished += text
-        if self._scanned > _SHORT_TOKEN and self.kept < 2 * self._scanned:
+        if self._scanned > _SHORT_TOKEN and self.kept <= _LONG_TOKEN:
             return ""
         prose = self._scan()
         return prose + self._cut_token() if self.kept > _LONG_TOKEN else prose
@@ -89,11 +89,9 @@ class ScriptFile(ScriptData):
         if not self._has_begun:
             text = text[guard.end() :] if (guard := _GUARD.match(text)) else text
             self._has_begun, self.is_json = True, _JSON_OR_JSONP.match(text) is not None
-        return self._noted(super().feed(text))
-
-    def flush(self) -> str:
-        """The client could have the whole file before its end is signalled, so what waits is not left too long."""
-        return self._noted(self._scan()) if self.kept > self._scanned + self._scanned // 64 else ""
+        prose = super().feed(text)
+        # A long token waits less here: a program may follow it, or the last bytes that the client needs.
+        return self._noted(prose + self._scan() if self.kept > self._scanned + self._scanned // 64 else prose)
 
     def close(self) -> str:
         prose = super().close()

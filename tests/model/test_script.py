@@ -91,6 +91,13 @@ def test_a_very_long_comment_is_not_kept():
     assert max(memory for _, memory in steps) < 3 << 20
 
 
+def test_a_program_is_let_go_as_soon_as_a_long_licence_ends():
+    reader = BodyReader(SCRIPT, [], split_runs)
+    for piece in b"/*" + b" terms" * 500, b" terms" * 20 + b"*/ function main() {":
+        list(reader.feed(piece))
+    assert reader.kind is Kind.OTHER
+
+
 def test_a_file_that_is_cut_short_is_read():
     assert in_a_file(f"[{SAID[:-1]}") == split_words(BAD)
 
