@@ -3,7 +3,7 @@
 
 cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc
+from cpython.mem cimport PyMem_Calloc, PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from libc.math cimport fabs
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy, memset
@@ -221,7 +221,7 @@ cdef inline uint64_t pair_key(Py_ssize_t first, Py_ssize_t second) noexcept:
 @cython.final
 cdef class Tally:
     cdef Index index
-    # A page has few of the attributes. Keeping those together leaves the rest of the memory untouched.
+    # A page has few of the attributes. Only those have an entry in `seen`.
     cdef uint32_t *places  # For each attribute, where it is in `seen`, or 0.
     cdef Seen *seen
     cdef uint32_t seen_count
@@ -232,9 +232,7 @@ cdef class Tally:
     def __cinit__(self, Index index not None):
         self.index, self.previous = index, -1
         self.places = <uint32_t *>zeros(index.attribute_count, sizeof(uint32_t))
-        self.seen = <Seen *>PyMem_Malloc((index.attribute_count + 2) * sizeof(Seen))
-        if self.seen == NULL:
-            raise MemoryError
+        self.make_room(0)
         self.states = <State *>zeros(index.model_count, sizeof(State))
 
     def __dealloc__(self):
@@ -256,6 +254,7 @@ cdef class Tally:
         if letters == NULL:
             raise MemoryError
         try:
+            self.make_room(self.index.attribute_count)
             lower(data, letters, size)
             memset(letters + size, 0, BLOCK)
             for block in range(0, size + 1, BLOCK):
@@ -283,6 +282,14 @@ cdef class Tally:
             self.count(batch, waiting, letters)
         finally:
             PyMem_Free(letters)
+            self.make_room(self.seen_count)  # Hundreds of pages and streams may be waiting for their next piece.
+
+    cdef int make_room(self, Py_ssize_t attributes) except -1:
+        cdef Seen *moved = <Seen *>PyMem_Realloc(self.seen, (attributes + 2) * sizeof(Seen))
+        if moved == NULL:
+            raise MemoryError
+        self.seen = moved
+        return 0
 
     def sums(self, Py_ssize_t model):
         if not 0 <= model < self.index.model_count:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from proxy_addon.filtering.caching import AllowedCopies
 from proxy_addon.filtering.exchange import Sink
 from proxy_addon.filtering.memory_budget import MemoryBudget
 from proxy_addon.filtering.messages import RequestInfo
@@ -48,6 +49,7 @@ class Services:
         )
         self.resolver = Resolver()
         self.budget = MemoryBudget()
+        self.allowed_copies = AllowedCopies()
         self._authenticator = CachingAuthenticator()
 
     async def identify(self, rules: Rules, client: Address, credentials: str) -> Principal:
@@ -60,13 +62,13 @@ class Services:
         try:
             if not is_for_lexgate(rules, request, accepts_reports=accepts_reports):
                 principal = await self.identify(rules, client, credentials)
-                if needs_host_addresses(request):
-                    request = replace(request, host_addresses=await self._addresses_of(request))
+                if needs_host_addresses(rules, request):
+                    request = replace(request, host_addresses=await self.addresses_of(request.host, request.port))
         except Exception as fault:
             return decide_after_fault(rules, principal, request, fault)
         return decide_request(rules, principal, request, datetime.now(UTC), accepts_reports=accepts_reports)
 
-    async def _addresses_of(self, request: RequestInfo) -> frozenset[str]:
+    async def addresses_of(self, host: str, port: int) -> frozenset[str]:
         with suppress(OSError, UnicodeError):
-            return frozenset(found[4][0] for found in await self.resolver.resolve(request.host, request.port))
+            return frozenset(found[4][0] for found in await self.resolver.resolve(host, port))
         return frozenset()

@@ -119,7 +119,10 @@ class VisibleText:
         if self._in_tag_or_comment():
             return ""
         if self._raw_tag is None:
-            return self._tokenize("<!>") + self.take_labels()
+            text = self._tokenize("<!>") + self.take_labels()
+            if self._raw_tag is None and not self.pending:
+                self._tokenizer = Tokenizer()  # It keeps up to 500 KB of buffers, and a slow page lasts long.
+            return text
         text = self._read(self._tokenizer.close())
         self._tokenizer.reset()
         for _ in self._tokenizer.feed(f"<{self._raw_tag}>"):

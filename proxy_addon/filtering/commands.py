@@ -35,7 +35,19 @@ class Abort:
 
 @dataclass(frozen=True, slots=True)
 class RefetchWhole:
-    """Drop the origin's response, and send the request again without its Range and If-Range."""
+    """Drop the origin's response, and send the request again without the headers in `PARTIAL_REQUEST_HEADERS`."""
 
 
-Command = Hold | Release | Replace | Abort | RefetchWhole
+@dataclass(frozen=True, slots=True)
+class Resend:
+    """Send the same request again. No response to it has begun."""
+
+
+@dataclass(frozen=True, slots=True)
+class NotModified:
+    """Drop the origin's body, and send its head as a 304. The client has this very body, and may show it."""
+
+
+PARTIAL_REQUEST_HEADERS = "range", "if-range", "if-none-match", "if-modified-since"
+
+Command = Hold | Release | Replace | Abort | RefetchWhole | Resend | NotModified

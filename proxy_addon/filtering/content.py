@@ -16,6 +16,8 @@ from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow,
 
 # How much of a page's text is kept for review. Real pages have far less.
 KEPT_TEXT_BYTES = 256 << 10
+_KEPT_UNDER_PRESSURE = 16 << 10
+_TALLY_BYTES = 48 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
 # Text that comes a word at a time is gathered until there is enough to tell its language by.
 _SAMPLE_WORDS, _SAMPLE_BYTES = 100, 1024
@@ -70,7 +72,12 @@ class ContentScan:
 
     @property
     def memory(self) -> int:
-        return self.reader.memory + self._text.kept + self._script_data.kept
+        return self.reader.memory + self._text.memory + self._script_data.memory + self._field_names.memory
+
+    def keep_less_text(self) -> None:
+        """Review then has only the start of the page."""
+        self._text.keep_at_most(_KEPT_UNDER_PRESSURE)
+        self._script_data.keep_at_most(_KEPT_UNDER_PRESSURE)
 
     def page_text(self) -> PageText | None:
         """What has been read, unless the settings keep no text."""
@@ -166,6 +173,14 @@ class _Text:
         self.words = 0
         self._sample = b""
         self._sample_words = 0
+
+    @property
+    def memory(self) -> int:
+        return self.kept + len(self._sample) + (_TALLY_BYTES if self._tally else 0)
+
+    def keep_at_most(self, size: int) -> None:
+        start = b"".join(self.pieces)[:size]
+        self._room, self.kept, self.pieces = min(self._room, size), len(start), [start] if start else []
 
     def reading(self) -> tuple[Scorer, Tally]:
         return self._scorer, self._tally or self._scorer.tally()

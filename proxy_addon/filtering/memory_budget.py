@@ -1,9 +1,20 @@
-"""A bound on the memory that all the responses being read may take together."""
+"""One bound on the memory that all of a worker's exchanges take together.
+
+used up to   | what gives
+-------------+-----------------------------------------------------------------------
+total / 8    | nothing; fast senders get large windows and reads
+total / 4    | senders get small ones
+total        | the largest held bodies are judged and released early
+more         | the largest decoder stops reading, or the largest backlog's peer is cut off
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Protocol
 
-TOTAL_BYTES = 64 << 20
+TOTAL_BYTES = 128 << 20
+# One sender gets at most this share of what is spare, so that any number of them stay within it.
+_SHARE = 8
 
 
 class Holder(Protocol):
@@ -11,51 +22,91 @@ class Holder(Protocol):
         """Free what was charged, soon: judge and release a held body, or else stop reading."""
 
 
-class MemoryBudget:
-    """When the total is passed, the largest held body is judged and released early."""
+class Buffers(Protocol):
+    """Those of one connection. They empty without notice, so they are measured rather than charged."""
 
+    def unsent(self) -> int:
+        """What waits for the peer to take it."""
+
+    def promised(self) -> int:
+        """What the peer could still send unasked."""
+
+    def cut(self) -> None:
+        """Drop the connection and its buffers."""
+
+
+class MemoryBudget:
     def __init__(self, total: int = TOTAL_BYTES) -> None:
         self._total = total
+        self._hold_limit = total // 4
         self._held: dict[Holder, int] = {}
         self._reading: dict[Holder, int] = {}
-        self._unsent: dict[Callable[[], int], int] = {}
+        self._buffers: dict[Buffers, int] = {}
         self._used = 0
+
+    @property
+    def is_watching(self) -> bool:
+        """While it is, the front end calls `refresh` several times a second."""
+        return bool(self._buffers)
+
+    def is_watched(self, buffers: Buffers) -> bool:
+        return buffers in self._buffers
+
+    def credit(self, least: int, most: int) -> int:
+        """How much a sender may now have in flight."""
+        return max(least, min(most, (self._total // 8 - self._used) // _SHARE))
 
     def charge(self, holder: Holder, held: int, reading: int) -> None:
         """Record what `holder` keeps now: `held` bytes of body, and `reading` bytes inside its decoders."""
         self.discharge(holder)
         if held:
-            self._held[holder] = held + reading
-        else:
-            self._reading[holder] = reading
+            self._held[holder] = held
+        self._reading[holder] = reading
         self._used += held + reading
-        if self._used > self._total:
+        if self._used > self._hold_limit and (held or self._used > self._total):
             self._make_room()
 
     def discharge(self, holder: Holder) -> None:
         self._used -= self._held.pop(holder, 0) + self._reading.pop(holder, 0)
 
-    def watch(self, unsent: Callable[[], int]) -> None:
-        """A released body counts until its client has taken it, or slow clients could pile up any number."""
-        size = unsent()
-        self._used += size - self._unsent.pop(unsent, 0)
-        if size:
-            self._unsent[unsent] = size
+    def watch(self, buffers: Buffers) -> None:
+        """Measure them now, and at each refresh until they are empty."""
+        size = buffers.unsent() + buffers.promised()
+        if size or buffers in self._buffers:
+            self._used += size - self._buffers.get(buffers, 0)
+            self._buffers[buffers] = size
+
+    def refresh(self) -> None:
+        for buffers in self._buffers:
+            self.watch(buffers)
+        self._buffers = {buffers: size for buffers, size in self._buffers.items() if size}
+        self._make_room()
 
     def _make_room(self) -> None:
-        for unsent in list(self._unsent):
-            self.watch(unsent)
-        # Small pages stay held: releasing one frees little, and a later block could then only cut it off.
-        small = self._total >> 10
-        while self._used > self._total and self._held:
+        # Pages of usual size stay held: releasing one frees little, and a later block could then only cut it off.
+        small = self._hold_limit >> 6
+        while self._used > self._hold_limit and self._held:
             largest = max(self._held, key=self._held.__getitem__)
-            if self._held[largest] <= small:
+            if self._held[largest] <= small and self._used <= self._total:
                 break
             self._shed(largest)
-        # Shedding a released response makes it unreadable, so that waits until they take twice the total.
-        while sum(self._reading.values()) > 2 * self._total:
-            self._shed(max(self._reading, key=self._reading.__getitem__))
+        if self._used > self._total:
+            self._give_up_largest()
+
+    def _give_up_largest(self) -> None:
+        choices: list[tuple[int, Callable[[], None]]] = [
+            *((size, partial(self._shed, holder)) for holder, size in self._reading.items()),
+            *((buffers.unsent(), partial(self._cut, buffers)) for buffers in self._buffers),
+        ]
+        for size, give_up in sorted(choices, key=lambda choice: -choice[0]):
+            if self._used <= self._total or not size:
+                break
+            give_up()
 
     def _shed(self, holder: Holder) -> None:
         self.discharge(holder)
         holder.shed()
+
+    def _cut(self, buffers: Buffers) -> None:
+        buffers.cut()
+        self.watch(buffers)

@@ -29,7 +29,7 @@ class RequestInfo:
     original_destination: str = ""
     """Transparent mode: the address that the client dialled."""
     host_addresses: frozenset[str] = frozenset()
-    """Transparent mode: what `host` resolves to, where `request.needs_host_addresses` asks for that."""
+    """What `host` resolves to, where `request.needs_host_addresses` asks for that."""
 
     @property
     def kind(self) -> Literal["visit", "embed"]:

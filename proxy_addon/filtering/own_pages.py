@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from proxy_addon.filtering.failures import Failure
+
 OWN_HOST = "lexgate.test"
 # On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
 REPORT_PATH = "/.well-known/lexgate/report"
@@ -15,7 +17,8 @@ class BlockPage:
 
 @dataclass(frozen=True, slots=True)
 class UnreachablePage:
-    error: str
+    failure: Failure
+    detail: str
 
 
 @dataclass(frozen=True, slots=True)

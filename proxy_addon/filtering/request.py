@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from model.sites import normal_host
+from model.sites import address_of, normal_host
 from proxy_addon.filtering import access, policy, safesearch
 from proxy_addon.filtering.content import KEPT_TEXT_BYTES
 from proxy_addon.filtering.exchange import Exchange
@@ -22,7 +22,7 @@ from proxy_addon.filtering.own_pages import (
 )
 from proxy_addon.filtering.policy import AddressDecision, Destination
 from proxy_addon.filtering.rules import Group, Rules
-from proxy_addon.filtering.verdict import Reason, allow, block
+from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
 
 MAX_REPORT_BYTES = 2 * KEPT_TEXT_BYTES
@@ -117,8 +117,19 @@ def is_for_lexgate(rules: Rules, request: RequestInfo, *, accepts_reports: bool 
     return request.is_direct and (request.is_transparent or bool(rules.settings.proxy.balancers))
 
 
-def needs_host_addresses(request: RequestInfo) -> bool:
-    """Over plain HTTP in transparent mode, nothing else ties the Host header to the address that was dialled."""
+def needs_host_addresses(rules: Rules, request: RequestInfo) -> bool:
+    return _is_unproven(request) or (rules.blocks_addresses and request.method != "CONNECT")
+
+
+def decide_addresses(rules: Rules, group: Group, addresses: frozenset[str], now: datetime) -> Verdict | None:
+    """One address in a blocked network is enough, as any of a name's may be dialled."""
+    known = filter(None, map(address_of, sorted(addresses)))
+    verdicts = (policy.decide_address(rules, group, address, now) for address in known)
+    return next(filter(None, verdicts), None)
+
+
+def _is_unproven(request: RequestInfo) -> bool:
+    """Over plain HTTP in transparent mode, only DNS ties the Host header to the address that was dialled."""
     return request.is_transparent and request.scheme != "https"
 
 
@@ -143,13 +154,16 @@ def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime) -
     request = exchange.request
     destination = _destination(request)
     address = policy.decide(rules, group, destination, now)
+    if not address.verdict and rules.blocks_addresses:
+        addresses = request.host_addresses | {request.original_destination} - {""}
+        address = replace(address, verdict=decide_addresses(rules, group, addresses, now))
     if address.verdict:
         exchange = replace(exchange, verdict=address.verdict)
         if address.verdict.blocked:
             return Respond(exchange, BlockPage())
 
     edits, connect_to = request_edits(request.headers), None
-    if request.host_addresses and request.original_destination not in request.host_addresses:
+    if _is_unproven(request) and request.host_addresses and request.original_destination not in request.host_addresses:
         connect_to = request.host  # So a forged Host header reaches the site that it names, and no other.
     cookie = request.headers.get("cookie")
     rewrite = safesearch.rewrite(rules.search_engines, group.settings, destination.names, request.path, cookie)
@@ -167,7 +181,7 @@ def _destination(request: RequestInfo) -> Destination:
     if request.is_transparent:
         # An allow rule applies only if the request will really reach the site that it names. Over HTTPS the site's
         # certificate must bear the SNI. Over HTTP we connect to where the name resolves, if it does.
-        names_are_proven = bool(request.host_addresses if needs_host_addresses(request) else request.sni)
+        names_are_proven = bool(request.host_addresses if _is_unproven(request) else request.sni)
         names.discard(request.original_destination)
         if not (names_are_proven and names):
             names |= {request.original_destination} - {""}

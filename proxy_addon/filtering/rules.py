@@ -44,6 +44,8 @@ class Rules:
     resolvers: SiteSet
     search_engines: SearchEngines
     mirrors: Mirrors
+    blocks_addresses: bool
+    """Whether any group blocks an IP address or a network, so that names must be looked up to be judged."""
     warnings: tuple[str, ...]
     outdated: tuple[str, ...]
     """The categories whose model in use descends from another built-in model than the one that ships."""

@@ -47,6 +47,11 @@ class SiteSet:
     def of(cls, keys: Iterable[str]) -> "SiteSet":
         return cls(marisa_trie.BinaryTrie([key.encode() for key in keys]))
 
+    @property
+    def has_networks(self) -> bool:
+        """Single addresses count too."""
+        return Scope.NETWORK in self._scopes.get("", ())
+
     def find(self, host: str, path: str = "/") -> str | None:
         """The text of an entry that covers a host in any spelling, and any reading of a path."""
         entries = (self.match(normal_host(host), reading) for reading in readings(path))

@@ -23,6 +23,7 @@ class ClientTls:
         self._context = SSL.Context(SSL.TLS_SERVER_METHOD)
         self._context.set_min_proto_version(SSL.TLS1_2_VERSION)
         self._context.set_options(SSL.OP_CIPHER_SERVER_PREFERENCE | SSL.OP_NO_COMPRESSION)
+        self._context.set_mode(SSL.MODE_RELEASE_BUFFERS)
         self._context.set_cipher_list(_CIPHERS)
         self._context.set_alpn_select_callback(_select_protocol)
         if len(issuer.chain) > 1:  # The CA is an intermediate of the school's own.

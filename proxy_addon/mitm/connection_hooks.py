@@ -1,15 +1,20 @@
 """The addon for mitmproxy's connection hooks: a client arrives, a TLS handshake starts, or an origin is dialled."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from mitmproxy import connection, tls
+from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
 from model.support.errors import printable
 from proxy_addon.filtering import access
 from proxy_addon.filtering.exchange import FinishedExchange
-from proxy_addon.filtering.no_inspect import ClientHello, decide_hello
-from proxy_addon.mitm.patches.dns_pinning import pin_addresses
+from proxy_addon.filtering.no_inspect import ClientHello, decide_hello, exempt_host, is_other_protocol
+from proxy_addon.mitm.patches.dialling import pin_addresses
+from proxy_addon.mitm.patches.origin_errors import LOOK_UP_FAILED
+from proxy_addon.mitm.patches.silent_tunnel import NextLayer, relay
+from proxy_addon.mitm.patches.transport import transport_of
 from proxy_addon.mitm.state import client_state
 from proxy_addon.net.addresses import Address, parse_address
 from proxy_addon.net.listeners import is_own_listener
@@ -25,22 +30,43 @@ class ConnectionHooks:
 
     def client_connected(self, client: connection.Client) -> None:
         client.error = "not admitted"  # stays, should anything below fail
+        transport_of(client).budget = self._services.budget
         address = client_state(client).address
         if access.admits(self._services.watcher.rules.settings.proxy, address):
             client.error = None
         else:
             warn_once(f"Refused {address}. To let it use the proxy, add it to allow_clients under [proxy].")
 
+    async def next_layer(self, data: NextLayer) -> None:
+        """A tunnel's first bytes have come. If anything here fails, they are taken for TLS or HTTP."""
+        context = data.context
+        transport_of(context.client).clear_deadline()
+        is_web = not (data.data_server() or is_other_protocol(data.data_client()))
+        if not (is_web or context.client.tls) and await self._passes_through(context, sni=""):
+            relay(data)
+
     async def tls_clienthello(self, data: tls.ClientHelloData) -> None:
         """If anything here fails, the connection is decrypted."""
-        rules, client, server = self._services.watcher.rules, client_state(data.context.client), data.context.server
-        if server.address is None:
-            return
-        hello = ClientHello(data.client_hello.sni or "", *server.address[:2], client.is_transparent)
+        if await self._passes_through(data.context, data.client_hello.sni or ""):
+            data.ignore_connection = True
+
+    async def _passes_through(self, context: Context, sni: str) -> bool:
+        rules, client, server = self._services.watcher.rules, client_state(context.client), context.server
+        hello = server.address and ClientHello(sni, *server.address[:2], client.is_transparent)
+        if not (hello and (host := exempt_host(rules, hello))):
+            return False
+        if rules.blocks_addresses:
+            hello = replace(hello, host_addresses=await self._services.addresses_of(host, hello.port))
         principal = await self._services.identify(rules, client.address, client.credentials)
-        if passed := decide_hello(rules, principal, hello, datetime.now(UTC)):
-            server.address, data.ignore_connection = (passed.host, hello.port), True
-            self._services.sink.record(FinishedExchange(passed.exchange, 200))
+        if not (passed := decide_hello(rules, principal, hello, datetime.now(UTC))):
+            return False
+        if not server.connected:
+            server.address = passed.host, hello.port
+        if passed.resolve_as:
+            client.aliases[passed.host] = passed.resolve_as
+        transport_of(context.client).is_relay = True
+        self._services.sink.record(FinishedExchange(passed.exchange, 200))
+        return True
 
     def tls_failed_client(self, data: tls.TlsData) -> None:
         """It is only recorded. If a failure exempted the host, any program could exempt any host."""
@@ -50,12 +76,13 @@ class ConnectionHooks:
     async def server_connect(self, data: ServerConnectionHookData) -> None:
         server, earlier_error, client = data.server, data.server.error, client_state(data.client)
         server.error = access.OUT_OF_BOUNDS  # stays, should anything below fail
+        transport_of(server).budget = self._services.budget
         assert server.address
         host, port = server.address[:2]
         try:
             found = await self._services.resolver.resolve(client.aliases.get(host, host), port)
         except (OSError, UnicodeError) as error:
-            server.error = f"Cannot look up the name: {error}"
+            server.error = f"{LOOK_UP_FAILED}: {error}"
             return
         if all(self._may_reach(client.address, parse_address(entry[4][0]), port) for entry in found):
             pin_addresses(host, found)

@@ -17,12 +17,19 @@ def request_info(flow: http.HTTPFlow, *, is_transparent: bool, is_direct: bool) 
         port=request.port,
         path=request.path,
         headers=Headers(request.headers.fields),
-        authority=request.authority,
+        authority=request.data.authority.decode("latin-1"),
         sni=flow.client_conn.sni or "",
         is_direct=is_direct,
         is_transparent=is_transparent,
         original_destination=request.host if is_transparent else "",
     )
+
+
+def bare_request_info(flow: http.HTTPFlow) -> RequestInfo:
+    """As little as will do for a verdict, when `request_info` has failed."""
+    data = flow.request.data
+    method, scheme = data.method.decode("latin-1"), data.scheme.decode("latin-1")
+    return RequestInfo(method, f"{scheme}://{data.host}/", scheme, data.host, data.port, "/", Headers())
 
 
 def response_info(flow: http.HTTPFlow, response: http.Response) -> ResponseInfo:

@@ -5,12 +5,16 @@ import time
 from mitmproxy import http
 
 from proxy_addon.filtering.commands import Release
-from proxy_addon.filtering.headers import response_edits
+from proxy_addon.filtering.no_inspect import ClientHello, exempt_host
 from proxy_addon.filtering.own_pages import ReportPage
-from proxy_addon.filtering.request import Forward, ReceiveReport, Respond
+from proxy_addon.filtering.request import Decision, Forward, ReceiveReport, Respond, decide_after_fault
 from proxy_addon.filtering.response import ResponseFilter
-from proxy_addon.mitm.convert import apply_edits, request_info, response_info
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.identity.principal import Principal
+from proxy_addon.mitm.convert import apply_edits, bare_request_info, request_info, response_info
+from proxy_addon.mitm.patches.transport import transport_of
 from proxy_addon.mitm.state import FlowState, client_state, flow_state, origin_form_requests
+from proxy_addon.net.addresses import parse_address
 from proxy_addon.services import Services
 from proxy_addon.sinks.log import log_fault
 
@@ -21,9 +25,13 @@ OPTIONS = {
     "stream_large_bodies": None,  # It would release a held page unread.
     "body_size_limit": None,
 }
+# A browser speaks as soon as its tunnel is open. Silence means a protocol in which the server speaks first.
+_SILENT_TUNNEL_SECONDS = 10
 
 
 class HttpHooks:
+    """mitmproxy logs an exception in a hook, and lets the page through. So none may escape from these."""
+
     def __init__(self, services: Services, proxy_ports: frozenset[int] = frozenset()) -> None:
         self._services = services
         self.proxy_ports = proxy_ports
@@ -31,31 +39,33 @@ class HttpHooks:
         """The worker is stopping, so clients should not reuse their connections."""
 
     async def http_connect(self, flow: http.HTTPFlow) -> None:
-        client_state(flow.client_conn).credentials = flow.request.headers.get("proxy-authorization", "")
-        state = await self._decide(flow, is_direct=False)
+        try:
+            request, client = flow.request, client_state(flow.client_conn)
+            client.credentials = request.headers.get("proxy-authorization", "")
+            hello = ClientHello("", request.host, request.port)
+            client.is_tunnel_exempt = bool(exempt_host(self._services.watcher.rules, hello))
+            state = await self._decide(flow, is_direct=False)
+        except Exception as fault:
+            state = self._after_fault(flow, fault)
         if isinstance(state.decision, Respond):
             state.respond(flow, state.decision.page)
             state.finish(flow)
         else:
             log_fault(state.decision.exchange)  # An open tunnel reaches no sink.
+            transport_of(flow.client_conn).set_deadline(_SILENT_TUNNEL_SECONDS)
 
     async def requestheaders(self, flow: http.HTTPFlow) -> None:
-        request, client = flow.request, client_state(flow.client_conn)
-        is_direct = request.port in self.proxy_ports if client.is_transparent else request in origin_form_requests
-        state = await self._decide(flow, is_direct=is_direct)
+        try:
+            request, client = flow.request, client_state(flow.client_conn)
+            is_direct = request.port in self.proxy_ports if client.is_transparent else request in origin_form_requests
+            state = await self._decide(flow, is_direct=is_direct)
+            if isinstance(state.decision, Forward):
+                _rewrite(flow, state.decision)
+        except Exception as fault:
+            state = self._after_fault(flow, fault)
+        if isinstance(state.decision, Respond):
+            state.respond(flow, state.decision.page)
         state.attach(flow)
-        match state.decision:
-            case Respond(page=page):
-                state.respond(flow, page)
-            case Forward() as forward:
-                apply_edits(request.headers, forward.header_edits)
-                request.stream = forward.streams_upload
-                if forward.path:
-                    request.path = forward.path
-                if forward.connect_to:
-                    request.data.host = forward.connect_to  # `request.host` would rewrite the Host header too.
-                if forward.resolve_as:
-                    client.aliases[request.host] = forward.resolve_as
 
     async def request(self, flow: http.HTTPFlow) -> None:
         state, reports = flow_state(flow), self._services.user_reports
@@ -70,7 +80,7 @@ class HttpHooks:
             return  # The page is our own, or another addon's.
         try:
             head = response_info(flow, response)
-            apply_edits(response.headers, response_edits(head.headers))
+            apply_edits(response.headers, state.response_filter.header_edits(head))
             if self.is_draining and not flow.request.is_http2 and response.status_code != 101:
                 response.headers["connection"] = "close"
         except Exception as fault:  # mitmproxy would log it, and deliver the page unread.
@@ -90,6 +100,31 @@ class HttpHooks:
         started, rules, client = time.monotonic(), self._services.watcher.rules, client_state(flow.client_conn)
         request = request_info(flow, is_transparent=client.is_transparent, is_direct=is_direct)
         credentials = client.credentials or request.headers.get("proxy-authorization")
-        decision = await self._services.decide(rules, client.address, credentials, request)
-        response_filter = ResponseFilter(rules, decision) if isinstance(decision, Forward) else None
+        return self._state(rules, await self._services.decide(rules, client.address, credentials, request), started)
+
+    def _after_fault(self, flow: http.HTTPFlow, fault: Exception) -> FlowState:
+        """It uses as little as it can of what may have just failed."""
+        flow.response, flow.request.stream = http.Response.make(403), False  # stays, should anything below fail
+        rules, principal = self._services.watcher.rules, Principal(parse_address(flow.client_conn.peername[0]))
+        decision = decide_after_fault(rules, principal, bare_request_info(flow), fault)
+        state = self._state(rules, decision, time.monotonic())
+        flow.request.headers.pop("proxy-authorization", None)
+        flow.response, flow.request.stream = None, isinstance(decision, Forward)
+        return state
+
+    def _state(self, rules: Rules, decision: Decision, started: float) -> FlowState:
+        copies = self._services.allowed_copies
+        response_filter = ResponseFilter(rules, decision, copies) if isinstance(decision, Forward) else None
         return FlowState(self._services, decision, started, response_filter)
+
+
+def _rewrite(flow: http.HTTPFlow, forward: Forward) -> None:
+    request = flow.request
+    apply_edits(request.headers, forward.header_edits)
+    request.stream = forward.streams_upload
+    if forward.path:
+        request.path = forward.path
+    if forward.connect_to:
+        request.data.host = forward.connect_to  # `request.host` would rewrite the Host header too.
+    if forward.resolve_as:
+        client_state(flow.client_conn).aliases[request.host] = forward.resolve_as

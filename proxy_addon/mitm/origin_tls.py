@@ -25,6 +25,12 @@ _CIPHERS = (
     b"@SECLEVEL=1:ECDHE+AESGCM:ECDHE+CHACHA20:ECDHE-RSA-AES128-SHA:ECDHE-RSA-AES256-SHA:"
     b"AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA"
 )
+_SIGNATURES = (
+    b"ecdsa_secp256r1_sha256:rsa_pss_rsae_sha256:rsa_pkcs1_sha256:ecdsa_secp384r1_sha384:rsa_pss_rsae_sha384:"
+    b"rsa_pkcs1_sha384:rsa_pss_rsae_sha512:rsa_pkcs1_sha512"
+)
+# pyOpenSSL has no public way to choose signatures, or to check a name. mitmproxy does the same.
+_openssl: Any = vars(SSL)["_lib"]
 _HANDSHAKE_SECONDS = 15
 # OpenSSL refuses to check other names, such as those with an underscore, or a hyphen at the edge of a label.
 _STRICT_NAME = re.compile(r"(?:(?!-)[a-z0-9-]{1,63}(?<!-)(?:\.|$))+")
@@ -73,7 +79,9 @@ def _context(trusted: Iterable[crypto.X509]) -> SSL.Context:
     context = SSL.Context(SSL.TLS_CLIENT_METHOD)
     context.set_min_proto_version(SSL.TLS1_2_VERSION)
     context.set_options(SSL.OP_NO_COMPRESSION | SSL.OP_LEGACY_SERVER_CONNECT)
+    context.set_mode(SSL.MODE_RELEASE_BUFFERS)
     context.set_cipher_list(_CIPHERS)
+    _openssl.SSL_CTX_set1_sigalgs_list(vars(context)["_context"], _SIGNATURES)
     context.set_verify(SSL.VERIFY_PEER)
     store = _store(context)
     for certificate in trusted:
@@ -88,16 +96,15 @@ def _store(context: SSL.Context) -> crypto.X509Store:
 
 
 def _expect_name(tls_connection: SSL.Connection, name: str) -> None:
-    openssl: Any = vars(SSL)["_lib"]  # pyOpenSSL has no public way to check a name. mitmproxy does the same.
-    parameters = openssl.SSL_get0_param(vars(tls_connection)["_ssl"])
-    openssl.X509_VERIFY_PARAM_set_hostflags(parameters, DEFAULT_HOSTFLAGS)
+    parameters = _openssl.SSL_get0_param(vars(tls_connection)["_ssl"])
+    _openssl.X509_VERIFY_PARAM_set_hostflags(parameters, DEFAULT_HOSTFLAGS)
     try:
         address = ipaddress.ip_address(name).packed
     except ValueError:
         tls_connection.set_tlsext_host_name(name.encode())
-        is_set = _STRICT_NAME.fullmatch(name) and openssl.X509_VERIFY_PARAM_set1_host(parameters, name.encode(), 0)
+        is_set = _STRICT_NAME.fullmatch(name) and _openssl.X509_VERIFY_PARAM_set1_host(parameters, name.encode(), 0)
     else:
-        is_set = openssl.X509_VERIFY_PARAM_set1_ip(parameters, address, len(address))
+        is_set = _openssl.X509_VERIFY_PARAM_set1_ip(parameters, address, len(address))
     if not is_set:
         tls_connection.set_verify(
             SSL.VERIFY_PEER, lambda _, one, __, depth, is_valid: bool(is_valid and (depth or _bears_name(one, name)))

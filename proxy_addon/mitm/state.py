@@ -26,6 +26,8 @@ class ClientState:
     """From its CONNECT, for the requests inside the tunnel."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Names to look up in place of others, for SafeSearch."""
+    is_tunnel_exempt: bool = False
+    """Its CONNECT names a host in `no_inspect`."""
 
 
 _clients = WeakKeyDictionary[connection.Client, ClientState]()

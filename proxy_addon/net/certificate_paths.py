@@ -32,24 +32,29 @@ class PathFinder:
     async def find(self, sent: Sequence[crypto.X509], guard: http_client.Guard) -> list[crypto.X509] | None:
         """The certificates above the first of `sent`, ending in one of the roots. The name is not checked."""
         leaf, tried = sent[0], set[str]()
-        # If what else was sent leads nowhere, another path may begin at the site's own certificate.
-        for known in ([one for one in sent[1:] if not one.has_expired()], []):
+        others = [one for one in sent[1:] if not one.has_expired()]
+        # OpenSSL follows only the first issuer that fits. If that leads nowhere, a later or a fetched one may not.
+        for known in (others, others[::-1], []):
             while True:
                 try:
                     return crypto.X509StoreContext(self._roots, leaf, known).get_verified_chain()[1:]
                 except crypto.X509StoreContextError as error:
-                    urls = [url for url in _issuer_urls(error.certificate) if url not in tried]
+                    last = error.certificate
+                urls = [url for url in _issuer_urls(last) if url not in tried]
                 if not urls or len(tried) == _MAX_FETCHES:
                     break
                 tried.add(urls[0])
                 with suppress(OSError, ValueError, http_client.FetchError):
                     fetched = await self._issuers.call(urls[0], partial(self._fetch, urls[0], guard))
-                    known += map(crypto.X509.from_cryptography, fetched)
+                    issuer = last.to_cryptography().issuer
+                    known += [crypto.X509.from_cryptography(one) for one in fetched if one.subject == issuer]
         return None
 
     def _fetch(self, url: str, guard: http_client.Guard) -> list[x509.Certificate]:
         body = b""
         with http_client.get(url, {}, tls=self._no_tls, timeout=_FETCH_SECONDS, max_redirects=2, guard=guard) as answer:
+            if answer.status != 200:
+                raise ValueError(f"status {answer.status}")
             for piece in http_client.read_body(answer, _FETCH_SECONDS):
                 if len(body := body + piece) > _MAX_BYTES:
                     raise ValueError("too large for a certificate")

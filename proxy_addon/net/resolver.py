@@ -24,4 +24,5 @@ class Resolver:
             return list(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=socket.AI_NUMERICHOST))
         except socket.gaierror:
             pass
-        return await self._names.call((host, port), lambda: [*socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])
+        found = await self._names.call(host, lambda: [*socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)])
+        return [(*entry[:4], (entry[4][0], port, *entry[4][2:])) for entry in found]  # It may be another port's.

@@ -1,8 +1,10 @@
 """What the proxy would do with files and addresses, for one client at one time."""
 
 import mimetypes
+import socket
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -106,19 +108,29 @@ class SimulatedClient:
     def _decide(self, request: RequestInfo) -> Forward | Exchange:
         """Take the steps that a browser's request takes: the CONNECT, the TLS handshake, and the request itself."""
         rules, host = self.rules, request.host
+        addresses = _addresses_of(host, request.port) if rules.blocks_addresses and host else frozenset()
+        request = replace(request, host_addresses=addresses)
         if rules.settings.proxy.mode == "transparent":  # An honest device dials the site that it names.
-            request = replace(request, is_transparent=True, original_destination=host, host_addresses=frozenset({host}))
+            request = replace(
+                request, is_transparent=True, original_destination=host, host_addresses=addresses | {host}
+            )
         if request.scheme == "https":
             if not request.is_transparent:
                 tunnel = decide_request(rules, self.principal, replace(request, method="CONNECT", path=""), self.now)
                 if isinstance(tunnel, Respond):
                     return tunnel.exchange
-            hello = ClientHello(host, host, request.port, request.is_transparent)
+            hello = ClientHello(host, host, request.port, request.is_transparent, addresses)
             if passed := decide_hello(rules, self.principal, hello, self.now):
                 return passed.exchange
             request = replace(request, sni=host)
         decision = decide_request(rules, self.principal, request, self.now)
         return decision if isinstance(decision, Forward) else decision.exchange
+
+
+def _addresses_of(host: str, port: int) -> frozenset[str]:
+    with suppress(OSError, UnicodeError):  # The fetch will say that the name leads nowhere.
+        return frozenset(str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
+    return frozenset()
 
 
 def _moment(at: str | None, rules: Rules) -> datetime:

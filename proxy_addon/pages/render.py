@@ -13,6 +13,8 @@ import jinja2
 from model.catalogue import display_name
 from model.text.media import Kind, parse_content_type
 from proxy_addon.filtering.exchange import Exchange
+from proxy_addon.filtering.failures import Failure
+from proxy_addon.filtering.headers import Headers
 from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.own_pages import (
     REPORT_PATH,
@@ -29,11 +31,14 @@ from proxy_addon.net.ca import fingerprint
 from proxy_addon.net.redaction import redact_url
 
 _MAX_URL_LENGTH = 200
+_SAME_WORDS = dict.fromkeys((Failure.STALE, Failure.REFUSED_STREAM, Failure.GOING_AWAY), Failure.HUNG_UP)
 _FOLDER = Path(__file__).parent / "templates"
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
 )
 _TEMPLATES.filters["named"] = display_name
+for _name in _TEMPLATES.list_templates(["html"]):  # Later, there may be no file descriptor to spare.
+    _TEMPLATES.get_template(_name)
 WORDING: dict[str, dict[str, Any]] = tomllib.loads((_FOLDER / "wording.toml").read_text(encoding="utf-8"))
 _LANGUAGE = re.compile(r"\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]*)?))?")
 _HEADERS = {
@@ -73,9 +78,9 @@ class PageRenderer:
         match page:
             case BlockPage():
                 return _blocked_json(exchange.verdict) if _expects_json(exchange) else self._blocked(exchange)
-            case UnreachablePage(error=error):
-                cause = "certificate" if "certificate" in error.lower() else "connection"
-                return _page(502, "unreachable.html", request, address=_shown(request.url), error=error, cause=cause)
+            case UnreachablePage(failure=failure, detail=detail):
+                cause = _SAME_WORDS.get(failure, failure)
+                return _page(502, "unreachable.html", request, address=_shown(request.url), error=detail, cause=cause)
             case ReportPage(status=status):
                 return _page(status, "reported.html", request, outcome=str(status))
             case StatusPage(categories=categories, shows_counts=shows_counts):
@@ -102,6 +107,12 @@ class PageRenderer:
         if verdict.is_challenge:
             headers["Proxy-Authenticate"] = 'Basic realm="Lexgate", charset="UTF-8"'
         return HttpResponse(407 if verdict.is_challenge else 403, headers, page.body)
+
+
+def invalid_request_page(status: int) -> HttpResponse:
+    """Nothing is known of the request, not even its language."""
+    request = RequestInfo("", "", "", "", 0, "", Headers())
+    return _page(status, "unreachable.html", request, address="", error="", cause="request")
 
 
 def _expects_json(exchange: Exchange) -> bool:

@@ -81,10 +81,11 @@ def load_rules(
     known = frozenset(model.category for model in only) or settings.category_names
     built_in = () if only else _builtin_lists(sources)
     groups, allowances = () if only else settings.groups, _allowances(overrides)
+    loaded_groups = tuple(_group(group, settings, known, models, allowances) for group in groups)
     return Rules(
         settings,
         Scorer(models),
-        tuple(_group(group, settings, known, models, allowances) for group in groups),
+        loaded_groups,
         GroupIndex(groups),
         _group(GroupSettings(name="everyone"), settings, known, models, allowances),
         frozenset(name for name, category in settings.categories.items() if category.always_block is True),
@@ -95,6 +96,7 @@ def load_rules(
         _sites_in(_DATA / "resolvers.txt"),
         _search_engines(),
         _mirrors(),
+        any(group.block_sites.has_networks for group in loaded_groups),
         tuple(warnings),
         tuple(outdated),
     )

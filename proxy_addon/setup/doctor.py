@@ -73,7 +73,7 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
             if days <= STALE_LIST_DAYS
             else Check("warning", "List", f"{text}. Is it still kept up?")
         )
-    yield from (Check("warning", "List", warning) for warning in rules.warnings)
+    yield from (Check("warning", "Rules", warning) for warning in rules.warnings)
     yield _journal(rules, state_dir)
 
     endpoint = listen or rules.settings.proxy.listen[0]

@@ -32,8 +32,7 @@ def test_only_websockets_can_be_switched_to(proxy, origin):
     url = origin.route(lambda r: r.head(101, {"Upgrade": "other"}) or received.append(r.file.read(4)) or "close")
     with socket.create_connection((proxy.host, proxy.port), timeout=30) as sock:
         sock.sendall(f"GET {url} HTTP/1.1\r\nHost: {origin.host}\r\n\r\n".encode())
-        read_head(sock)
-        assert sock.recv(1) == b""
+        assert b" 502 " in read_head(sock)
     assert wait_for(lambda: received) == [b""]
 
 

@@ -79,7 +79,7 @@ def test_an_absurd_status_does_not_cost_the_journal_its_batch(tmp_path, origin):
             client.sendall(f"GET {origin.serve(GOOD_PAGE, status=10**20)} HTTP/1.1\r\nHost: a\r\n\r\n".encode())
             client.recv(1)
         proxy.get(origin.serve(BAD_PAGE))
-    assert proxy.stored("SELECT status FROM verdicts ORDER BY id") == [(0,), (403,)]
+    assert proxy.stored("SELECT status FROM verdicts ORDER BY id") == [(200,), (403,)]  # as a browser reads it
 
 
 def test_entries_survive_a_kill_can_be_followed_and_expire(tmp_path, origin):

@@ -13,6 +13,7 @@ from model.support.errors import UserError
 
 _HTTP = "mitmproxy.proxy.layers.http"
 _HANDLER = "mitmproxy.proxy.server:ConnectionHandler"
+_TLS = "mitmproxy.proxy.layers.tls:TLSLayer"
 
 
 @dataclass(frozen=True)
@@ -40,41 +41,112 @@ REQUIRED = (
             f"{_HTTP}:HttpStream",
             """_handle_event state_wait_for_request_headers state_consume_request_body state_wait_for_response_headers
             state_consume_response_body state_stream_response_body start_response_stream send_response state_done
-            state_errored make_server_connection handle_protocol_error flow_done passthrough""",
+            state_errored make_server_connection handle_protocol_error flow_done passthrough handle_connect_finish""",
         ),
     ),
     Patch(
         "origin_stream",
-        "No hook can cancel an origin's response, or repeat a request without its Range.",
+        "No hook can cancel an origin's response, or send a request again.",
         needs=[f"{_HTTP}:HttpLayer.event_to_child", f"{_HTTP}._events:RequestProtocolError"],
     ),
     Patch(
+        "origin_errors",
+        "mitmproxy reports why an origin failed only as text, some of it about its own options.",
+        needs=[f"{_HTTP}._events:ResponseProtocolError.code"],
+    ),
+    Patch(
+        "origin_pool",
+        "mitmproxy dials an HTTP/1 origin anew for each HTTP/2 request, and remembers a failure while a client stays.",
+        {
+            f"{_HTTP}:HttpLayer.__init__": "init",
+            f"{_HTTP}:HttpLayer.get_connection": "get_connection",
+            f"{_HTTP}:HttpLayer.register_connection": "register_connection",
+        },
+    ),
+    Patch(
         "backpressure",
-        "A fast sender and a slow HTTP/2 receiver would fill the memory. An HTTP/2 upload of unknown length would "
-        "reach an HTTP/1 origin as an empty one.",
+        "A fast sender and a slow HTTP/2 receiver would fill the memory.",
         needs=_members(f"{_HTTP}:HttpStream", "start_request_stream state_stream_request_body"),
     ),
     Patch(
+        "http1_origin",
+        "mitmproxy refuses heads and chunks that browsers accept, hangs on 103 Early Hints, and fails on trailers.",
+        {f"{_HTTP}:Http1Client": "Http1Origin"},
+    ),
+    Patch(
         "http1_limits",
-        "mitmproxy hangs on 103 Early Hints, fails on trailers, and buffers headers without limit.",
-        {f"{_HTTP}:Http1Client": "Http1Origin", f"{_HTTP}:Http1Server": "Http1Browser"},
+        "mitmproxy buffers a request's head without limit, waits for ever on one that is not HTTP, and fails on "
+        "trailers. A response must be framed anew for its client.",
+        {f"{_HTTP}:Http1Server": "Http1Browser"},
         [
             *_members(f"{_HTTP}._http1:Http1Connection", "read_headers read_body wait send"),
             "h11._readers:ChunkedReader",
         ],
     ),
     Patch(
+        "http2_origin",
+        "mitmproxy ends every stream at a graceful GOAWAY, or at one loose header.",
+        {f"{_HTTP}:Http2Client": "Http2Origin"},
+        [
+            *_members(f"{_HTTP}._http2:Http2Client", "_handle_event2 handle_h2_event protocol_error close_connection"),
+            "h2.connection:H2Connection._receive_goaway_frame",
+            "h2.stream:H2Stream._initialize_content_length",
+        ],
+    ),
+    Patch(
         "http2_flow_control",
         "mitmproxy grants every sender a 2 GiB window, so one stream cannot be paused.",
-        {f"{_HTTP}:Http2Client": "Http2Origin", f"{_HTTP}:Http2Server": "Http2Browser"},
+        {f"{_HTTP}:Http2Server": "Http2Browser"},
         [f"{_HTTP}._http2:Http2Connection._handle_event", "h2.connection:H2Connection.acknowledge_received_data"],
     ),
     Patch(
         "transport",
-        "Backpressure needs a socket that can be paused, and the hold timer a wakeup that can come early. At five "
-        "connections an origin, five event streams would stall a site.",
-        {f"{_HANDLER}.handle_connection": "handle_connection", f"{_HANDLER}.wakeup": "wakeup"},
-        _members(_HANDLER, "server_event drain_writers"),
+        "Backpressure and the memory budget need to know what waits on each connection.",
+        needs=["asyncio.selector_events:_SelectorTransport.max_size"],
+    ),
+    Patch(
+        "read_loop",
+        "A socket cannot be paused, one stalled upload stops all of a client's streams, and a socket can outlive its "
+        "client.",
+        {f"{_HANDLER}.handle_connection": "handle_connection"},
+        _members(_HANDLER, "server_event"),
+    ),
+    Patch(
+        "wakeups",
+        "The hold timer and backpressure need a timer that can fire early.",
+        {f"{_HANDLER}.wakeup": "wakeup"},
+    ),
+    Patch(
+        "idle_timeout",
+        "mitmproxy closes a WebSocket or an event stream that is quiet for ten minutes.",
+        {f"{_HANDLER}.on_timeout": "on_timeout"},
+    ),
+    Patch(
+        "tls_buffers",
+        "OpenSSL's buffers keep the size of the largest piece that has passed, outside the memory budget.",
+        {f"{_TLS}.send_data": "send_data", f"{_TLS}.receive_data": "receive_data"},
+    ),
+    Patch(
+        "host_names",
+        "mitmproxy refuses some international names that browsers accept, and respells others.",
+        {
+            "mitmproxy.net.check:is_valid_host": "is_valid_host",
+            "mitmproxy.net.http.url:is_valid_host": "is_valid_host",
+            "mitmproxy.net.http.url:parse_authority": "parse_authority",
+        },
+    ),
+    Patch(
+        "own_errors",
+        "mitmproxy answers an invalid request with a page of its own.",
+        {
+            f"{_HTTP}._http1:make_error_response": "make_error_response",
+            f"{_HTTP}._http2:format_error": "format_error",
+        },
+    ),
+    Patch(
+        "silent_tunnel",
+        "mitmproxy waits for a tunnel's client to speak, and in some protocols the server speaks first.",
+        needs=["mitmproxy.proxy.layer:NextLayer"],
     ),
     Patch(
         "suspend",
@@ -82,9 +154,12 @@ REQUIRED = (
         needs=["mitmproxy.proxy.commands:StartHook"],
     ),
     Patch(
-        "dns_pinning",
-        "mitmproxy looks a name up again after the hook that checks its addresses, and could get others.",
-        {"asyncio:BaseEventLoop.getaddrinfo": "getaddrinfo"},
+        "dialling",
+        "mitmproxy looks a name up again after the hook that checks its addresses, and waits minutes on each address.",
+        {
+            "asyncio:open_connection": "dial",
+            f"{_HANDLER}.open_connection": "open_connection",
+        },
     ),
     Patch(
         "accept",

@@ -1,4 +1,7 @@
-"""Backpressure: a stream that pauses its sender while its receiver is behind."""
+"""Backpressure: a stream that pauses its sender while its receiver is behind.
+
+It is needed where either side speaks HTTP/2. Between two HTTP/1 connections, `read_loop` simply waits.
+"""
 
 import time
 from dataclasses import dataclass
@@ -11,11 +14,10 @@ from mitmproxy.proxy.layers.http import HttpStream, SendHttp
 from mitmproxy.proxy.layers.http._events import RequestData, RequestEndOfMessage, ResponseData
 
 from proxy_addon.mitm.patches.http2_flow_control import Throttle
-from proxy_addon.mitm.patches.transport import EarlyWakeup, transport_of
+from proxy_addon.mitm.patches.transport import transport_of
+from proxy_addon.mitm.patches.wakeups import EarlyWakeup
 
-# A paused transfer is looked at after the first delay, then ever more rarely up to the second.
-_FIRST_POLL_SECONDS, _MAX_POLL_SECONDS = 0.005, 0.25
-# mitmproxy's limit for an idle connection, which our own polling would keep from applying.
+# mitmproxy's limit for an idle connection. A client's other streams would keep that from applying.
 _MAX_STALL_SECONDS = 600.0
 
 
@@ -45,7 +47,7 @@ class PacedStream(HttpStream):
         if sender.alpn == b"h2":
             yield SendHttp(Throttle(stream_id, paused), sender)
         else:
-            transport_of(sender).set_paused(paused)
+            transport_of(sender).set_paused(self, paused)
 
     def resume_senders(self) -> CommandGenerator[None]:
         """The connections outlive this stream, so none may be left paused."""
@@ -57,26 +59,29 @@ class PacedStream(HttpStream):
 
     def pace(self, *, is_upload: bool) -> CommandGenerator[None]:
         """After forwarding data: pause its sender if the receiver has fallen behind."""
-        if not any(stall.is_upload == is_upload for stall in self._stalls.values()):
-            yield from self._poll(_Stall(is_upload, time.monotonic()), _FIRST_POLL_SECONDS)
+        receiver, stream_id = self._end(is_client=not is_upload)
+        transport = transport_of(receiver)
+        if any(stall.is_upload == is_upload for stall in self._stalls.values()):
+            return
+        is_multiplexed = b"h2" in (self.context.client.alpn, self.context.server.alpn)
+        is_behind = is_multiplexed and transport.is_backed_up(stream_id)
+        yield from self.pause_sender(is_behind, is_upload=is_upload)
+        if is_multiplexed:
+            transport.keep_watching()
+        if is_behind:
+            wakeup = EarlyWakeup(_MAX_STALL_SECONDS)
+            self._stalls[wakeup] = _Stall(is_upload, time.monotonic())
+            transport.wake_when_ready(wakeup, stream_id)
+            yield wakeup
 
-    def on_poll(self, event: events.Wakeup) -> CommandGenerator[bool]:
+    def on_wakeup(self, event: events.Wakeup) -> CommandGenerator[bool]:
         """Look at a paused transfer again. Returns whether it has stalled for too long."""
         if not isinstance(event.command, EarlyWakeup) or not (stall := self._stalls.pop(event.command, None)):
             return False
-        if time.monotonic() - stall.since > _MAX_STALL_SECONDS:
+        if time.monotonic() - stall.since > _MAX_STALL_SECONDS - 1:
             return True
-        yield from self._poll(stall, min(2 * event.command.delay, _MAX_POLL_SECONDS))
+        yield from self.pace(is_upload=stall.is_upload)
         return False
-
-    def _poll(self, stall: _Stall, delay: float) -> CommandGenerator[None]:
-        receiver, stream_id = self._end(is_client=not stall.is_upload)
-        backed_up = receiver.alpn == b"h2" and transport_of(receiver).is_backed_up(stream_id)
-        yield from self.pause_sender(backed_up, is_upload=stall.is_upload)
-        if backed_up:
-            wakeup = EarlyWakeup(delay)
-            self._stalls[wakeup] = stall
-            yield wakeup
 
     def _end(self, *, is_client: bool) -> tuple[Connection, int]:
         return (self.context.client, self.stream_id) if is_client else (self.context.server, self.origin_stream_id)
@@ -91,12 +96,3 @@ class PacedStream(HttpStream):
         yield from super().state_stream_request_body(event)
         if isinstance(event, RequestData):
             yield from self.pace(is_upload=True)
-
-    def make_server_connection(self) -> CommandGenerator[bool]:
-        connected = yield from super().make_server_connection()
-        request = self.flow.request
-        # An HTTP/2 upload needs no length, and an HTTP/1 origin would take it for an empty one.
-        unframed = request.is_http2 and request.raw_content != b"" and "content-length" not in request.headers
-        if connected and unframed and self.context.server.alpn != b"h2":
-            request.headers["transfer-encoding"] = "chunked"
-        return connected

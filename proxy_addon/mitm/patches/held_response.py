@@ -4,6 +4,7 @@ import asyncio
 import time
 from typing import Any, assert_never
 
+from h2.errors import ErrorCodes
 from mitmproxy.proxy import events
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
@@ -20,13 +21,18 @@ from mitmproxy.proxy.layers.http._events import (
     ResponseTrailers,
 )
 
-from proxy_addon.filtering.commands import Abort, Command, Hold, RefetchWhole, Release, Replace
+from proxy_addon.filtering.commands import Abort, Command, Hold, NotModified, RefetchWhole, Release, Replace, Resend
+from proxy_addon.filtering.failures import Failure
 from proxy_addon.filtering.own_pages import OwnPage
 from proxy_addon.filtering.response import ResponseFilter, State
+from proxy_addon.mitm.patches.http2_flow_control import ResetStream
+from proxy_addon.mitm.patches.origin_errors import OriginError, failure_of
 from proxy_addon.mitm.patches.origin_stream import OriginStream
+from proxy_addon.mitm.patches.silent_tunnel import ListeningTunnel
 from proxy_addon.mitm.patches.suspend import SuspendHook
-from proxy_addon.mitm.patches.transport import EarlyWakeup, transport_of
-from proxy_addon.mitm.state import FlowState, flow_state, origin_form_requests
+from proxy_addon.mitm.patches.transport import transport_of
+from proxy_addon.mitm.patches.wakeups import EarlyWakeup
+from proxy_addon.mitm.state import FlowState, client_state, flow_state, origin_form_requests
 
 # After this much work on one piece of a body, other connections get a turn.
 _TIME_SLICE_SECONDS = 0.01
@@ -35,7 +41,7 @@ _KILL: Any = _events.ErrorCode.KILL if hasattr(_events, "ErrorCode") else 444
 
 
 class FilteredStream(OriginStream):
-    """A flow that has no filter behaves as in stock mitmproxy."""
+    """A flow that is not forwarded has no filter, and behaves as in stock mitmproxy."""
 
     _state: FlowState
     _filter: ResponseFilter | None = None
@@ -45,9 +51,18 @@ class FilteredStream(OriginStream):
         self.origin_has_answered = False
         self._hold_timer: EarlyWakeup | None = None
         self._is_under_pressure = False
-        self._is_connecting = False
 
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
+        try:
+            yield from self._dispatch(event)
+        except Exception as fault:  # mitmproxy would leave the client waiting, and drop other streams' events.
+            if not self._filter:
+                raise
+            command = self._filter.on_fault(fault)
+            # Part of the body may have been lost on the way, so the response cannot go on.
+            yield from self._carry_out(command if isinstance(command, Replace) else Abort())
+
+    def _dispatch(self, event: events.Event) -> CommandGenerator[None]:
         if not isinstance(event, events.Wakeup):
             if self.accept_event(event):
                 yield from super()._handle_event(event)
@@ -55,7 +70,7 @@ class FilteredStream(OriginStream):
             self._hold_timer = None
             on_event = self._filter.on_memory_pressure if self._is_under_pressure else self._filter.on_timer
             yield from self._carry_out(on_event())
-        elif (yield from self.on_poll(event)):
+        elif (yield from self.on_wakeup(event)):
             yield from self._abort()
 
     def shed(self) -> None:
@@ -73,6 +88,11 @@ class FilteredStream(OriginStream):
             transport_of(self.context.client).open_streams.add(self.stream_id)
         yield from super().state_wait_for_request_headers(event)
 
+    def handle_connect_finish(self) -> CommandGenerator[None]:
+        if client_state(self.context.client).is_tunnel_exempt:
+            self.child_layer = ListeningTunnel(self.context)
+        yield from super().handle_connect_finish()  # type: ignore[no-untyped-call]
+
     def state_consume_request_body(self, event: events.Event) -> CommandGenerator[None]:
         if not (self.flow.response and isinstance(event, RequestData)):  # A refused upload is not kept.
             yield from super().state_consume_request_body(event)
@@ -80,18 +100,23 @@ class FilteredStream(OriginStream):
     def make_server_connection(self) -> CommandGenerator[bool]:
         if state := flow_state(self.flow):
             self._state, self._filter = state, state.response_filter
-        self._is_connecting = True
-        connected = yield from super().make_server_connection()
-        self._is_connecting = False
-        return connected
+        elif not self.flow.is_replay:  # The hook failed even in its own handling of a fault.
+            yield from self._abort()
+            return False
+        return (yield from super().make_server_connection())
 
     def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
         self.origin_has_answered = True
         yield from super().state_wait_for_response_headers(event)
-        if self._filter and self._state.head_command and self.server_state == self.state_consume_response_body:
-            command = self._state.head_command
+        if self._filter and self.server_state == self.state_consume_response_body:
+            command = self._state.head_command or self._filter.on_fault(RuntimeError("The hook did not see the head."))
+            self._state.head_command = None
             if not (event.end_stream and isinstance(command, Hold | Release)):  # Otherwise its end follows at once.
                 yield from self._carry_out(command)
+
+    def start_response_stream(self) -> CommandGenerator[None]:
+        transport_of(self.context.client).flowing_streams.add(self.stream_id)
+        return super().start_response_stream()
 
     def state_consume_response_body(self, event: events.Event) -> CommandGenerator[None]:
         return self._on_body(self._filter, event) if self._filter else super().state_consume_response_body(event)
@@ -102,12 +127,18 @@ class FilteredStream(OriginStream):
     def handle_protocol_error(self, event: RequestProtocolError | ResponseProtocolError) -> CommandGenerator[None]:
         if self._filter and isinstance(event, ResponseProtocolError):
             self._origin_is_sending = False
-            on_error = self._filter.on_connect_error(event.message) if self._is_connecting else None
-            command = on_error or self._filter.on_truncated()
-            if not isinstance(command, Abort):  # mitmproxy does that by passing the error on.
-                yield from self._carry_out(command)
-            if isinstance(command, Replace | RefetchWhole):
-                return
+            failure, detail = failure_of(event)
+            self.met_stale_connection = failure is Failure.STALE
+            command = self._filter.on_failure(failure, detail, can_resend=self.can_resend)
+            h2_code = event.h2_code if isinstance(event, OriginError) and self.flow.request.is_http2 else None
+            is_for_client = h2_code == ErrorCodes.HTTP_1_1_REQUIRED or not self.can_resend
+            if h2_code and is_for_client and isinstance(command, Replace):
+                yield SendHttp(ResetStream(self.stream_id, h2_code), self.context.client)
+                command = Abort()
+            yield from self._carry_out(command)
+            if isinstance(command, Release):
+                yield from self._abort()
+            return
         yield from self._wind_up()
         yield from super().handle_protocol_error(event)
 
@@ -115,6 +146,7 @@ class FilteredStream(OriginStream):
         yield from self._wind_up()
         if self.flow.websocket and self._filter:
             # Messages are not read, and mitmproxy would keep every one, inflated, for the life of the connection.
+            transport_of(self.context.client).is_relay = True
             self.child_layer = TCPLayer(self.context, ignore=True)
             vars(self)["_handle_event"] = self.passthrough
             yield from self.child_layer.handle_event(events.Start())
@@ -164,8 +196,12 @@ class FilteredStream(OriginStream):
             case RefetchWhole() if not has_started:
                 self._stop_holding()
                 yield from self.refetch_whole()
+            case Resend() if not has_started:
+                yield from self.resend()
+            case NotModified() if not has_started:
+                yield from self._not_modified()
             # If another addon has started to stream the response, it is too late to replace it or ask again.
-            case Abort() | Replace() | RefetchWhole():
+            case Abort() | Replace() | RefetchWhole() | Resend() | NotModified():
                 yield from self._abort()
             case _:
                 assert_never(command)
@@ -173,13 +209,29 @@ class FilteredStream(OriginStream):
     def _release_held(self, release: Release) -> CommandGenerator[None]:
         assert self.flow.response
         self._stop_holding()
+        response, has_body = self.flow.response, any(release.pieces)
+        # The origin's length may be wrong, and is not checked over HTTP/2.
+        if release.is_end and has_body:
+            response.headers["content-length"] = str(sum(map(len, release.pieces)))
         if release.is_end and len(release.pieces) <= 1:
-            self.flow.response.data.content = b"".join(release.pieces)
+            response.data.content = b"".join(release.pieces)
+            yield from self.resume_senders()
             yield from self.send_response()
         else:
             yield from self.start_response_stream()
             yield from self._send_body(release)
-        self._state.services.budget.watch(transport_of(self.context.client).unsent)
+        transport_of(self.context.client).watch()
+
+    def _not_modified(self) -> CommandGenerator[None]:
+        assert self.flow.response
+        self._stop_holding()
+        yield from self.drop_origin()
+        response = self.flow.response
+        response.data.status_code, response.data.reason, response.data.content = 304, b"Not Modified", b""
+        for name in ("content-length", "content-type", "content-encoding"):
+            response.headers.pop(name, None)
+        response.trailers = None
+        yield from self.send_response()
 
     def _send_body(self, release: Release) -> CommandGenerator[None]:
         for piece in release.pieces:
@@ -195,8 +247,7 @@ class FilteredStream(OriginStream):
         yield from self.drop_origin()
         is_uploading = self.client_state != self.state_done
         self._state.respond(self.flow, page)
-        # mitmproxy remembers a failure to connect for as long as the client's connection lasts.
-        if self.flow.response and (self._is_connecting or is_uploading):
+        if self.flow.response and is_uploading:
             self.flow.response.headers["connection"] = "close"
         yield from self.send_response()
         if is_uploading:
@@ -223,7 +274,9 @@ class FilteredStream(OriginStream):
     def _wind_up(self) -> CommandGenerator[None]:
         self._stop_holding()
         self.forget_refetch()
-        transport_of(self.context.client).open_streams.discard(self.stream_id)
+        client = transport_of(self.context.client)
+        client.open_streams.discard(self.stream_id)
+        client.flowing_streams.discard(self.stream_id)
         yield from self.resume_senders()
 
 

@@ -7,6 +7,7 @@ from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http import HttpLayer, SendHttp, _events
 from mitmproxy.proxy.layers.http._events import (
+    RequestData,
     RequestEndOfMessage,
     RequestHeaders,
     RequestProtocolError,
@@ -17,6 +18,7 @@ from mitmproxy.proxy.layers.http._events import (
     ResponseTrailers,
 )
 
+from proxy_addon.filtering.commands import PARTIAL_REQUEST_HEADERS
 from proxy_addon.mitm.patches.backpressure import PacedStream
 
 # mitmproxy 11 uses status codes where 12 has an enumeration.
@@ -29,6 +31,8 @@ class OriginStream(PacedStream):
         super().__init__(context, stream_id)
         self._origin_is_sending = False
         self._origin_is_dropped = False
+        self.met_stale_connection = False
+        """For `origin_pool`."""
 
     def accept_event(self, event: events.Event) -> bool:
         """False for what is left of a response that was dropped."""
@@ -54,12 +58,29 @@ class OriginStream(PacedStream):
         self._streams()[self.origin_stream_id] = self
         self.flow.response = None
         self.server_state = self.state_wait_for_response_headers
-        for name in ("range", "if-range"):
+        for name in PARTIAL_REQUEST_HEADERS:
             self.flow.request.headers.pop(name, None)
+        yield from self.resend()
+
+    @property
+    def is_cancelled(self) -> bool:
+        """Whether the client has given up while this stream waits."""
+        return any(isinstance(event, RequestProtocolError) for event in self._paused_event_queue)
+
+    @property
+    def can_resend(self) -> bool:
+        """An upload that was streamed has not been kept."""
+        return self.flow.request.raw_content is not None and self.client_state == self.state_done
+
+    def resend(self) -> CommandGenerator[None]:
+        yield from self.resume_senders()
         if (yield from self.make_server_connection()):
+            stream_id, origin, body = self.origin_stream_id, self.context.server, self.flow.request.raw_content
             self._origin_is_sending = True
-            yield SendHttp(RequestHeaders(self.origin_stream_id, self.flow.request, True), self.context.server)
-            yield SendHttp(RequestEndOfMessage(self.origin_stream_id), self.context.server)
+            yield SendHttp(RequestHeaders(stream_id, self.flow.request, not body), origin)
+            if body:
+                yield SendHttp(RequestData(stream_id, body), origin)
+            yield SendHttp(RequestEndOfMessage(stream_id), origin)
 
     def forget_refetch(self) -> None:
         if self.origin_stream_id != self.stream_id:

@@ -1,48 +1,74 @@
-"""Pausing a socket, measuring what waits to be sent on it, and timers that can fire early."""
+"""What the other patches know of each connection: its buffers, its deadline, and whether it is paused."""
 
 import asyncio
-from collections.abc import Sized
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Hashable, Sized
+from contextlib import suppress
+from typing import Any, Protocol, cast
 
 from mitmproxy.connection import Connection
-from mitmproxy.proxy import commands, events
-from mitmproxy.proxy.server import ConnectionHandler
 
-# With an HTTP/1 origin, each HTTP/2 request takes a connection. At mitmproxy's five, five event streams stall a site.
-_CONNECTIONS_PER_ORIGIN = 32
-# How much of a stream may wait for an HTTP/2 window before its sender is paused.
-_BACKLOG = 1 << 20
-_MAX_CHUNKS = 256
+from proxy_addon.filtering.memory_budget import MemoryBudget
+from proxy_addon.mitm.patches.wakeups import EarlyWakeup
 
-_stock_handle_connection = ConnectionHandler.handle_connection
-_stock_wakeup = ConnectionHandler.wakeup
+_SMALL_READ = 32 << 10
+_STOCK_READ = 64 << 10
+# How much of a stream may wait for its receiver before its sender is paused, as the budget allows.
+_LEAST_BACKLOG, _MOST_BACKLOG = 16 << 10, 1 << 20
+# What a transfer that has stalled keeps besides: its last read, and the buffers of OpenSSL.
+_STALLED_BYTES = 128 << 10
+_REFRESH_SECONDS = 0.1
+
+
+class Multiplexer(Protocol):
+    """An HTTP/2 layer. Streams are known by the client's numbers."""
+
+    def is_backed_up(self, stream_id: int, backlog: int) -> bool: ...
+
+    def unsent(self) -> int: ...
+
+    def promised(self) -> int: ...
+
+    def discard_unsent(self) -> None: ...
 
 
 class TransportState:
-    """Our state for one connection. Reading goes through it, so that it can be paused."""
+    budget: MemoryBudget
+    """The connection hooks set it."""
 
     def __init__(self) -> None:
+        self.socket: asyncio.Transport | None = None
         self.reader: Any = None
         self.writer: Any = None
-        self.h2_buffers: dict[int, Any] = {}
-        """HTTP/2 only: for each stream, the data that waits for the peer to grant a window."""
-        self.h2_stream_ids: dict[int, int] | None = None
-        """HTTP/2 origins only: this connection's number for each of the client's streams that it has opened."""
-        self.unparsed: Sized = b""
-        """HTTP/1 only: what has been received and not yet passed on."""
-        self.open_streams: set[int] = set()
-        """Clients only: the streams whose exchange has not ended."""
-        self.read_size: int | None = None
-        """If set, it replaces mitmproxy's."""
-        self.is_worth_redialling = False
-        """Origins only: the handshake failed for a reason that has since been put right."""
+        self.h2: Multiplexer | None = None
+        self.read_size, self.max_read_size = _SMALL_READ, _STOCK_READ
+        self.was_reset = False
         self.has_timed_out = False
+
+        self.unparsed: Sized = b""
+        """HTTP/1 clients: what has been received and not yet passed on."""
+        self.open_streams: set[int] = set()
+        """Clients: the streams whose exchange has not ended."""
+        self.flowing_streams: set[int] = set()
+        """Clients: those whose response has begun."""
+        self.is_relay = False
+        """Clients: it carries a WebSocket, or a tunnel that is not decrypted."""
+        self.is_retired = False
+        """Origins: it takes no more requests."""
+        self.has_idled = False
+        """Origins: it has waited for a request, so the origin may be closing it."""
+        self.is_worth_redialling = False
+        """Origins: the handshake failed for a reason that has since been put right."""
+
         self._deadline: asyncio.TimerHandle | None = None
+        self._pausers: set[Hashable] = set()
         self._resumed: asyncio.Event | None = None
+        self._waiting: dict[EarlyWakeup, int] = {}
+        self._draining: asyncio.Task[None] | None = None
+        self._is_cut = False
 
     def set_deadline(self, seconds: float) -> None:
         """Close the connection then, unless the deadline has been cleared."""
+        self.clear_deadline()
         self._deadline = asyncio.get_running_loop().call_later(seconds, self.time_out)
 
     def clear_deadline(self) -> None:
@@ -52,96 +78,116 @@ class TransportState:
 
     def time_out(self) -> None:
         self.has_timed_out = True
-        if isinstance(self.writer, asyncio.StreamWriter):
-            self.writer.transport.abort()
+        self.cut()
 
-    async def read(self, size: int) -> bytes:
-        while self._resumed:
-            await self._resumed.wait()
-        return cast(bytes, await self.reader.read(self.read_size or size))
+    def cut(self) -> None:
+        self._is_cut = self.was_reset = True
+        if self.socket:
+            self.socket.abort()
+        for pauser in tuple(self._pausers):  # The read loop must run, to see the end.
+            self.set_paused(pauser, False)
 
-    def set_paused(self, paused: bool) -> None:
-        if paused:
+    def half_close(self) -> None:
+        if self.socket:
+            with suppress(OSError):
+                self.socket.write_eof()
+
+    def set_paused(self, pauser: Hashable, paused: bool) -> None:
+        """A connection that is reused can be paused by two streams, and goes on only when both allow it."""
+        if paused and not self._is_cut:
+            self._pausers.add(pauser)
             self._resumed = self._resumed or asyncio.Event()
-        elif self._resumed:
+            return
+        self._pausers.discard(pauser)
+        if self._resumed and not self._pausers:
             self._resumed.set()
             self._resumed = None
 
+    @property
+    def is_paused(self) -> bool:
+        return self._resumed is not None
+
+    async def resumed(self) -> None:
+        while self._resumed:
+            await self._resumed.wait()
+
+    def expect_bulk(self, is_expected: bool) -> None:
+        """Large reads cost less CPU, but any number of sockets may deliver one at once, so they are budgeted."""
+        size = self.budget.credit(_SMALL_READ, self.max_read_size) if is_expected else _SMALL_READ
+        if size != self.read_size:
+            self.read_size = size
+            self.watch()
+        if self.socket:
+            vars(self.socket)["max_size"] = size
+            self.reader._limit = (size - 1) // 2  # It stops reading ahead when it holds more than twice this.
+
     def is_backed_up(self, stream_id: int) -> bool:
-        """Whether the sender of a stream should wait. For HTTP/1, mitmproxy sees to that by draining the socket."""
-        if self.h2_stream_ids is not None:
-            if stream_id not in self.h2_stream_ids:
-                return True  # queued behind the origin's limit on streams
-            stream_id = self.h2_stream_ids[stream_id]
-        chunks = self.h2_buffers.get(stream_id)
-        return chunks is not None and (len(chunks) > _MAX_CHUNKS or _size(chunks) > _BACKLOG)
+        """Whether the sender of a stream to this connection should wait."""
+        if self.socket is None or self.socket.is_closing():
+            return False
+        backlog = self.budget.credit(_LEAST_BACKLOG, _MOST_BACKLOG)
+        return self.is_congested or bool(self.h2 and self.h2.is_backed_up(stream_id, backlog))
+
+    @property
+    def is_congested(self) -> bool:
+        """Whether `drain` would wait."""
+        return bool(self.socket and self.socket.get_write_buffer_size() > self.socket.get_write_buffer_limits()[1])
+
+    def wake_when_ready(self, wakeup: EarlyWakeup, stream_id: int) -> None:
+        self._waiting[wakeup] = stream_id
+        self.notify()
+
+    def notify(self) -> None:
+        """Wake the streams whose backlog has gone."""
+        if self._waiting and self.is_congested:
+            self._draining = self._draining or asyncio.create_task(self._notify_when_drained())
+            return
+        for wakeup, stream_id in list(self._waiting.items()):
+            if wakeup.due.is_set() or not self.is_backed_up(stream_id):
+                wakeup.wake_now()
+                del self._waiting[wakeup]
+
+    async def _notify_when_drained(self) -> None:
+        try:
+            await self.writer.drain()
+        except OSError:
+            self.cut()
+        self._draining = None
+        self.notify()
 
     def unsent(self) -> int:
-        if self.writer is None:
+        if self.socket is None or self._is_cut:
             return 0
-        in_socket = (
-            self.writer.transport.get_write_buffer_size() if isinstance(self.writer, asyncio.StreamWriter) else 0
-        )
-        return in_socket + sum(map(_size, self.h2_buffers.values()))
+        return self.socket.get_write_buffer_size() + (self.h2.unsent() if self.h2 else 0)
+
+    def promised(self) -> int:
+        if self.socket is None or self.socket.is_closing():
+            return 0
+        reads = 2 * (self.read_size - _SMALL_READ)  # A read is copied once on its way.
+        stalled = _STALLED_BYTES if self.is_paused or self.is_congested else 0
+        return reads + stalled + (self.h2.promised() if self.h2 else 0)
+
+    def keep_watching(self) -> None:
+        """As `watch`, but it costs nothing while the connection is watched already."""
+        if not self.budget.is_watched(self):
+            self.watch()
+
+    def watch(self) -> None:
+        """Have the budget measure this connection now, and until its buffers are empty."""
+        was_watching = self.budget.is_watching
+        self.budget.watch(self)
+        if self.budget.is_watching and not was_watching:
+            asyncio.get_running_loop().call_later(_REFRESH_SECONDS, _refresh, self.budget)
 
 
-def _size(chunks: Any) -> int:
-    return sum(len(chunk.data) for chunk in chunks)
+def _refresh(budget: MemoryBudget) -> None:
+    budget.refresh()
+    if budget.is_watching:
+        asyncio.get_running_loop().call_later(_REFRESH_SECONDS, _refresh, budget)
 
 
 def transport_of(connection: Connection) -> TransportState:
     attributes = vars(connection)
-    if "lexgate_link" not in attributes:
-        attributes["lexgate_link"] = TransportState()
-    return cast(TransportState, attributes["lexgate_link"])
-
-
-@dataclass
-class _PausableReader:
-    """Stands in for a reader, and runs the read loop itself: mitmproxy's keeps its last piece alive while idle."""
-
-    handler: ConnectionHandler
-    connection: Connection
-    state: TransportState
-
-    async def read(self, size: int) -> bytes:
-        while data := await self.state.read(size):
-            await self.handler.server_event(events.DataReceived(self.connection, data))
-            del data
-            await self.handler.drain_writers()
-        return b""
-
-
-async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
-    transport, state = self.transports[connection], transport_of(connection)
-    state.reader, state.writer = transport.reader, transport.writer
-    transport.reader = cast(asyncio.StreamReader, _PausableReader(self, connection, state))
-    self.max_conns.default_factory = lambda: asyncio.Semaphore(_CONNECTIONS_PER_ORIGIN)
-    try:
-        await _stock_handle_connection(self, connection)
-    finally:
-        state.reader = state.writer = None
-
-
-class EarlyWakeup(commands.RequestWakeup):
-    """A wakeup that anyone can bring forward. Until it comes, mitmproxy keeps the stream that asked for it alive."""
-
-    def __init__(self, delay: float) -> None:
-        super().__init__(delay)
-        self.due = asyncio.Event()
-
-    def wake_now(self) -> None:
-        self.due.set()
-
-
-async def wakeup(self: ConnectionHandler, request: commands.RequestWakeup) -> None:
-    if isinstance(request, EarlyWakeup):
-        timer = asyncio.get_running_loop().call_later(request.delay, request.wake_now)
-        try:
-            await request.due.wait()
-        finally:
-            timer.cancel()
-        self.wakeup_timer.discard(cast("asyncio.Task[None]", asyncio.current_task()))
-        await self.server_event(events.Wakeup(request))
-    else:
-        await _stock_wakeup(self, request)
+    if "lexgate_transport" not in attributes:
+        attributes["lexgate_transport"] = TransportState()
+    return cast(TransportState, attributes["lexgate_transport"])

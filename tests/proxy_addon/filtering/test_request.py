@@ -171,7 +171,8 @@ def test_no_name_or_header_opens_an_always_blocked_site(school, sni, path, heade
     [
         ("pupil", "WWW.Bank.test", "www.bank.test", False, True),
         ("pupil", "bank.test", "news.test", False, False),
-        ("pupil", "", "bank.test", False, False),
+        ("pupil", "", "bank.test", False, True),
+        ("pupil", "", "192.0.2.1", True, False),
         ("pupil", "bank.test", "192.0.2.1", True, True),
         ("pupil", "news.test", "news.test", False, False),
         ("pupil", "games.test", "games.test", False, False),
@@ -183,7 +184,7 @@ def test_no_name_or_header_opens_an_always_blocked_site(school, sni, path, heade
 def test_no_inspect(school, who, sni, host, is_transparent, passes):
     passed = decide_hello(school, principal(who), ClientHello(sni, host, 443, is_transparent), MONDAY_MORNING)
     outcome = passed and (passed.host, summary(passed.exchange.verdict))
-    assert outcome == ((sni.lower(), "allow no_inspect") if passes else None)
+    assert outcome == ((sni.lower() or host, "allow no_inspect") if passes else None)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from proxy_addon.filtering import content
-from proxy_addon.filtering.access import OUT_OF_BOUNDS
-from proxy_addon.filtering.commands import Abort, Hold, RefetchWhole, Release, Replace
+from proxy_addon.filtering.commands import Abort, Hold, RefetchWhole, Release, Replace, Resend
+from proxy_addon.filtering.failures import Failure
 from proxy_addon.filtering.headers import Headers
 from proxy_addon.filtering.messages import ResponseInfo
 from proxy_addon.filtering.own_pages import BlockPage, UnreachablePage
@@ -18,7 +18,7 @@ from tests.support.samples import BAD_PAGE as BAD
 from tests.support.samples import GOOD_PAGE as GOOD
 
 VIOLENCE = "block content violence"
-END, TIMER, PRESSURE, TRUNCATED = "on_end", "on_timer", "on_memory_pressure", "on_truncated"
+END, TIMER, PRESSURE, TRUNCATED = "on_end", "on_timer", "on_memory_pressure", Failure.HUNG_UP
 HOLD_FOR_A_WHILE, HOLD, BLOCK, FINISH = Hold(5.0), Hold(), Replace(BlockPage()), Release(is_end=True)
 LARGE, VIDEO = GOOD.ljust(HOLD_BYTES + 1), bytes(range(256)) * 8
 
@@ -29,12 +29,18 @@ def head(content_type="text/html; charset=utf-8", status=200, **more):
 
 
 def a_slice(content_type="text/html", content_range="bytes 0-9/5000"):
-    return head(content_type, 206, content_range=content_range)
+    return head(content_type, 206, content_range=content_range, content_length="10")
+
+
+def unreachable(failure):
+    return Replace(UnreachablePage(failure, "why"))
 
 
 def step(response_filter, event):
     if isinstance(event, ResponseInfo):
         return response_filter.on_headers(event)
+    if isinstance(event, Failure):
+        return response_filter.on_failure(event, "why", can_resend=True)
     if isinstance(event, bytes):
         *steps, command = response_filter.on_data(event)
         assert not any(steps)
@@ -50,6 +56,7 @@ def assert_conversation(rules, who, line, conversation, verdict):
 
 HELD = [head(), HOLD_FOR_A_WHILE]
 RELEASED = [*HELD, GOOD, HOLD, TIMER, Release([GOOD])]
+FEED = [head("text/plain"), Hold(0.75)]
 CONVERSATIONS = {
     "a good page": ([*HELD, GOOD[:99], HOLD, GOOD[99:], HOLD, END, Release([GOOD], True)], "allow content"),
     "a bad page": ([*HELD, BAD, HOLD, END, BLOCK], VIOLENCE),
@@ -65,13 +72,31 @@ CONVERSATIONS = {
     "pressure on a released page": ([*RELEASED, PRESSURE, Abort(), GOOD, Abort()], "block unreadable"),
     "a bad page cut short": ([*HELD, BAD, HOLD, TRUNCATED, BLOCK], VIOLENCE),
     "a good page cut short": ([*HELD, GOOD, HOLD, TRUNCATED, Release([GOOD])], "allow content"),
-    "cut short before its body": ([*HELD, TRUNCATED, Abort()], "allow no_response"),
+    "cut short before its body": ([*HELD, TRUNCATED, unreachable(TRUNCATED)], "allow no_response"),
+    "no such name": ([Failure.NAME, unreachable(Failure.NAME)], "allow no_response"),
+    "a stale connection": ([Failure.STALE, Resend(), *HELD, BAD, HOLD, END, BLOCK], VIOLENCE),
+    "two of them": ([Failure.STALE, Resend(), Failure.STALE, unreachable(Failure.STALE)], "allow no_response"),
+    "a feed of lines": ([*FEED, b"tick\n", HOLD, TIMER, Release([b"tick\n"]), BAD * 3, Abort()], VIOLENCE),
+    "a feed with no line ends": (
+        [*FEED, b"tick ", HOLD, TIMER, Hold(4.25), b"tock ", Release([b"tick tock "])],
+        "allow too_little_text",
+    ),
+    "a feed that starts late": ([*FEED, TIMER, Hold(4.25), b"tick\n", Release([b"tick\n"])], "allow too_little_text"),
+    "text that pauses in a line": ([*FEED, b"Once upon", HOLD, TIMER, Hold(4.25), b" " + BAD, BLOCK], VIOLENCE),
+    "JSON that pauses": (
+        [head("application/json"), Hold(0.75), b'{"a": "}",\n', HOLD, TIMER, Hold(4.25)],
+        "allow no_response",
+    ),
+    "a page with no type that pauses": (
+        [head(""), Hold(0.75), b"<p>Hello\n", HOLD, TIMER, Hold(4.25), b"<p>again\n", HOLD],
+        "allow no_response",
+    ),
     "cut short after its release": ([*RELEASED, TRUNCATED, Abort()], "allow content"),
     "an image": (
         [head("image/png"), Release(), BAD, Release([BAD]), PRESSURE, Release(), END, FINISH],
         "allow not_text",
     ),
-    "a video with no type": ([head(""), HOLD_FOR_A_WHILE, VIDEO, Release([VIDEO])], "allow not_text"),
+    "a video with no type": ([head(""), Hold(0.75), VIDEO, Release([VIDEO])], "allow not_text"),
     "JSON lines": ([head("application/x-ndjson"), Hold(0), TIMER, Release()], "allow too_little_text"),
     "a 304": ([head(status=304), Release(), END, FINISH], "allow no_body"),
     "a WebSocket": ([head(status=101), Release()], "allow websocket"),
@@ -107,6 +132,9 @@ def test_conversations(school, name):
         ("amy", "http://news.test/", [head(), Release()], "allow no_category"),
         ("pupil", "HEAD http://news.test/", [head(), Release()], "allow no_body"),
         ("pupil", "POST http://news.test/", [a_slice(), BLOCK], "block unreadable"),
+        ("pupil", "POST http://news.test/", [Failure.STALE, unreachable(Failure.STALE)], "allow no_response"),
+        ("pupil", "POST http://news.test/", [Failure.GOING_AWAY, Resend()] * 9, "allow no_response"),
+        ("staff", "http://news.test/", [Failure.OUT_OF_BOUNDS, BLOCK], "block local_address"),
     ],
 )
 def test_what_the_request_decided_counts(school, who, line, conversation, verdict):
@@ -122,18 +150,6 @@ def test_what_the_request_decided_counts(school, who, line, conversation, verdic
 )
 def test_the_unreadable_can_be_allowed(lenient_school, conversation):
     assert_conversation(lenient_school, "pupil", "http://news.test/", conversation, "allow unreadable")
-
-
-@pytest.mark.parametrize(
-    ("who", "error", "command", "verdict"),
-    [
-        ("pupil", "refused", Replace(UnreachablePage("refused")), "allow no_response"),
-        ("staff", f"Killed: {OUT_OF_BOUNDS}", BLOCK, "block local_address"),
-    ],
-)
-def test_a_site_that_is_not_reached(school, who, error, command, verdict):
-    response_filter = ResponseFilter(school, decide(school, who, "http://news.test/"))
-    assert (response_filter.on_connect_error(error), summary(response_filter.exchange.verdict)) == (command, verdict)
 
 
 @pytest.mark.parametrize("broken", ["feed", "judge"])

@@ -34,7 +34,7 @@ print(before, patched())
 @pytest.mark.parametrize(
     ("removal", "patch"),
     [
-        ("from mitmproxy.proxy.server import ConnectionHandler as c; del c.wakeup", "transport"),
+        ("from mitmproxy.proxy.server import ConnectionHandler as c; del c.wakeup", "wakeups"),
         ("from mitmproxy.proxy.layers.http import HttpStream as c; del c.flow_done", "held_response"),
     ],
 )

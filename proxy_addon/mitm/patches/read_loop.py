@@ -1,0 +1,123 @@
+"""Reading a socket only while its data has somewhere to go, and closing it however its task ends."""
+
+import asyncio
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, cast
+
+from mitmproxy.connection import Connection
+from mitmproxy.proxy import events
+from mitmproxy.proxy.server import ConnectionHandler
+
+from proxy_addon.mitm.patches.transport import TransportState, transport_of
+
+# A quiet connection may stay open for ever, so TCP's own probes must find a peer that has vanished: in two minutes.
+_KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+# How long a closed connection's peer has to take what is left for it.
+_LINGER_SECONDS = 600
+
+_stock_handle_connection = ConnectionHandler.handle_connection
+
+
+@dataclass
+class _Reader:
+    """Stands in for a reader, and runs the loop itself.
+
+    mitmproxy's keeps its last piece alive while idle. It also waits for every writer of the client after each read, so
+    one stalled upload stops all of an HTTP/2 client's streams.
+    """
+
+    handler: ConnectionHandler
+    connection: Connection
+    state: TransportState
+
+    async def read(self, _: int) -> bytes:
+        state = self.state
+        while data := await self._next_piece():
+            if len(data) >= state.read_size or state.h2:
+                state.expect_bulk(len(data) >= state.read_size // 2)
+            await self.handler.server_event(events.DataReceived(self.connection, data))
+            del data
+            state.notify()
+            await self._wait_for_receivers()
+        return b""
+
+    async def _next_piece(self) -> bytes:
+        state = self.state
+        if state.is_paused:
+            self._stop_prefetching()
+            await state.resumed()
+        if state.socket:
+            state.socket.resume_reading()
+        try:
+            return cast(bytes, await state.reader.read(state.max_read_size))
+        except OSError:
+            state.was_reset = True
+            raise
+
+    async def _wait_for_receivers(self) -> None:
+        """An HTTP/2 client's streams are paced one by one, in `backpressure`."""
+        client, transports = self.handler.client, self.handler.transports
+        if self.connection is client:
+            receivers = [client] if client.alpn == b"h2" else list(transports)
+        else:
+            receivers = [] if client.alpn == b"h2" else [client]
+        for receiver in receivers:
+            state = transport_of(receiver)
+            if state.socket and not (state.is_congested or state.socket.is_closing()):
+                continue
+            if (io := transports.get(receiver)) and io.writer:
+                state.watch()
+                self._stop_prefetching()
+                try:
+                    await io.writer.drain()
+                except OSError as error:
+                    if io.handler and receiver is client:  # An origin may have answered before it hung up.
+                        io.handler.cancel(f"Error sending data: {error}")
+
+    def _stop_prefetching(self) -> None:
+        if self.state.socket:
+            self.state.socket.pause_reading()
+        self.state.expect_bulk(False)
+        self.state.watch()
+
+
+async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
+    io, state = self.transports[connection], transport_of(connection)
+    state.reader = io.reader
+    if isinstance(io.writer, asyncio.StreamWriter):  # In stock mitmdump it may be UDP or WireGuard.
+        state.writer, state.socket = io.writer, cast(asyncio.Transport, io.writer.transport)
+        state.expect_bulk(False)
+        _probe_when_quiet(state.socket.get_extra_info("socket"))
+    io.reader = cast(asyncio.StreamReader, _Reader(self, connection, state))
+    try:
+        await _stock_handle_connection(self, connection)
+    finally:
+        # mitmproxy skips its own closing if the task is cancelled twice.
+        self.transports.pop(connection, None)
+        _close(state, may_linger=connection is self.client or transport_of(self.client).is_relay)
+
+
+def _probe_when_quiet(sock: Any) -> None:
+    with suppress(OSError):  # It has closed already.
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in _KEEPALIVE.items():
+            if hasattr(socket, name):
+                sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+
+def _close(state: TransportState, *, may_linger: bool) -> None:
+    """asyncio keeps a closed socket open until all that was written to it has gone."""
+    if state.h2:
+        state.h2.discard_unsent()
+        state.h2 = None
+    state.clear_deadline()
+    if state.socket:
+        state.socket.close()
+        if state.unsent() and may_linger:
+            state.set_deadline(_LINGER_SECONDS)
+            state.watch()
+        elif state.unsent():
+            state.cut()
+    state.notify()
