@@ -3,7 +3,7 @@
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from playwright.sync_api import sync_playwright
 
@@ -12,20 +12,32 @@ from tests.support.samples import need
 
 @contextmanager
 def chromium(proxy, home, **options):
+    with sync_playwright() as playwright, launch(playwright, home, [proxy.ca]) as browser:
+        yield proxied_context(browser, proxy, **options).new_page()
+
+
+def launch(playwright, home, authorities, *, loopback_names=(), arguments=()):
+    """A browser, closed by `with`, that trusts the CAs in the files `authorities`."""
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     need(program and shutil.which("certutil"), "Chromium and certutil")
     (home / ".pki" / "nssdb").mkdir(parents=True, exist_ok=True)
     certutil = ["certutil", "-d", f"sql:{home}/.pki/nssdb"]
     subprocess.run([*certutil, "-N", "--empty-password"], check=True, stdin=subprocess.DEVNULL)
-    subprocess.run([*certutil, "-A", "-t", "C,,", "-n", "Lexgate", "-i", proxy.ca], check=True)
-    with sync_playwright() as playwright:
-        # Only the test's own pages go through the proxy, and the browser's own calls home resolve to nothing.
-        arguments = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        browser = playwright.chromium.launch(
-            executable_path=program, args=arguments, env={**os.environ, "HOME": str(home)}
-        )
-        try:
-            bypass = "<-loopback>,*.google.com,*.googleapis.com,*.gstatic.com"
-            yield browser.new_context(proxy={"server": proxy.url, "bypass": bypass}, **options).new_page()
-        finally:
-            browser.close()
+    for file in authorities:
+        subprocess.run([*certutil, "-A", "-t", "C,,", "-n", file.stem, "-i", file], check=True)
+    # Any other name resolves to nothing, the browser's own calls home included.
+    rules = [
+        *(f"MAP {name} 127.0.0.1" for name in loopback_names),
+        "MAP * ~NOTFOUND",
+        "EXCLUDE 127.0.0.1",
+        "EXCLUDE ::1",
+    ]
+    arguments = ["--disable-quic", f"--host-resolver-rules={', '.join(rules)}", *arguments]
+    environment = {**os.environ, "HOME": str(home)}
+    return closing(playwright.chromium.launch(executable_path=program, args=arguments, env=environment))
+
+
+def proxied_context(browser, proxy, **options):
+    # Only the test's own pages go through the proxy.
+    bypass = "<-loopback>,*.google.com,*.googleapis.com,*.gstatic.com"
+    return browser.new_context(proxy={"server": proxy.url, "bypass": bypass}, **options)
