@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.nginx import Nginx, run_nginx
 from benchmarks.processes import LEXGATE, free_port, lexgate_run, listening
 from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, issue_certificate
 
@@ -66,22 +67,18 @@ def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
     for path, body in files.items():
         (folder / f"site{path}").write_bytes(body)
         (folder / f"site{path}.gz").write_bytes(gzip.compress(body, 6))
-    origin = Origin(free_port(), free_port(), free_port(), ensure_ca(folder))
-    (folder / "server.pem").write_bytes(issue_certificate(folder, ["127.0.0.1"]))
-    scratch = " ".join(f"{name}_temp_path {folder};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
-    (folder / "nginx.conf").write_text(f"""
-        daemon off; master_process off; pid {folder}/pid; error_log stderr; events {{}}
-        http {{
-            types {{ text/html html; image/png png; video/mp4 mp4; }}
-            charset utf-8; access_log off; sendfile on; gzip_static on; keepalive_requests 1000000; {scratch}
-            server {{
-                listen 127.0.0.1:{origin.plain}; listen 127.0.0.1:{origin.tls} ssl;
-                listen 127.0.0.1:{origin.http2} ssl http2;
-                ssl_certificate server.pem; ssl_certificate_key server.pem; root {folder}/site;
-            }}
-        }}""")
-    with listening([_program("nginx"), "-c", folder / "nginx.conf"], origin.plain, folder / "log"):
-        yield origin
+    directives = f"root {folder}/site; charset utf-8; gzip_static on; keepalive_requests 1000000;"
+    with certified_nginx(folder, "127.0.0.1", directives) as (server, ca):
+        yield Origin(server.plain, server.tls, server.http2, ca)
+
+
+@contextmanager
+def certified_nginx(folder: Path, host: str, directives: str) -> Iterator[tuple[Nginx, Path]]:
+    """Gives nginx, and the certificate of the new CA that vouches for it."""
+    ca = ensure_ca(folder)
+    (folder / "server.pem").write_bytes(issue_certificate(folder, [host]))
+    with run_nginx(_program("nginx"), folder, folder / "server.pem", directives) as server:
+        yield server, ca
 
 
 @contextmanager

@@ -59,6 +59,16 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
 
 
+def open_sockets(pid: int) -> set[str]:
+    """Those of a process and its descendants. Descriptors are read, as the kernel's tables omit a reset socket."""
+    targets = set()
+    for one in _family(pid):
+        for descriptor in Path(f"/proc/{one}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                targets.add(str(descriptor.readlink()))
+    return {target for target in targets if target.startswith("socket:")}
+
+
 def set_cores(pid: int, cores: set[int]) -> None:
     for task in Path(f"/proc/{pid}/task").iterdir():
         with suppress(ProcessLookupError):

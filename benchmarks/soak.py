@@ -1,156 +1,201 @@
-"""Mixed requests on many connections, with origins that stall and reset: wrong verdicts, crashes and memory."""
+"""Mixed requests over plain HTTP, TLS and HTTP/2, while origins stall, reset and reload, and clients dawdle and leave.
+
+It fails on a wrong verdict, an altered body, a 502 or a cut that the origin did not cause, a traceback, a socket left
+open, or too much memory.
+"""
 
 import argparse
 import asyncio
-import gzip
-import json
+import itertools
 import random
-import socket
-import struct
+import ssl
 import sys
 import tempfile
 import time
-import zlib
 from collections import Counter
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-import brotlicffi
+from benchmarks.data import DEFAULT_DATA
+from benchmarks.nginx import Nginx
+from benchmarks.peers import certified_nginx
+from benchmarks.processes import cpu_seconds, free_port, lexgate_run, listening, open_sockets, peak_megabytes
+from benchmarks.soak_cases import ABANDONED, RIGHT, Case, grade, make_cases, serve
+from benchmarks.soak_clients import Client, Http1Client, Route, client_for
+from proxy_addon.net.ca import ensure_ca
 
-from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages, records
-from benchmarks.processes import cpu_seconds, free_port, lexgate_run, listening, peak_megabytes
-from benchmarks.verdict import HTML, judge_body
-
-STALL_SECONDS = 6
+MAX_MEGABYTES = 350
 # The run ends by itself even if the proxy hangs.
 REQUEST_TIMEOUT = 120
+SLOW_READER_SECONDS = 3
+RELOAD_SECONDS = 5
+CLOSING_SECONDS = 10
+STREAMS_PER_CONNECTION = 4
+SITE, DEAD_NAME = "site.test", "dead.test"
+# No look-up leaves the proxy's process. The dead name fails as late as it does with glibc's default time-outs.
+WITH_OUR_NAMES = f"""
+import socket, time
+stock = socket.getaddrinfo
+def getaddrinfo(host, port, family=0, type=0, proto=0, flags=0):
+    if host == "{DEAD_NAME}" and not flags & socket.AI_NUMERICHOST:
+        time.sleep(10)
+        raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+    if host == "{SITE}" and not flags & socket.AI_NUMERICHOST:
+        host = "127.0.0.1"
+    return stock(host, port, family, type, proto, flags | socket.AI_NUMERICHOST)
+socket.getaddrinfo = getaddrinfo
+from lexgate.cli import main
+main()
+"""
+# nginx gives up on nothing, so a cut is never its doing, and it closes no socket that the proxy has forgotten.
+NGINX_DIRECTIVES = """
+    keepalive_requests 100; keepalive_timeout 1h; send_timeout 1h; lingering_timeout 2m; lingering_time 2m;
+    location / {{ proxy_pass http://127.0.0.1:{port}; proxy_buffering off; proxy_buffer_size 64k;
+        proxy_buffers 4 64k; proxy_read_timeout 1h; }}
+"""
+
+Results = Counter[tuple[str, str, str]]
+"""By route, kind of request and grade."""
 
 
-@dataclass(frozen=True)
-class Case:
-    kind: str
-    body: bytes
-    blocked: bool
-    content_type: str = "text/html; charset=utf-8"
-    coding: str = "identity"
+def make_routes(proxy_port: int, ca: Path, origin_port: int, nginx: Nginx) -> list[Route]:
+    http1, http2 = ssl.create_default_context(cafile=ca), ssl.create_default_context(cafile=ca)
+    http1.set_alpn_protocols(["http/1.1"])
+    http2.set_alpn_protocols(["h2", "http/1.1"])
+    return [
+        Route("plain, no nginx", proxy_port, "127.0.0.1", origin_port),  # The origin's resets reach the proxy itself.
+        Route("plain", proxy_port, SITE, nginx.plain),
+        Route("TLS", proxy_port, SITE, nginx.tls, http1),
+        Route("HTTP/2", proxy_port, SITE, nginx.http2, http2, is_http2=True),
+        Route("HTTP/2 to 1.1", proxy_port, SITE, nginx.tls, http2, is_http2=True),
+    ]
 
 
-def make_cases(data: Path) -> dict[str, tuple[float, list[Case]]]:
-    """For each kind of request, its share in a hundred and its cases. The right verdict is that of the whole page."""
-    rules = built_in_rules()
-    articles = [f"<p>{record['text']}".encode() for record in records(data, "pages/gun_violence_news")[:60]]
-    pages = [(body, judge_body(rules, body, HTML).blocked) for body in raw_pages(data)[:120] + articles]
-    bad = next(body for body, blocked in pages[120:] if blocked)
-    noise = random.Random(0).randbytes
-    posts = json.dumps([{"id": n, "url": f"https://a.test/{n}"} for n in range(200)]).encode()
-    as_json = [(posts, False), (json.dumps({"html": bad.decode()}).encode(), True)]
-
-    def html(kind: str) -> list[Case]:
-        return [Case(kind, body, blocked) for body, blocked in pages]
-
-    large = [Case("large", body.ljust(6_000_000), blocked) for body, blocked in (pages[0], (bad, True))]
-    return {
-        "page": (20, html("page")),
-        "gzip": (20, [Case("gzip", gzip.compress(b, 1), blocked, coding="gzip") for b, blocked in pages]),
-        "brotli": (
-            8,
-            [Case("brotli", brotlicffi.compress(b, quality=3), blocked, coding="br") for b, blocked in pages],
-        ),
-        "json": (10, [Case("json", body, blocked, "application/json") for body, blocked in as_json]),
-        "image": (36.6, [Case("image", noise(size), False, "image/png") for size in (2_000, 30_000)]),
-        "download": (0.5, [Case("download", noise(5_000_000), False, "application/zip")]),
-        "large": (0.8, large),
-        "bomb": (0.1, [Case("bomb", zlib.compress(b"<p>" * 50_000_000), False, coding="deflate")]),
-        "stall": (2, html("stall")),
-        "reset": (2, html("reset")),
-    }
+async def abandon(client: Client, path: str, chance: random.Random) -> None:
+    """Leave by closing a connection, by resetting it, or in HTTP/2 by cancelling a stream beside others."""
+    way = chance.choice(["close", "reset", "cancel"][: 2 + client.route.is_http2])
+    leaver = client if way == "cancel" else client_for(client.route)
+    fetching = asyncio.create_task(leaver.fetch(path, pause=REQUEST_TIMEOUT))
+    await asyncio.sleep(chance.uniform(0, 4))
+    if way != "cancel":
+        leaver.close(with_reset=way == "reset")
+    fetching.cancel()
+    await asyncio.wait([fetching])
+    if not fetching.cancelled():
+        fetching.result()
 
 
-async def serve(cases: list[Case], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
-        while head := await reader.readuntil(b"\r\n\r\n"):
-            case = cases[int(head.split()[1][1:])]
-            length = len(case.body) + (case.kind in ("stall", "reset"))
-            fields = f"Content-Type: {case.content_type}\r\nContent-Encoding: {case.coding}\r\nContent-Length: {length}"
-            writer.write(f"HTTP/1.1 200 OK\r\n{fields}\r\n\r\n".encode() + case.body)
-            await writer.drain()
-            if case.kind == "stall":
-                await asyncio.sleep(STALL_SECONDS)
-                writer.write(b" ")
-            elif case.kind == "reset":
-                await asyncio.sleep(1)
-                writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                break
-    writer.transport.abort()
+async def attempt(client: Client, path: str, case: Case, chance: random.Random) -> str:
+    if case.kind in ABANDONED:
+        await abandon(client, path, chance)
+        return RIGHT  # These are judged by the sockets left at the end.
+    if case.kind == "dead name":
+        stranger = client_for(replace(client.route, host=DEAD_NAME))
+        try:
+            return grade(case, await stranger.fetch(path))
+        finally:
+            stranger.close()
+    return grade(case, await client.fetch(path, SLOW_READER_SECONDS if case.kind == "slow" else 0))
 
 
-async def outcome(case: Case, reader: asyncio.StreamReader) -> tuple[str, bool]:
-    """What came of a request, and whether the connection can be used again."""
-    head = (await reader.readuntil(b"\r\n\r\n")).lower()
-    length = int(head.partition(b"content-length:")[2].split()[0])
-    try:
-        body = await reader.readexactly(length)
-    except asyncio.IncompleteReadError as cut:
-        # A reset can destroy data in flight. Then the page must have been cut short, and otherwise unchanged.
-        whole = len(cut.partial) == len(case.body)
-        fair = case.kind == "reset" and case.body.startswith(cut.partial) and not (case.blocked and whole)
-        return "right" if fair else "WRONG", False
-    if head.startswith(b"http/1.1 502") and case.kind == "reset":
-        return "right", False
-    if case.blocked:
-        return "right" if b"x-lexgate-verdict: block; reason=content" in head else "WRONG", True
-    return "right" if body == case.body + b" " * (case.kind == "stall") else "WRONG", True
+async def browse(routes: list[Route], cases: list[Case], plan: list[int], at_once: int) -> Results:
+    results, chance = Results(), random.Random(2)
+
+    async def tab(client: Client) -> None:
+        while plan:
+            number = plan.pop()
+            try:
+                result = await asyncio.wait_for(attempt(client, f"/{number}", cases[number], chance), REQUEST_TIMEOUT)
+            except (OSError, asyncio.IncompleteReadError) as error:
+                result = "TIMED OUT" if isinstance(error, TimeoutError) else "NO CONNECTION"
+                if not client.route.is_http2:  # There, only the stream is cancelled, and the others go on.
+                    client.close()
+            results[client.route.name, cases[number].kind, result] += 1
+
+    def tabs(route: Route) -> list[Client]:
+        if route.is_http2:
+            return [client_for(route)] * STREAMS_PER_CONNECTION
+        return [client_for(route) for _ in range(STREAMS_PER_CONNECTION)]
+
+    clients = list(itertools.islice((client for route in itertools.cycle(routes) for client in tabs(route)), at_once))
+    await asyncio.gather(*map(tab, clients))
+    for client in clients:
+        client.close()
+    return results
 
 
-async def drive(port: int, data: Path, requests: int, connections: int) -> Counter[tuple[str, str]]:
+async def keep_reloading(nginx: Nginx, until: "asyncio.Task[Results]") -> int:
+    reloads = 0
+    while not (await asyncio.wait([until], timeout=RELOAD_SECONDS))[0]:
+        await asyncio.to_thread(nginx.reload)
+        reloads += 1
+    return reloads
+
+
+async def sockets_at_rest(pid: int, route: Route) -> set[str]:
+    client = Http1Client(replace(route, host="lexgate.test", port=80))
+    await client.fetch("/")  # The port opens before the worker has made its own sockets.
+    client.close()
+    return open_sockets(pid)
+
+
+async def sockets_left(pid: int, at_rest: set[str]) -> int:
+    deadline = time.monotonic() + CLOSING_SECONDS
+    while (left := open_sockets(pid) - at_rest) and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+    return len(left)
+
+
+async def soak(folder: Path, data: Path, requests: int, at_once: int) -> bool:
+    """Print what happened. True if all was well."""
     kinds = make_cases(data).values()
     cases = [case for _, group in kinds for case in group]
     weights = [share / len(group) for share, group in kinds for _ in group]
     plan = random.Random(1).choices(range(len(cases)), weights, k=requests)
     origin = await asyncio.start_server(lambda r, w: serve(cases, r, w), "127.0.0.1", 0, backlog=1024)
-    host = f"127.0.0.1:{origin.sockets[0].getsockname()[1]}"
-    results: Counter[tuple[str, str]] = Counter()
-
-    async def client() -> None:
-        while plan:
-            reader, writer = await asyncio.open_connection("127.0.0.1", port)
-            reusable = True
-            while plan and reusable:
-                number = plan.pop()
-                writer.write(f"GET http://{host}/{number} HTTP/1.1\r\nHost: {host}\r\n\r\n".encode())
-                try:
-                    result, reusable = await asyncio.wait_for(outcome(cases[number], reader), REQUEST_TIMEOUT)
-                except (OSError, asyncio.IncompleteReadError):
-                    result, reusable = "FAILED", False
-                results[cases[number].kind, result] += 1
-            writer.close()
-
-    await asyncio.gather(*(client() for _ in range(connections)))
+    origin_port, port, state, log = origin.sockets[0].getsockname()[1], free_port(), folder / "state", folder / "log"
+    with certified_nginx(folder / "nginx", SITE, NGINX_DIRECTIVES.format(port=origin_port)) as (nginx, origin_ca):
+        (folder / "lexgate.toml").write_text(f"[proxy]\nconnect_ports = [{nginx.tls}, {nginx.http2}]\n")
+        options = "--config", folder / "lexgate.toml", "--upstream-ca", origin_ca
+        routes = make_routes(port, ensure_ca(state), origin_port, nginx)
+        command = lexgate_run(port, state, *options, program=(sys.executable, "-c", WITH_OUR_NAMES))
+        with listening(command, port, log) as proxy:
+            at_rest, start = await sockets_at_rest(proxy.pid, routes[0]), time.monotonic()
+            browsing = asyncio.create_task(browse(routes, cases, plan, at_once))
+            reloads = await keep_reloading(nginx, until=browsing)
+            results, seconds = browsing.result(), time.monotonic() - start
+            wrong = print_results(results)
+            if proxy.poll() is not None:
+                sys.exit(f"The proxy stopped:\n{log.read_text()[-4000:]}")
+            left, peak = await sockets_left(proxy.pid, at_rest), peak_megabytes(proxy.pid)
+            _, *tracebacks = log.read_text().split("Traceback")
+            print(f"{results.total()} requests, {at_once} at once, and {reloads} reloads of nginx in {seconds:.0f} s")
+            print(f"{wrong} wrong, {len(tracebacks)} tracebacks, {left} sockets left open")
+            print(f"peak {peak:.0f} MB of {MAX_MEGABYTES} allowed, {cpu_seconds(proxy.pid):.0f} s of CPU")
     origin.close()
-    return results
+    if tracebacks:
+        print(f"\nTraceback{tracebacks[0][:4000]}")
+    return not (wrong or tracebacks or left or peak > MAX_MEGABYTES)
+
+
+def print_results(results: Results) -> int:
+    """A row for each kind and grade, and a column for each route. Gives the number that went wrong."""
+    routes = sorted({route for route, _, _ in results})
+    print(" " * 24 + "".join(f"{route:>17}" for route in routes))
+    for kind, result in sorted({key[1:] for key in results}):
+        print(f"{kind:10}{result:14}" + "".join(f"{results[route, kind, result]:17}" for route in routes))
+    return sum(count for (_, _, result), count in results.items() if result != RIGHT)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--requests", type=int, default=50_000)
-    parser.add_argument("--connections", type=int, default=200)
-    options, port = parser.parse_args(), free_port()
-    with (
-        tempfile.TemporaryDirectory() as name,
-        listening(lexgate_run(port, Path(name)), port, Path(name, "log")) as proxy,
-    ):
-        start = time.monotonic()
-        results = asyncio.run(drive(port, options.data, options.requests, options.connections))
-        crashes = Path(name, "log").read_text().count("Traceback")
-        peak = peak_megabytes(proxy.pid)
-        for (kind, result), count in sorted(results.items()):
-            print(f"{kind:9} {result:7} {count:6}")
-        wrong = sum(count for (_, result), count in results.items() if result != "right")
-        print(f"{results.total()} requests on {options.connections} connections in {time.monotonic() - start:.0f} s")
-        print(f"{wrong} wrong, {crashes} crashes, peak {peak:.0f} MB, {cpu_seconds(proxy.pid):.0f} s of CPU")
-    sys.exit(bool(wrong or crashes or peak > 300))
+    parser.add_argument("--at-once", type=int, default=200, help="how many requests are open at a time")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        is_well = asyncio.run(soak(Path(name), options.data, options.requests, options.at_once))
+    sys.exit(not is_well)
 
 
 if __name__ == "__main__":

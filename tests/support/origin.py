@@ -133,11 +133,11 @@ class H2Origin(Origin):
 
     protocol = "h2"
 
-    def __init__(self, certificates):
+    def __init__(self, certificates, listener=None):
         self.sent = self.received = 0
         self.resets = []
         self.takes_uploads = True
-        super().__init__(certificates)
+        super().__init__(certificates, listener)
 
     def serve(self, body, headers=HTML, status=200):
         return self.route(lambda _: (status, headers, [body]))

@@ -189,13 +189,13 @@ class H2Client:
 
     def __init__(self, proxy, origin):
         context = proxy.context()
-        context.set_alpn_protocols(["h2"])
+        context.set_alpn_protocols(["h2", "http/1.1"])
         self.sock = context.wrap_socket(proxy.tunnel(origin.host, origin.port)[0], server_hostname=origin.host)
         assert self.sock.selected_alpn_protocol() == "h2"
         self.peer = h2.connection.H2Connection(h2.config.H2Configuration(header_encoding="latin-1"))
         self.peer.initiate_connection()
         self.peer.increment_flow_control_window(1 << 30)
-        self.answers, self.ended, self.starved = {}, {}, set()
+        self.answers, self.ended, self.starved, self.reset_codes = {}, {}, set(), {}
 
     def ask(self, url, headers=(), method="GET", end=True):
         target, stream_id = urlsplit(url), self.peer.get_next_available_stream_id()
@@ -244,5 +244,7 @@ class H2Client:
                 if event.stream_id not in self.starved:
                     self.peer.acknowledge_received_data(event.flow_controlled_length, event.stream_id)
             elif isinstance(event, h2.events.StreamEnded | h2.events.StreamReset):
+                if isinstance(event, h2.events.StreamReset):
+                    self.reset_codes[event.stream_id] = event.error_code
                 self.ended.setdefault(event.stream_id, "reset" if isinstance(event, h2.events.StreamReset) else "whole")
         self.sock.sendall(self.peer.data_to_send())
