@@ -72,6 +72,8 @@ class VisibleText:
         self._xml = xml
         self._depth = depth
         self._tokenizer = Tokenizer()
+        self._buffered = 0
+        """The tokenizer's buffers grow to twice the longest piece that it is fed, and never shrink."""
         self._kept_back = ""
         self._between_tags = True
         self._raw_tag: str | None = None
@@ -121,7 +123,7 @@ class VisibleText:
         if self._raw_tag is None:
             text = self._tokenize("<!>") + self.take_labels()
             if self._raw_tag is None and not self.pending:
-                self._tokenizer = Tokenizer()  # It keeps up to 500 KB of buffers, and a slow page lasts long.
+                self._tokenizer, self._buffered = Tokenizer(), 0  # A slow page would keep its buffers for long.
             return text
         text = self._read(self._tokenizer.close())
         self._tokenizer.reset()
@@ -136,14 +138,15 @@ class VisibleText:
 
     @property
     def kept(self) -> int:
-        """Characters that wait in the tokenizer, or in the reader of a script."""
-        return self.pending + (self._raw_reader.kept if self._raw_reader else 0)
+        """Characters that the tokenizer has room for, or that wait in the reader of a script."""
+        return max(self.pending, self._buffered) + (self._raw_reader.kept if self._raw_reader else 0)
 
     def _in_tag_or_comment(self) -> bool:
         return not self._between_tags and self._raw_tag is None
 
     def _tokenize(self, markup: str) -> str:
         self.pending += len(markup)
+        self._buffered = max(self._buffered, 2 * len(markup))
         return self._read(self._tokenizer.feed(markup)) if markup else ""
 
     def _read(self, tokens: Iterator[Token]) -> str:

@@ -99,7 +99,7 @@ class BodyReader(Generic[Words]):
     def memory(self) -> int:
         """An estimate of the bytes that the decoders and the tokenizer are keeping."""
         kept = self._field_names.kept + (self._stages[1].kept if self._stages else len(self._head))
-        buffers = 0 if self.is_stream else min(self.size, 6 * PIECE)
+        buffers = 0 if self.is_stream else min(self.size, PIECE)
         return self._decompressor.memory + buffers + 4 * kept
 
     @property

@@ -83,11 +83,10 @@ class MemoryBudget:
         self._make_room()
 
     def _make_room(self) -> None:
-        # Pages of usual size stay held: releasing one frees little, and a later block could then only cut it off.
-        small = self._hold_limit >> 6
         while self._used > self._hold_limit and self._held:
             largest = max(self._held, key=self._held.__getitem__)
-            if self._held[largest] <= small and self._used <= self._total:
+            # Pages of usual size stay held for longer: one frees little, and a later block could only cut it off.
+            if self._held[largest] <= self._hold_limit >> 6 and self._used <= self._total * 5 // 8:
                 break
             self._shed(largest)
         if self._used > self._total:

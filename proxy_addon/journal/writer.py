@@ -101,7 +101,7 @@ def _entry(now: float, finished: FinishedExchange) -> dict[str, Any]:
         "model_version": scored and scored.model_version,
         "reference": verdict.reference or None,
         # A number that the database refuses would hold up the whole batch.
-        "status": finished.status if 0 <= finished.status <= 999 else 0,
+        "status": finished.status,
         "media_type": printable(finished.media_type.partition(";")[0].strip()[:100]) or None,
         "size": finished.size,
         "seconds": round(finished.seconds, 3),

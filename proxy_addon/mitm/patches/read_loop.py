@@ -14,6 +14,8 @@ from proxy_addon.mitm.patches.transport import TransportState, transport_of
 
 # A quiet connection may stay open for ever, so TCP's own probes must find a peer that has vanished: in two minutes.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+# Probes go only while nothing is in flight. This gives up on an origin that has stopped acknowledging just as soon.
+_ORIGIN_KEEPALIVE = _KEEPALIVE | {"TCP_USER_TIMEOUT": 120_000}
 # How long a closed connection's peer has to take what is left for it.
 _LINGER_SECONDS = 600
 
@@ -89,7 +91,9 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
     if isinstance(io.writer, asyncio.StreamWriter):  # In stock mitmdump it may be UDP or WireGuard.
         state.writer, state.socket = io.writer, cast(asyncio.Transport, io.writer.transport)
         state.expect_bulk(False)
-        _probe_when_quiet(state.socket.get_extra_info("socket"))
+        _keep_alive(
+            state.socket.get_extra_info("socket"), _KEEPALIVE if connection is self.client else _ORIGIN_KEEPALIVE
+        )
     io.reader = cast(asyncio.StreamReader, _Reader(self, connection, state))
     try:
         await _stock_handle_connection(self, connection)
@@ -99,10 +103,10 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
         _close(state, may_linger=connection is self.client or transport_of(self.client).is_relay)
 
 
-def _probe_when_quiet(sock: Any) -> None:
+def _keep_alive(sock: Any, options: dict[str, int]) -> None:
     with suppress(OSError):  # It has closed already.
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in _KEEPALIVE.items():
+        for name, value in options.items():
             if hasattr(socket, name):
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
