@@ -1,11 +1,11 @@
 """One bound on the memory that all of a worker's exchanges take together.
 
-used up to   | what gives
--------------+-----------------------------------------------------------------------
-total / 8    | nothing; fast senders get large windows and reads
-total / 4    | senders get small ones
-total        | the largest held bodies are judged and released early
-more         | the largest decoder stops reading, or the largest backlog's peer is cut off
+| Used, of the total | What gives                                                               |
+|--------------------|--------------------------------------------------------------------------|
+| over 1/8           | Senders get small windows and reads                                      |
+| over 1/4           | Large held bodies are judged and released early                          |
+| over 5/8           | So are small ones                                                        |
+| over all of it     | The largest decoder stops reading, or the largest backlog's peer is cut  |
 """
 
 from collections.abc import Callable

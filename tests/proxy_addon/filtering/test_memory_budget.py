@@ -35,9 +35,9 @@ def test_the_largest_held_body_goes_first():
     assert [holder.was_shed for holder in holders] == [False, True, False, False]
 
 
-def test_a_page_of_usual_size_stays_held_until_the_total_is_passed():
+def test_a_page_of_usual_size_stays_held_for_longer():
     budget = MemoryBudget()
-    pages = [charged(budget, held=250_000, reading=450_000) for _ in range(150)]
+    pages = [charged(budget, held=250_000, reading=450_000) for _ in range(100)]
     assert not any(page.was_shed for page in pages)
     pages += [charged(budget, held=250_000, reading=450_000) for _ in range(50)]
     assert any(page.was_shed for page in pages)
