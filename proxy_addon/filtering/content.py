@@ -17,7 +17,7 @@ from proxy_addon.filtering.verdict import CategoryScore, Reason, Verdict, allow,
 # How much of a page's text is kept for review. Real pages have far less.
 KEPT_TEXT_BYTES = 256 << 10
 _KEPT_UNDER_PRESSURE = 16 << 10
-_TALLY_BYTES = 48 << 10
+_TALLY_BYTES = 64 << 10
 _KEPT_TITLE, _PIECE_OVERHEAD = 300, 40
 # Text that comes a word at a time is gathered until there is enough to tell its language by.
 _SAMPLE_WORDS, _SAMPLE_BYTES = 100, 1024

@@ -1,15 +1,17 @@
-"""The addon that frees closed connections in good time.
+"""The addon that gives freed memory back in good time.
 
 mitmproxy's layers refer to each other, so only a full collection frees them. Python starts one by the count of objects,
 and cannot see the 100 KB or more that OpenSSL keeps for each connection.
 """
 
+import asyncio
 import ctypes
 import gc
 import sys
 
-# A collection takes time in proportion to the open connections, so it waits for a quarter as many to close.
-_FEWEST_CLOSED = 100
+# With fewer connections there is little to gain.
+_MANY = 100
+_TRIM_SECONDS = 0.5
 # glibc keeps the holes that buffers of all sizes leave in its heap, until it is asked to give them back.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
@@ -18,16 +20,21 @@ class GarbageCollection:
     def __init__(self) -> None:
         self._open = self._closed = 0
 
+    def running(self) -> None:
+        if _malloc_trim:
+            if self._open >= _MANY:
+                _malloc_trim(0)
+            asyncio.get_running_loop().call_later(_TRIM_SECONDS, self.running)
+
     def client_connected(self, _: object) -> None:
         self._open += 1
 
     def client_disconnected(self, _: object) -> None:
         self._open, self._closed = self._open - 1, self._closed + 1
-        if self._closed >= max(_FEWEST_CLOSED, self._open // 4):
+        # A collection takes time in proportion to the open connections, so it waits for a quarter as many to close.
+        if self._closed >= max(_MANY, self._open // 4):
             self._closed = 0
             gc.collect()
-            if _malloc_trim:
-                _malloc_trim(0)
 
     server_connected = client_connected
     server_disconnected = client_disconnected
