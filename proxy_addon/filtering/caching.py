@@ -1,10 +1,9 @@
 """Keeping a browser's cache from outliving a verdict.
 
-A cached page is shown without a request while it is fresh, and after a 304 once it is stale. So pages are made stale at
+A cached page is shown without a request while it is fresh, and after a 304 once it is stale. So text is made stale at
 once, and a 304 passes only for a copy that the rules of the moment have allowed. Images and scripts are left alone.
 """
 
-import math
 import re
 
 from cachetools import LRUCache
@@ -14,7 +13,6 @@ from proxy_addon.filtering.headers import HeaderEdits, Headers
 from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
 from proxy_addon.filtering.request import Forward
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.verdict import Reason
 
 _READ_KINDS = frozenset({Kind.HTML, Kind.XML, Kind.JSON, Kind.PLAIN, Kind.EVENTS, Kind.UNLABELLED})
 _FRAMES = frozenset({"document", "iframe", "frame", "fencedframe", "embed", "object"})
@@ -50,30 +48,26 @@ def may_revive_text(request: RequestInfo, response: ResponseInfo) -> bool:
 
 
 def is_cached_copy(request: RequestInfo, response: ResponseInfo) -> bool:
-    current = {_opaque(response.headers.get("etag")), response.headers.get("last-modified")}
+    current = {_opaque(response.headers.get("etag")), response.headers.get("last-modified"), "*"}
     return response.status == 200 and not current.isdisjoint(_validators(request.headers))
 
 
-def freshness_edits(forward: Forward, response: ResponseInfo) -> HeaderEdits:
-    """Make the browser ask before it shows a page again, or anything else that is allowed only for a while."""
-    request, headers, status = forward.exchange.request, response.headers, response.status
+def freshness_edits(request: RequestInfo, response: ResponseInfo) -> HeaderEdits:
+    """Make the browser ask before it shows text again, or anything that it opened in a tab.
+
+    A 304 counts too, since its headers replace those that are stored.
+    """
+    headers, status = response.headers, response.status
     directives = _DIRECTIVE.findall(headers.get("cache-control").lower())
     is_cacheable = directives or status in _PERMANENT or "expires" in headers or "last-modified" in headers
-    if not is_cacheable or "no-store" in directives or "no-cache" in directives or "location" in headers:
+    is_redirect = status // 100 == 3 and status != 304 and "location" in headers
+    if not is_cacheable or is_redirect or "no-store" in directives or "no-cache" in directives:
         return {}
-    kind, is_frame = _kind(response), _is_for_frame(request)
-    is_text = kind in _READ_KINDS and not _is_for_asset(request)
-    is_page = is_text and (is_frame or kind is Kind.HTML)
-    if not (is_page or ((is_text or is_frame) and _is_temporary(forward))):
+    kind = _kind(response)
+    if not (kind is Kind.HTML or _is_for_frame(request) or (kind in _READ_KINDS and not _is_for_asset(request))):
         return {}
     kept = [directive for directive in directives if not directive.startswith(_GRANTS_FRESHNESS)]
     return {"cache-control": ", ".join([*kept, "no-cache"])}
-
-
-def _is_temporary(forward: Forward) -> bool:
-    group, verdict = forward.address.group, forward.address.verdict
-    is_allowed_site = verdict is not None and verdict.reason is Reason.ALLOWED_SITE
-    return bool(group.settings.schedule) or (is_allowed_site and any(end < math.inf for end, _ in group.allowances))
 
 
 def _is_for_frame(request: RequestInfo) -> bool:

@@ -97,7 +97,7 @@ class ResponseFilter:
 
     def header_edits(self, response: ResponseInfo) -> HeaderEdits:
         """What to change in a response's head."""
-        return response_edits(response.headers) | caching.freshness_edits(self._forward, response)
+        return response_edits(response.headers) | caching.freshness_edits(self._forwarded.request, response)
 
     def on_headers(self, response: ResponseInfo) -> Command:
         self._state, self._response, hold = State.HOLDING, response, Hold()

@@ -74,6 +74,18 @@ def test_a_cached_page_is_blocked_after_a_change(proxy, tab, origin, tls_origin,
         assert tab.goto(url).status == 403 and "gunman" not in tab.content()
 
 
+def test_also_if_a_script_fetched_it_and_revalidated_it(proxy, tab, any_origin):
+    configure(proxy, f"{GROUP}block = []")
+    kinds = HTML, HTML | {"Location": "/elsewhere"}, {"Content-Type": "text/plain"}
+    urls, statuses = zip(*(cacheable(any_origin, BAD_PAGE, kind | TAG | FOR_A_YEAR) for kind in kinds), strict=True)
+    tab.goto(any_origin.serve(GOOD_PAGE))
+    for url in urls * 2:
+        tab.evaluate("url => fetch(url).then(response => response.text())", url)
+    assert statuses == ([200, 304],) * 3
+    configure(proxy, BLOCKING)
+    assert [tab.goto(url).status for url in urls] == [403] * 3
+
+
 def test_and_after_an_allowance_has_ended(proxy, tab, tls_origin):
     configure(proxy, BLOCKING)
     (console := Console(proxy)).sign_in()

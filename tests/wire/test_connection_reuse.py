@@ -180,3 +180,10 @@ def test_a_request_is_answered_beside_many_event_streams(proxy, tls_origin, coun
         streams = [client.start(url) for _ in range(count)]
         assert client.get(tls_origin.serve(GOOD_PAGE)).body == GOOD_PAGE
         assert [client.read(stream, 9) for stream in streams] == [b"data: 1\n\n"] * count
+
+
+def test_an_answer_in_the_middle_of_an_upload_arrives_though_the_origin_hangs_up(proxy, origin):
+    url = origin.route(lambda request: request.reply(b"Too large", status=413) or "close")
+    for _ in range(10):
+        answer = proxy.get(url, method="POST", body=bytes(3 << 20))
+        assert (answer.status, answer.body) == (413, b"Too large")

@@ -1,6 +1,7 @@
 """From mitmproxy's and the system's errors to the failures that `filtering` knows."""
 
 import errno
+import os
 import re
 
 from mitmproxy.proxy.layers.http._events import ResponseProtocolError
@@ -42,6 +43,10 @@ def failure_of(error: ResponseProtocolError) -> tuple[Failure, str]:
     failure = next((failure for failure, sign in _SIGNS if re.search(sign, error.message)), Failure.CONNECTION)
     if "mitmproxy" in error.message:
         return failure, "The site offers no safe version of TLS" if failure is Failure.TLS else ""
+    if failure is Failure.HUNG_UP:
+        return failure, "The site closed the connection during the TLS handshake"
+    if failure is Failure.CONNECTION and (number := re.search(r"\[Errno ([0-9]+)\]", error.message)):
+        return failure, os.strerror(int(number[1]))
     return failure, error.message.removeprefix("Connection killed: ")
 
 

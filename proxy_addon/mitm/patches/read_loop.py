@@ -1,6 +1,7 @@
 """Reading a socket only while its data has somewhere to go, and closing it however its task ends."""
 
 import asyncio
+import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
 _ORIGIN_KEEPALIVE = _KEEPALIVE | {"TCP_USER_TIMEOUT": 120_000}
 # How long a closed connection's peer has to take what is left for it.
 _LINGER_SECONDS = 600
+_LAST_READ_BYTES = 256 << 10
 
 _stock_handle_connection = ConnectionHandler.handle_connection
 
@@ -52,11 +54,7 @@ class _Reader:
             await state.resumed()
         if state.socket:
             state.socket.resume_reading()
-        try:
-            return cast(bytes, await state.reader.read(state.max_read_size))
-        except OSError:
-            state.was_reset = True
-            raise
+        return cast(bytes, await state.reader.read(state.max_read_size))
 
     async def _wait_for_receivers(self) -> None:
         """An HTTP/2 client's streams are paced one by one, in `backpressure`."""
@@ -91,6 +89,8 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
     if isinstance(io.writer, asyncio.StreamWriter):  # In stock mitmdump it may be UDP or WireGuard.
         state.writer, state.socket = io.writer, cast(asyncio.Transport, io.writer.transport)
         state.expect_bulk(False)
+        if connection is not self.client:
+            _read_past_reset(state, state.socket)
         _keep_alive(
             state.socket.get_extra_info("socket"), _KEEPALIVE if connection is self.client else _ORIGIN_KEEPALIVE
         )
@@ -101,6 +101,22 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
         # mitmproxy skips its own closing if the task is cancelled twice.
         self.transports.pop(connection, None)
         _close(state, may_linger=connection is self.client or transport_of(self.client).is_relay)
+
+
+def _read_past_reset(state: TransportState, transport: asyncio.Transport) -> None:
+    """An origin may answer and hang up in the middle of an upload. asyncio would drop the answer at the next write."""
+    protocol = transport.get_protocol()
+    stock = protocol.connection_lost
+
+    def connection_lost(error: Exception | None) -> None:
+        if error:
+            state.was_reset = True
+            with suppress(OSError):
+                if rest := os.read(transport.get_extra_info("socket").fileno(), _LAST_READ_BYTES):
+                    state.reader.feed_data(rest)
+        stock(None)
+
+    vars(protocol)["connection_lost"] = connection_lost
 
 
 def _keep_alive(sock: Any, options: dict[str, int]) -> None:
