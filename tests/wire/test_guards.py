@@ -2,7 +2,9 @@
 
 import http.client
 import socket
-from contextlib import closing
+import ssl
+import threading
+from contextlib import closing, suppress
 
 import pytest
 
@@ -129,3 +131,25 @@ def test_only_private_networks_may_use_the_proxy_unless_others_are_named(network
         answered = [a for a in ("10.9.0.1", "203.0.113.1") if fetch(client, a, proxy.port, "http://lexgate.test/")]
         assert answered == [admitted]
         wait_for(lambda: "add it to allow_clients" in proxy.output)
+
+
+def test_a_site_that_sends_a_fatal_alert_and_stays_connected_gets_a_page(proxy, certificates):
+    """In TLS 1.3, one that wants a client's certificate says so only after the handshake."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificates / "server.pem")
+    context.verify_mode = ssl.CERT_REQUIRED
+    kept_open = []
+
+    def refuse(listener):
+        with suppress(OSError):
+            for _ in range(2):
+                sock = listener.accept()[0]
+                kept_open.append(sock.dup())
+                with suppress(ssl.SSLError):
+                    context.wrap_socket(sock, server_side=True)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=refuse, args=(listener,), daemon=True).start()
+        assert proxy.get(f"https://127.0.0.1:{listener.getsockname()[1]}/").status == 502
+    for sock in kept_open:
+        sock.close()

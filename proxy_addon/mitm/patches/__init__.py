@@ -123,7 +123,7 @@ REQUIRED = (
     ),
     Patch(
         "tls_buffers",
-        "OpenSSL's buffers keep the size of the largest piece that has passed, outside the memory budget.",
+        "OpenSSL's buffers keep the size of the largest piece that has passed, and mitmproxy hangs on a fatal alert.",
         {f"{_TLS}.send_data": "send_data", f"{_TLS}.receive_data": "receive_data"},
     ),
     Patch(

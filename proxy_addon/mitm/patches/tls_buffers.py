@@ -3,15 +3,17 @@
 from contextlib import suppress
 from typing import cast
 
+from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.tls import TLSLayer
 from OpenSSL import SSL
 
+from proxy_addon.mitm.patches.transport import transport_of
+
 _PIECE_BYTES = 32 << 10
 
 _stock_send_data = TLSLayer.send_data
-_stock_receive_data = TLSLayer.receive_data
 
 
 def send_data(self: TLSLayer, data: bytes) -> CommandGenerator[None]:
@@ -26,14 +28,25 @@ def send_data(self: TLSLayer, data: bytes) -> CommandGenerator[None]:
 
 
 def receive_data(self: TLSLayer, data: bytes) -> CommandGenerator[None]:
-    if len(data) > _PIECE_BYTES:
-        plaintext = []
-        for start in range(0, len(data), _PIECE_BYTES):
-            self.tls.bio_write(data[start : start + _PIECE_BYTES])
-            with suppress(SSL.Error):  # It wants more. Any other error comes again below.
+    """A fatal alert ends the connection too. mitmproxy only logs it, and then ignores the close that follows."""
+    if self.tls.get_shutdown() & SSL.RECEIVED_SHUTDOWN:
+        return
+    plaintext: list[bytes] = []
+    ending: SSL.Error | None = None
+    try:
+        for start in range(0, len(data) or 1, _PIECE_BYTES):
+            if data:
+                self.tls.bio_write(data[start : start + _PIECE_BYTES])
+            with suppress(SSL.WantReadError):
                 while True:
                     plaintext.append(self.tls.recv(_PIECE_BYTES))
-        data = b""
-        if plaintext:
-            yield from self.event_to_child(events.DataReceived(self.conn, b"".join(plaintext)))
-    yield from _stock_receive_data(self, data)
+    except SSL.Error as error:
+        ending = error.with_traceback(None)
+        self.tls.set_shutdown(self.tls.get_shutdown() | SSL.RECEIVED_SHUTDOWN)
+    yield from self.tls_interact()
+    if plaintext:
+        yield from self.event_to_child(events.DataReceived(self.conn, b"".join(plaintext)))
+    if ending:
+        self.conn.state &= ~ConnectionState.CAN_READ
+        transport_of(self.conn).was_reset |= not isinstance(ending, SSL.ZeroReturnError)
+        yield from self.event_to_child(events.ConnectionClosed(self.conn))
