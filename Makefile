@@ -9,7 +9,7 @@ run: $(VENV)/.installed
 	$(VENV)/bin/lexgate run $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(VENV)/bin/pytest -q -n auto $(ARGS)
+	$(VENV)/bin/pytest -q -n auto -m "not exhaustive" $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

@@ -2,6 +2,8 @@
 
 The table is in tests/support/oracle. Each row also says what Chromium does directly, so that a row whose origin is
 not as odd as was meant, or a Chromium that has changed its mind, shows as a failure.
+
+`make test` takes every sixth row, and CI takes all.
 """
 
 import socket
@@ -85,7 +87,13 @@ def proxy(lexgate):
     assert "Traceback" not in said
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.id)
+@pytest.mark.parametrize(
+    "row",
+    [
+        pytest.param(row, id=row.id, marks=[pytest.mark.exhaustive] * bool(number % 6))
+        for number, row in enumerate(ROWS)
+    ],
+)
 def test_lexgate_does_as_chromium_does(row, pki, direct, proxied, proxy):
     need(row.host != "[::1]" or has_ipv6(), "IPv6 on loopback")
 
