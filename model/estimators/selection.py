@@ -78,7 +78,7 @@ def select_by_gain(
         if not passing.size:
             at, block = at + block, 2 * block
             continue
-        chosen = at + passing[0]
+        chosen = at + int(passing[0])
         kept.append(candidates[chosen])
         gains.append(gain[passing[0]])
         having = rows[starts[chosen] : starts[chosen + 1]]
