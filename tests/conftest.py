@@ -19,6 +19,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests of timers spend their time waiting."""
+    return (yield) + 1
+
+
 def pytest_unconfigure():
     _STATE_HOME.cleanup()
 

@@ -87,6 +87,7 @@ def words_by_beautifulsoup(markup):
     return split_words(" ".join([soup.get_text(), *labels]))
 
 
+@pytest.mark.exhaustive
 def test_real_pages_read_as_beautifulsoup_reads_them():
     agreed = total = 0
     for record in shared_records("raw/web_pages"):

@@ -43,6 +43,7 @@ def via(port, source=PUPIL):
     return http.client.HTTPConnection("127.0.0.1", port, timeout=30, source_address=(source, 0))
 
 
+@pytest.mark.exhaustive
 def test_two_nodes_share_their_decisions_and_outlast_each_other_and_the_database(tmp_path, origin):
     good, bad, play = (origin.serve(body) for body in (GOOD_PAGE, BAD_PAGE, PLAY_PAGE))
     with ExitStack() as stack:

@@ -32,6 +32,7 @@ def test_critical_differences_are_those_of_demsar():
     assert list(rank_tests.mean_ranks(np.array([[0.9, 0.5, 0.5], [0.9, 0.7, 0.1]]))) == [1, 2.25, 2.75]
 
 
+@pytest.mark.exhaustive
 def test_reproduce_flexrank_quickly_and_resume(data, tmp_path):
     command = "reproduce", "flexrank", "--data", data, "--report", tmp_path / "r.html", "--quick"
     first = lexgate(*command)
@@ -40,6 +41,7 @@ def test_reproduce_flexrank_quickly_and_resume(data, tmp_path):
     assert lexgate(*command).stdout == first.stdout  # even the timings
 
 
+@pytest.mark.exhaustive
 def test_reproduce_clas_quickly(data, tmp_path):
     result = lexgate("reproduce", "clas", "--data", data, "--report", tmp_path / "r.html", "--quick")
     assert re.search(r"golub +37.05 \(37.05\) +0.00 \(0.00\)", result.stdout), result.stderr

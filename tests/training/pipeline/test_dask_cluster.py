@@ -1,9 +1,11 @@
+import pytest
 from distributed import Client, LocalCluster
 
 from tests.support import corpus
 from tests.support.proxy import lexgate
 
 
+@pytest.mark.exhaustive
 def test_a_cluster_of_two_reads_the_pages_runs_the_folds_and_gives_the_same_model(tmp_path):
     games = corpus.write(tmp_path / "games.jsonl", corpus.records(60, 740))
 
