@@ -39,7 +39,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         config, sample = Path(folder, "lexgate.toml"), names[:: DOMAINS // 100_000]
         Path(folder, "domains").write_text("\n".join(names))
-        config.write_text("")
+        # Reading any settings loads chardet's tables, so the start to compare with has a list too, of one domain.
+        config.write_text('[categories.adult]\nlists = ["one"]')
+        Path(folder, "one").write_text(names[0])
+        start(config, sample[:1])
         without = start(config, sample)
         config.write_text('[categories.adult]\nlists = ["domains"]')
         begun = time.perf_counter()
