@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -16,8 +17,9 @@ from benchmarks.data import DEFAULT_DATA, records
 from benchmarks.publishers import FOLDS, LANGUAGES, folds_of, kind_of, publisher_of, test_half
 from benchmarks.verdict import HTML, judge_body
 from model.catalogue import builtin_models
-from model.category import CategoryModel
+from model.category import CategoryModel, Strictness, load_model
 from model.corpus import Record
+from model.error_rates import BUILTIN_RATES, MEASURED_MODELS, ErrorRates, MeasuredModel, Share
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.setup import preset
 from training.corpora.reader import read_corpora
@@ -39,9 +41,13 @@ _POST_LABELS = {"hate": "hate", "threats": "violence"}
 class Judged:
     page: Document
     positive: bool
-    blocked: bool
+    blocked_at: frozenset[Strictness]
     blocked_in_a_lesson: bool | None
     """For a text that was caught."""
+
+    @property
+    def blocked(self) -> bool:
+        return "standard" in self.blocked_at
 
 
 Wanted = Callable[[Document], bool]
@@ -124,7 +130,8 @@ def run_fold(
             padded[row] = replace(example, text=np.concatenate([before, example.text, after]))
     still = dict(zip(padded, scores(model, corpus, list(padded.values())) > model.thresholds["standard"], strict=True))
 
-    return model, [Judged(one.page, one.positive, blocked[row], still.get(row)) for row, one in enumerate(examples)]
+    levels = [frozenset(name for name, at in model.thresholds.items() if score > at) for _, score in found]
+    return model, [Judged(one.page, one.positive, levels[row], still.get(row)) for row, one in enumerate(examples)]
 
 
 def _name(page: Document) -> str:
@@ -147,6 +154,25 @@ def category_rows(category: str, judged: list[Judged]) -> Iterator[str]:
         yield from row(f"Blocked: {title}", [one.blocked for one in judged if not one.positive and wanted(one.page)])
 
 
+def measured_model(category: str, judged: list[Judged]) -> MeasuredModel:
+    """What the console shows. Caught is the first row of the category's table, and ordinary pages are both kinds."""
+
+    def share(strictness: Strictness, wanted: Wanted, *, positive: bool = False) -> Share:
+        blocked = [strictness in one.blocked_at for one in judged if one.positive == positive and wanted(one.page)]
+        return Share(sum(blocked), len(blocked))
+
+    headline = next(iter(CAUGHT.get(category, CAUGHT_OTHERWISE).values()))
+    rates = {
+        strictness: ErrorRates(
+            caught=share(strictness, headline, positive=True),
+            ordinary=share(strictness, lambda page: any(is_it(page) for is_it in ORDINARY.values())),
+            lessons=share(strictness, of(*_LESSONS)),
+        )
+        for strictness in get_args(Strictness)
+    }
+    return MeasuredModel(version=load_model(f"builtin:{category}").version, rates=rates)
+
+
 def posts(data: Path, categories: list[str]) -> Iterator[Record]:
     """For the categories that are tried on single posts. Only their positives: the rest are often abusive too."""
     for category, label in _POST_LABELS.items():
@@ -158,8 +184,8 @@ def posts(data: Path, categories: list[str]) -> Iterator[Record]:
 def preset_categories() -> Iterator[tuple[str, list[str]]]:
     """What the last group of each preset blocks, at its strictest hour."""
     for path in sorted((Path(preset.__file__).parent / "presets").glob("*.toml")):
-        group = tomllib.loads(path.read_text(encoding="utf-8"))["groups"][-1]
-        yield path.stem, group["block"] + [name for period in group.get("schedule", ()) for name in period["block"]]
+        for group in tomllib.loads(path.read_text(encoding="utf-8")).get("groups", [])[-1:]:
+            yield path.stem, group["block"] + [name for period in group.get("schedule", ()) for name in period["block"]]
 
 
 def preset_rows(
@@ -188,7 +214,10 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--category", action="append", choices=list(recipes), help="by default, those that ship")
     parser.add_argument("--development", action="store_true", help="measure the half of the pages that is for tuning")
+    parser.add_argument("--write", action="store_true", help="save the rates at each strictness for the console")
     options = parser.parse_args()
+    if options.write and (options.category or options.development):
+        parser.error("--write takes the test half of every built-in model")
     names = options.category or builtin_models()
 
     corpus = tokenize_corpus(chain(built_in.records(options.data), posts(options.data, names)))
@@ -206,6 +235,9 @@ def main() -> None:
         print_table(name, category_rows(name, judged[name]))
     for _, some in results:
         print_table("violence, trained on other pages of the same publisher", category_rows("violence", some))
+    if options.write:
+        rates = {name: measured_model(name, judged[name]) for name in names}
+        BUILTIN_RATES.write_bytes(MEASURED_MODELS.dump_json(rates) + b"\n")
 
     bodies = {record["url"]: record["html"].encode() for record in records(options.data, "raw/web_pages")}
     pages = [page for page in half if page.source == built_in.WHOLE_PAGES and not any(page.labels.values())]
