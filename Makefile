@@ -3,7 +3,7 @@ VENV ?= .venv
 PYTHON ?= $(shell sh .ci/find-python)
 DATA ?= ../shared/data
 
-.PHONY: run test lint models
+.PHONY: run test lint models translations
 
 run: $(VENV)/.installed
 	$(VENV)/bin/lexgate run $(ARGS)
@@ -20,6 +20,10 @@ lint: $(VENV)/.installed-dev
 # Rebuilds the built-in models and their cards, or only those that ARGS names.
 models: $(VENV)/.installed
 	$(VENV)/bin/python -m training.pipeline.built_in $(DATA) $(ARGS)
+
+# Adds new texts to the catalogues of translations. ARGS=es starts a catalogue for another language.
+translations: $(VENV)/.installed
+	$(VENV)/bin/python -m proxy_addon.i18n.extraction $(ARGS)
 
 $(VENV)/pyvenv.cfg:
 	@test -n "$(PYTHON)" || { echo "Lexgate needs Python 3.11 or newer, with its venv module." >&2; exit 2; }

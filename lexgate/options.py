@@ -1,14 +1,10 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-
-if TYPE_CHECKING:
-    pass
-
-from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
 
@@ -41,9 +37,10 @@ StrictnessOption = Annotated[Literal["lenient", "standard", "strict"], typer.Opt
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 
 
-def settings_file(config: Path | None) -> Path | None:
-    """The file that was named, or else a lexgate.toml in the current folder."""
-    return config or (Path("lexgate.toml") if Path("lexgate.toml").is_file() else None)
+def settings_file(config: Path | None, state_dir: Path) -> Path | None:
+    """The file that was named, or else a lexgate.toml in the current folder, or else one in the state folder."""
+    usual = (folder / "lexgate.toml" for folder in (Path(), state_dir))
+    return config or next((path for path in usual if os.path.isfile(path)), None)  # noqa: PTH113
 
 
 def endpoint_of(listen: str | None) -> "Endpoint | None":

@@ -6,7 +6,10 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 BUILTIN_FOLDER = Path(__file__).parent / "builtin"
-_UT1_ARCHIVE = "https://dsi.ut-capitole.fr/blacklists/download/{}.tar.gz"
+
+
+def ut1_address(folder: str) -> str:
+    return f"https://dsi.ut-capitole.fr/blacklists/download/{folder}.tar.gz"
 
 
 class CoverageWarning(BaseModel):
@@ -23,9 +26,9 @@ class CatalogueEntry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: str
-    names: dict[str, str]
-    """For display, by language."""
+    title: str
     covers: str
+    """Both are for people, and are translated with the console's texts."""
     has_model: bool
     """Whether `builtin/NAME.json` ships."""
     in_every_install: bool = False
@@ -39,8 +42,12 @@ class CatalogueEntry(BaseModel):
     warning: CoverageWarning | None = None
 
     @property
+    def list_address(self) -> str | None:
+        return ut1_address(self.ut1) if self.ut1 else None
+
+    @property
     def list_setting(self) -> str | None:
-        return f'lists = ["{_UT1_ARCHIVE.format(self.ut1)}"]' if self.ut1 else None
+        return f'lists = ["{self.list_address}"]' if self.ut1 else None
 
     @property
     def setting(self) -> str:
@@ -76,9 +83,3 @@ def builtin_path(name: str) -> Path:
     if not CATALOGUE[name].has_model:
         raise ValueError(f"{name} has no built-in model. {CATALOGUE[name].how_to_turn_on}")
     return BUILTIN_FOLDER / f"{name}.json"
-
-
-def display_name(category: str, language: str = "en") -> str:
-    """A user's own category is shown by its name: "Exam cheats" for `exam_cheats`."""
-    names = CATALOGUE[category].names if category in CATALOGUE else {}
-    return names.get(language) or category.replace("_", " ").capitalize()

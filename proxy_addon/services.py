@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from proxy_addon.activity.usage import UsageMeter
 from proxy_addon.filtering.caching import AllowedCopies
 from proxy_addon.filtering.exchange import Sink
 from proxy_addon.filtering.memory_budget import MemoryBudget
@@ -20,6 +21,7 @@ from proxy_addon.filtering.rules import Rules
 from proxy_addon.identity.authenticator import CachingAuthenticator
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import Address
+from proxy_addon.net.neighbours import Neighbours
 from proxy_addon.net.resolver import Resolver
 from proxy_addon.pages.render import PageRenderer
 from proxy_addon.review.user_reports import UserReports
@@ -30,7 +32,7 @@ from proxy_addon.sinks.log import LogSink
 
 
 class Services:
-    """One for each worker. The counters and the log are always among its sinks; the argument gives any others."""
+    """One for each worker. Its sinks are the counters, the time used, the log, and those that it is given."""
 
     def __init__(
         self,
@@ -43,9 +45,12 @@ class Services:
         self.watcher = watcher
         self.user_reports = user_reports
         self.counters = CounterSink()
-        self.sink = FanOut([self.counters, *sinks, LogSink()])
+        self._neighbours = Neighbours()
+        self.usage = UsageMeter(lambda: self.watcher.rules, self._neighbours)
+        self.sink = FanOut([self.counters, self.usage, *sinks, LogSink()])
+        token = user_reports.make_token if user_reports else None
         self.pages = PageRenderer(
-            ca_certificate, self.counters.by_reason, user_reports.make_token if user_reports else None, revocation_list
+            lambda: self.watcher.rules, ca_certificate, self.counters.by_reason, token, revocation_list
         )
         self.resolver = Resolver()
         self.budget = MemoryBudget()
@@ -54,16 +59,26 @@ class Services:
 
     async def identify(self, rules: Rules, client: Address, credentials: str) -> Principal:
         user = await self._authenticator.user_of(rules.settings.users, client, credentials) if credentials else None
-        return Principal(client, user)
+        return self.principal(rules, client, user)
+
+    def principal(self, rules: Rules, client: Address, user: str | None) -> Principal:
+        """With its hardware address and the time that it has used, where the rules go by them."""
+        if not (rules.devices or rules.metered):
+            return Principal(client, user)
+        principal = Principal(client, user, self._neighbours.hardware_of(client))
+        if not rules.metered:
+            return principal
+        return replace(principal, seconds_used=self.usage.seconds_used(principal, datetime.now(UTC)))
 
     async def decide(self, rules: Rules, client: Address, credentials: str, request: RequestInfo) -> Decision:
         """Look up what `decide_request` needs to know, and ask it."""
         principal, accepts_reports = Principal(client), self.user_reports is not None
         try:
-            if not is_for_lexgate(rules, request, accepts_reports=accepts_reports):
-                principal = await self.identify(rules, client, credentials)
-                if needs_host_addresses(rules, request):
-                    request = replace(request, host_addresses=await self.addresses_of(request.host, request.port))
+            principal = await self.identify(rules, client, credentials)
+            if needs_host_addresses(rules, request) and not is_for_lexgate(
+                rules, request, accepts_reports=accepts_reports
+            ):
+                request = replace(request, host_addresses=await self.addresses_of(request.host, request.port))
         except Exception as fault:
             return decide_after_fault(rules, principal, request, fault)
         return decide_request(rules, principal, request, datetime.now(UTC), accepts_reports=accepts_reports)

@@ -19,7 +19,7 @@ def ca(
     """Show the CA's certificate, and how to trust it on each system."""
     from proxy_addon.net.ca import ensure_ca, fingerprint
     from proxy_addon.net.ca_validity import Validity
-    from proxy_addon.pages.render import WORDING
+    from proxy_addon.pages.wording import TRUST_STEPS
 
     path = ensure_ca(state_dir)
     if warning := Validity.of(path.read_bytes()).warning(state_dir):
@@ -36,7 +36,7 @@ def ca(
     }
     print(f"Certificate: {path}\nSHA-256:     {fingerprint(path.read_bytes())}")
     print("A device that uses the proxy can also download it from http://lexgate.test/")
-    for system, steps in WORDING["en"]["steps"].items():
+    for system, steps in TRUST_STEPS.items():
         print(f"\n{system}\n{textwrap.fill(steps, 100, initial_indent='  ', subsequent_indent='  ')}")
         for command in commands.get(system, ()):
             print(f"  Or: {command}")

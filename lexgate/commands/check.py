@@ -36,7 +36,13 @@ def check(
     from proxy_addon.offline.check import SimulatedClient
 
     simulated = SimulatedClient.load(
-        settings_file(config), state_dir, models=model or (), client=client, user=user, at=at, upstream_ca=upstream_ca
+        settings_file(config, state_dir),
+        state_dir,
+        models=model or (),
+        client=client,
+        user=user,
+        at=at,
+        upstream_ca=upstream_ca,
     )
     if simulated.rules.groups and not as_json:
         print(printable(_describe(simulated)))

@@ -15,7 +15,7 @@ def doctor(config: Config = None, state_dir: StateDir = DEFAULT_STATE_DIR, liste
     """Check the install and the running proxy, and print a dated result. Exits with 1 if a check fails."""
     from proxy_addon.setup.doctor import run_checks
 
-    checks = list(run_checks(settings_file(config), state_dir, endpoint_of(listen)))
+    checks = list(run_checks(settings_file(config, state_dir), state_dir, endpoint_of(listen)))
     print(f"Lexgate {version('lexgate')} on {socket.gethostname()}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}\n")
     print_table([list(check) for check in checks])
     failed, warned = (sum(check.result == result for check in checks) for result in ("FAILED", "warning"))

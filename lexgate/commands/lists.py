@@ -18,7 +18,9 @@ def lists(
     from proxy_addon.config.file import load_settings
     from proxy_addon.lists.download import refresh_lists
 
-    statuses = refresh_lists(load_settings(settings_file(config)), state_dir, download=update, progress=show_progress)
+    statuses = refresh_lists(
+        load_settings(settings_file(config, state_dir)), state_dir, download=update, progress=show_progress
+    )
     rows = [["Category", "Entries", "Age", "Skipped", "Source"]]
     for status in statuses:
         if loaded := status.loaded:

@@ -45,7 +45,7 @@ def log(
         raise UserError(
             "--summary: totals name no person or address. Use only --since, --group, --category and --action."
         )
-    journal = query.JournalQuery.open(settings_file(config), state_dir)
+    journal = query.JournalQuery.open(settings_file(config, state_dir), state_dir)
     if summary:
         _summarise(journal, search)
         return

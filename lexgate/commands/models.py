@@ -25,7 +25,7 @@ def models(
     from proxy_addon.config.file import load_settings
     from proxy_addon.rules.models_in_use import models_in_use, not_in_use
 
-    settings = load_settings(settings_file(config))
+    settings = load_settings(settings_file(config, state_dir))
     found = models_in_use(settings, state_dir, model, print_error)
     headings = ["Category", "Version", "Ranker", "Attributes", "Languages", "Lenient", "Standard", "Strict", "File"]
     print_table([headings, *map(_row, found)])

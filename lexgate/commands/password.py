@@ -17,7 +17,7 @@ def password(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Hash a proxy user's password, or set the console's. It is asked for, or read from standard input."""
-    from proxy_addon.console.sessions import set_password
+    from proxy_addon.console.owner_password import set_password
     from proxy_addon.identity.passwords import hash_password
 
     if console == (user is not None):

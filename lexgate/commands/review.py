@@ -30,7 +30,7 @@ _FIELDS = "id", "origin", "reports", "category", "address", "title", "reference"
 def _service(config: Path | None, state_dir: Path, upstream_ca: Path | None = None) -> "ReviewService":
     from proxy_addon.review.service import ReviewService
 
-    return ReviewService.open(settings_file(config), state_dir, upstream_ca)
+    return ReviewService.open(settings_file(config, state_dir), state_dir, upstream_ca)
 
 
 @app.callback(invoke_without_command=True)

@@ -33,7 +33,7 @@ def run(
     from proxy_addon.server.main import Options, serve
     from proxy_addon.server.standard_streams import never_wait_for_readers
 
-    options = Options(settings_file(config), state_dir, endpoint_of(listen), mode, workers, upstream_ca)
+    options = Options(settings_file(config, state_dir), state_dir, endpoint_of(listen), mode, workers, upstream_ca)
     never_wait_for_readers()
     logging.basicConfig(stream=sys.stdout, format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("lexgate").setLevel(logging.DEBUG if verbose else logging.INFO)

@@ -96,7 +96,10 @@ def get(
         reason = error.reason if isinstance(error, urllib.error.URLError) else error
         if isinstance(reason, ssl.SSLCertVerificationError):
             raise CertificateError(reason.verify_message.rstrip(".")) from error
-        raise FetchError(reason) from error
+        if isinstance(reason, ssl.SSLError):
+            why = (getattr(reason, "reason", None) or "it was broken off").lower().replace("_", " ")
+            raise FetchError(f"no secure connection: {why}") from error
+        raise FetchError(getattr(reason, "strerror", None) or reason) from error
 
 
 def read_body(response: http.client.HTTPResponse, seconds: float) -> Iterator[bytes]:

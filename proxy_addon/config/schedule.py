@@ -1,11 +1,16 @@
 """Times of the week, as in "mon-fri 08:00-15:30". They are wall-clock times, also when daylight saving changes."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAY, _WEEK = 24 * 60, 7 * 24 * 60
+_WHOLE_WEEK = (1 << _WEEK) - 1
 _RANGE = re.compile(r"([0-9]{1,2}):([0-5][0-9])-([0-9]{1,2}):([0-5][0-9])")
 _EXAMPLE = 'Use days and 24-hour times: "mon-fri 08:00-15:00"'
 
@@ -17,7 +22,84 @@ class WeeklyTimes:
     """One bit for each minute from Monday 00:00."""
 
     def covers(self, local: datetime) -> bool:
-        return bool(self.minutes >> (local.weekday() * _DAY + local.hour * 60 + local.minute) & 1)
+        return bool(self.minutes >> _minute_of_week(local) & 1)
+
+
+class Period(NamedTuple):
+    days: tuple[int, ...]
+    """Those on which it starts. Monday is 0."""
+    start: int
+    end: int
+    """Minutes from that day's midnight. The end may lie in the next day."""
+
+    @property
+    def minutes(self) -> int:
+        run = (1 << (self.end - self.start)) - 1
+        minutes = reduce(or_, (run << (day * _DAY + self.start) for day in self.days), 0)
+        return (minutes | minutes >> _WEEK) & _WHOLE_WEEK
+
+    @property
+    def text(self) -> str:
+        """As `parse_times` reads it."""
+        runs = day_runs(self.days)
+        days = ",".join("-".join(_DAYS[day][:3] for day in dict.fromkeys(run)) for run in runs)
+        hours = f"{clock(self.start)}-{'24:00' if self.end == _DAY else clock(self.end)}"
+        return f"{'daily' if len(self.days) == 7 else days} {hours}".removesuffix(" 00:00-24:00")
+
+
+def clock(minute: int) -> str:
+    return f"{minute % _DAY // 60:02}:{minute % 60:02}"
+
+
+def day_runs(days: tuple[int, ...]) -> list[tuple[int, int]]:
+    """The first and last of each run of days. Sunday to Thursday is one."""
+    starts = [day for day in days if (day - 1) % 7 not in days]
+    ends = [next(end % 7 for end in range(day, day + 7) if (end + 1) % 7 not in days) for day in starts]
+    return list(zip(starts, ends, strict=True)) or [(0, 6)]
+
+
+def minutes_of(times: Iterable[WeeklyTimes | Period]) -> int:
+    return reduce(or_, (one.minutes for one in times), 0)
+
+
+def periods_of(minutes: int) -> list[Period]:
+    """As a person would write them: a night is one period, and so are the same hours on several days."""
+    bits = f"{minutes:0{_WEEK}b}"[::-1]
+    days = [[list(run.span()) for run in re.finditer("1+", bits[n * _DAY :][:_DAY])] for n in range(7)]
+    for day, runs in enumerate(days):
+        following = days[(day + 1) % 7]
+        is_night = runs and runs[-1][0] >= _DAY // 2 and runs[-1][1] == _DAY
+        if is_night and following and following[0][0] == 0 and following[0][1] < runs[-1][0]:
+            runs[-1][1] += following.pop(0)[1]
+    hours: dict[tuple[int, int], list[int]] = {}
+    for day, runs in enumerate(days):
+        for start, end in runs:
+            hours.setdefault((start, end), []).append(day)
+    return [Period(tuple(on), start, end) for (start, end), on in hours.items()]
+
+
+def next_change(times: Iterable[WeeklyTimes], now: datetime, zone: tzinfo | None) -> datetime | None:
+    """When the times next start, or end if they apply now. None if that is never."""
+    local, minutes = now.astimezone(zone), minutes_of(times)
+    ahead = (minutes | minutes << _WEEK) >> _minute_of_week(local)
+    if not (other := (~ahead if ahead & 1 else ahead) & _WHOLE_WEEK):
+        return None
+    step = timedelta(minutes=(other & -other).bit_length() - 1)
+    return _on_the_wall(local.replace(second=0, microsecond=0, tzinfo=None) + step, zone)
+
+
+def midnight(now: datetime, zone: tzinfo | None, days: int = 0) -> datetime:
+    """The start of today, or of a later day."""
+    local = now.astimezone(zone)
+    return _on_the_wall(datetime(local.year, local.month, local.day) + timedelta(days), zone)
+
+
+def _on_the_wall(time: datetime, zone: tzinfo | None) -> datetime:
+    return time.replace(tzinfo=zone).astimezone(UTC)
+
+
+def _minute_of_week(local: datetime) -> int:
+    return local.weekday() * _DAY + local.hour * 60 + local.minute
 
 
 def parse_times(value: object) -> WeeklyTimes:
@@ -27,11 +109,9 @@ def parse_times(value: object) -> WeeklyTimes:
     days = [part for part in parts if not part[0].isdigit()]
     if not parts or parts[: len(days)] != days:
         raise ValueError(f"{text!r} does not give the days first. {_EXAMPLE}")
-    minutes = 0
-    for start, end in [_range(part, text) for part in parts[len(days) :]] or [(0, _DAY)]:
-        for day in {day for part in days for day in _days(part, text)} or range(7):
-            minutes |= ((1 << (end - start)) - 1) << (day * _DAY + start)
-    return WeeklyTimes(text, (minutes | minutes >> _WEEK) & ((1 << _WEEK) - 1))
+    ranges = [_range(part, text) for part in parts[len(days) :]] or [(0, _DAY)]
+    on = tuple({day for part in days for day in _days(part, text)} or range(7))
+    return WeeklyTimes(text, minutes_of(Period(on, start, end) for start, end in ranges))
 
 
 def parse_moment(text: str, now: datetime, zone: tzinfo | None) -> datetime:

@@ -7,7 +7,7 @@ import zoneinfo
 from collections.abc import Collection, Iterable
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -28,9 +28,13 @@ from model.category import CATEGORY_NAME, Strictness
 from proxy_addon.config.errors import suggest
 from proxy_addon.config.schedule import WeeklyTimes, parse_times
 from proxy_addon.net.addresses import Endpoint, Network, parse_endpoint
+from proxy_addon.net.device_keys import parse_device
 from proxy_addon.net.site_patterns import parse_site
 
 _MAX_WORKERS = 256
+MAX_MESSAGE_LENGTH, MAX_DAILY_MINUTES = 1000, 24 * 60
+EVERYONE = "everyone"
+"""The name of the group that clients get if they match none."""
 PRIVATE_NETWORKS = tuple(
     ipaddress.ip_network(network)
     for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "169.254.0.0/16", "fc00::/7", "fe80::/10")
@@ -137,6 +141,8 @@ def _interface(value: str) -> str:
 
 Networks = tuple[Annotated[Network, PlainValidator(_network)], ...]
 SiteNames = tuple[Annotated[str, AfterValidator(_site)], ...]
+Times = Annotated[tuple[Annotated[WeeklyTimes, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+_AS_SOURCE = BeforeValidator(lambda value: {"source": value} if isinstance(value, str) else value)
 
 
 class _Section(BaseModel):
@@ -154,6 +160,7 @@ class ProxySettings(_Section):
     balancers: Networks = ()
     on_unreadable: Literal["block", "allow"] = "block"
     no_inspect: SiteNames = ()
+    help_sites: SiteNames = ()
     allow_clients: Networks = PRIVATE_NETWORKS
     connect_ports: frozenset[Annotated[int, Field(ge=1, le=65535)]] | None = None
 
@@ -185,7 +192,13 @@ class MetricsSettings(_Section):
     listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
 
 
+class BlockPageSettings(_Section):
+    message: Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)] = ""
+
+
 class ListSettings(_Section):
+    allows: ClassVar[bool] = False
+
     source: Annotated[str, AfterValidator(_beside_the_file)]
     folder: str | None = None
     """Which category of a UT1 archive or folder. By default, the one with this category's name."""
@@ -197,19 +210,28 @@ class ListSettings(_Section):
         return self.source.startswith(("http://", "https://"))
 
 
+class AllowListSettings(ListSettings):
+    allows: ClassVar[bool] = True
+
+
+class NamedList(NamedTuple):
+    entry: ListSettings
+    category: str = ""
+    group: str = ""
+    """One of the two is what it belongs to."""
+
+
 class CategorySettings(_Section):
     strictness: Strictness = "standard"
     model: Annotated[str, AfterValidator(_model_source), AfterValidator(_beside_the_file)] | None = None
-    lists: tuple[
-        Annotated[ListSettings, BeforeValidator(lambda v: {"source": v} if isinstance(v, str) else v)], ...
-    ] = ()
+    lists: tuple[Annotated[ListSettings, _AS_SOURCE], ...] = ()
     always_block: Annotated[bool | Literal["lists"], WrapValidator(_always_block)] = False
     """With "lists", the model applies as any other does, so that its mistakes can be overridden."""
 
 
 class PeriodSettings(_Section):
     block: tuple[str, ...]
-    when: Annotated[tuple[Annotated[WeeklyTimes, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+    when: Times
 
 
 class GroupSettings(_Section):
@@ -220,11 +242,27 @@ class GroupSettings(_Section):
     strictness: Annotated[Strictness | dict[str, Strictness] | None, PlainValidator(_strictness)] = None
     allow_sites: SiteNames = ()
     block_sites: SiteNames = ()
+    allow_lists: tuple[Annotated[AllowListSettings, _AS_SOURCE], ...] = ()
+    block_lists: tuple[Annotated[ListSettings, _AS_SOURCE], ...] = ()
     allow_only: bool = False
     log_only: bool = False
     safe_search: bool = True
     youtube: Literal["strict", "moderate", "off"] | None = None
     schedule: tuple[PeriodSettings, ...] = ()
+    offline: Times = ()
+    daily_minutes: Annotated[int, Field(ge=0, le=MAX_DAILY_MINUTES, strict=True)] | None = None
+
+    @property
+    def matches_everyone(self) -> bool:
+        return self.clients is None and self.users is None
+
+
+class DeviceSettings(_Section):
+    address: Annotated[str, PlainValidator(parse_device)]
+    name: str = ""
+    group: str | None = None
+    sign_in: bool = False
+    """It is shared, so whoever uses it signs in, and gets the group that names them."""
 
 
 class Settings(_Section):
@@ -236,11 +274,13 @@ class Settings(_Section):
     review: ReviewSettings = ReviewSettings()
     console: ConsoleSettings = ConsoleSettings()
     metrics: MetricsSettings = MetricsSettings()
+    block_page: BlockPageSettings = BlockPageSettings()
     categories: Annotated[
         dict[Annotated[str, AfterValidator(_category_name)], CategorySettings], BeforeValidator(_name_builtin_models)
     ] = Field(default_factory=dict)
     users: dict[str, Annotated[str, AfterValidator(_password_hash)]] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()
+    devices: tuple[DeviceSettings, ...] = ()
 
     @property
     def model_sources(self) -> dict[str, str]:
@@ -251,6 +291,12 @@ class Settings(_Section):
     @property
     def category_names(self) -> frozenset[str]:
         return frozenset({*self.model_sources, *self.categories})
+
+    @property
+    def lists(self) -> list[NamedList]:
+        named = [NamedList(entry, name) for name, category in self.categories.items() for entry in category.lists]
+        own = ((group.name, entry) for group in self.groups for entry in (*group.allow_lists, *group.block_lists))
+        return named + [NamedList(entry, group=name) for name, entry in own]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -269,7 +315,7 @@ class Settings(_Section):
                     f"{place}: no client can reach it, as {catch_all!r} matches everyone. Put that one last"
                 )
             earlier.add(group.name)
-            catch_all = group.name if group.clients is None and group.users is None else None
+            catch_all = group.name if group.matches_everyone else None
             if group.schedule and group.block is None:
                 raise ValueError(
                     f"{place}.block: a group with a schedule must say what it always blocks. Add block = []"
@@ -278,6 +324,12 @@ class Settings(_Section):
             for key, names in (named | {f"schedule[{n}].block": p.block for n, p in enumerate(group.schedule)}).items():
                 _must_be_on(f"{place}.{key}", names or (), on)
             _must_be_known(f"{place}.users", group.users or (), self.users, "user")
+        addresses = set[str]()
+        for number, device in enumerate(self.devices):
+            if device.address in addresses:
+                raise ValueError(f"devices[{number}].address: two devices have {device.address}. Remove one")
+            addresses.add(device.address)
+            _must_be_known(f"devices[{number}].group", [device.group] if device.group else [], earlier, "group")
         return self
 
 

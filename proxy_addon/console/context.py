@@ -2,21 +2,23 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import urlencode
 
-import jinja2
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from model.catalogue import display_name
 from model.support.errors import UserError, printable
-from proxy_addon.console.labels import REASONS
-from proxy_addon.console.sessions import Session, SessionStore
+from proxy_addon.admin.accounts import Account
+from proxy_addon.admin.history import History
+from proxy_addon.console.formats import link, templates, translator
+from proxy_addon.console.forms import Fields, Form
+from proxy_addon.console.sessions import Notice, Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.i18n.messages import msg, of_error
 from proxy_addon.net.addresses import Address, parse_address
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import is_own_listener
@@ -26,22 +28,6 @@ from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.storage.database import Database
 
 logger = logging.getLogger("lexgate")
-
-
-def _link(path: str, **query: object) -> str:
-    given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given)}" if given else path
-
-
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-TEMPLATES.globals |= {"link": _link, "REASONS": REASONS}
-TEMPLATES.filters |= {"count": "{:,}".format, "named": display_name}
 
 
 @dataclass
@@ -56,6 +42,14 @@ class Console:
     retraining: set[str] = field(default_factory=set)
     """The categories that are being retrained now."""
     ca_validity: Validity | None = None
+    is_journal_failing: Callable[[], bool] = lambda: False
+    """Whether a worker of this machine has entries that it cannot write."""
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes
 
 
 @dataclass(frozen=True)
@@ -66,6 +60,12 @@ class RequestContext:
     path: str
     values: Mapping[str, str]
     """From the path, and the query or the form."""
+    typed: Fields = field(default_factory=dict)
+    """The query or the form, with every value of each name."""
+    upload: Upload | None = None
+    language: str = "en"
+    page: str = "/"
+    """The path with its query."""
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "").replace("\0", "").strip()
@@ -74,10 +74,21 @@ class RequestContext:
     def rules(self) -> Rules:
         return self.console.watcher.rules
 
+    @property
+    def account(self) -> Account:
+        return self.session.account
+
+    @property
+    def history(self) -> History:
+        return History(self.console.database)
+
     @cached_property
     def review(self) -> ReviewService:
         console = self.console
-        return ReviewService(console.database, self.rules, console.state_dir, console.roots, self._guard)
+        return ReviewService(console.database, self.rules, console.state_dir, console.roots, self.guard)
+
+    def all(self, name: str) -> list[str]:
+        return list(self.typed.get(name, ()))
 
     def number(self, name: str) -> int:
         """0 if there is none."""
@@ -86,39 +97,63 @@ class RequestContext:
     def local(self, moment: float) -> datetime:
         return datetime.fromtimestamp(moment).astimezone(self.rules.settings.timezone)
 
+    def say(self, text: str) -> str:
+        """A `Message` in the user's language. Templates need no such call."""
+        return str(translator(self.language)(text))
+
     def flash(self, notice: str, tone: str = "done") -> None:
-        self.session.notices.append((tone, notice))
+        self.session.notices.append(Notice(tone, notice))
+
+    def record(self, change: str) -> None:
+        """Put a change into the log and the history."""
+        logger.info("%s", printable(f"Console, {self.account.name} from {self.client}: {change}"))
+        try:
+            self.history.add(self.account.name, change)
+        except UserError as error:
+            self.flash(msg("This is missing from the history. {why}", why=of_error(error)), "warning")
 
     def confirm(self, change: str) -> None:
-        """After a change to what is filtered: log it, load it, and tell the user whether it is in force."""
-        logger.info("%s", printable(f"Console, from {self.client}: {change}"))
+        """After a change to what is filtered: record it, load it, and tell the user whether it is in force."""
+        self.record(change)
+        self.announce(change)
+
+    def announce(self, change: str, undo: int | None = None) -> None:
         self.console.watcher.reload(is_quiet=True)
-        if fault := self.console.watcher.fault:
-            self.flash(f"That is saved, but is not in force until this is put right: {fault}", "fault")
+        if why := self.console.watcher.fault:
+            self.flash(msg("That is saved, but is not in force until this is put right: {why}", why=why), "fault")
         else:
-            self.flash(change)
+            self.session.notices.append(Notice("done", change, undo))
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
-        notices, self.session.notices = self.session.notices, []
-        try:
-            reported = self.review.queue.count_reported()
-        except UserError:
-            reported = 0
-        shared = {"csrf": self.session.csrf, "path": self.path, "notices": notices, "reported": reported}
-        html = TEMPLATES.get_template(template).render(shared | values, local=self.local)
-        return HTMLResponse(html, status)
+        session, reported = self.session, 0
+        notices, session.notices, retry, session.retry = session.notices, [], session.retry, None
+        with suppress(UserError):
+            reported = self.review.queue.count_reported() if self.account.is_administrator else 0
 
-    def _guard(self, address: str, port: int) -> None:
+        def form(name: str, saved: Fields | None = None) -> Form:
+            return Form(name, session.csrf, self.page, saved or {}, retry if retry and retry.form == name else None)
+
+        shared = {"path": self.path, "here": self.page, "notices": notices, "reported": reported, "form": form}
+        shared |= {"account": self.account, "local": self.local, "has_draft": session.draft is not None}
+        html = templates(self.language).get_template(template).render(shared | values)
+        return HTMLResponse(html.encode(errors="replace"), status)
+
+    def guard(self, address: str, port: int) -> None:
         """The console fetches for its user only what the proxy would."""
         target = parse_address(address)
         if not access.may_reach(
             self.client, target, is_own_listener=is_own_listener(target, port, self.console.own_ports)
         ):
-            raise UserError(f"{address}: {access.OUT_OF_BOUNDS}. Give a page on another computer.")
+            raise UserError(
+                msg(
+                    "{address}: Lexgate does not connect to this address. Give one on another computer.",
+                    address=address,
+                )
+            )
 
 
 View = Callable[[RequestContext], Response]
 
 
 def redirect(path: str, **query: object) -> Response:
-    return RedirectResponse(_link(path, **query), 303)
+    return RedirectResponse(link(path, **query), 303)

@@ -1,30 +1,10 @@
-"""Display names for reasons."""
+"""Wording what the journal and the settings hold."""
+
+import re
 
 from proxy_addon.filtering.verdict import Reason
+from proxy_addon.i18n.messages import msg
 
-REASONS = {
-    Reason.CONTENT: "What the page says",
-    Reason.TOO_LITTLE_TEXT: "Too few words to judge",
-    Reason.UNKNOWN_LANGUAGE: "In a language that a model does not know",
-    Reason.CEILING: "So large that its end was not read",
-    Reason.UNREADABLE: "Could not be read",
-    Reason.NOT_TEXT: "Not text: images, video, scripts, downloads",
-    Reason.NO_BODY: "Nothing to read",
-    Reason.WEBSOCKET: "WebSocket messages",
-    Reason.NO_RESPONSE: "The site did not answer",
-    Reason.LISTED: "On a list",
-    Reason.BLOCKED_SITE: "A blocked site",
-    Reason.ALLOWED_SITE: "An allowed site",
-    Reason.NOT_ALLOWED: "Not among the allowed sites",
-    Reason.DNS_OVER_HTTPS: "DNS over HTTPS",
-    Reason.NO_INSPECT: "A site that is not inspected",
-    Reason.NO_CATEGORY: "No category to read it for",
-    Reason.SIGN_IN: "Not signed in",
-    Reason.PORT: "A closed port",
-    Reason.LOCAL_ADDRESS: "The filter's own computer",
-    Reason.OWN_PAGE: "Lexgate's own page",
-    Reason.TEST_PAGE: "The test page",
-}
 # Those for which a page's words were not judged, or not all of them.
 UNREAD = (
     Reason.UNREADABLE,
@@ -33,7 +13,35 @@ UNREAD = (
     Reason.TOO_LITTLE_TEXT,
     Reason.NO_INSPECT,
     Reason.ALLOWED_SITE,
+    Reason.HELP_SITE,
     Reason.NO_CATEGORY,
     Reason.WEBSOCKET,
     Reason.NOT_TEXT,
 )
+STRICTNESSES = {"lenient": msg("Lenient"), "standard": msg("Standard"), "strict": msg("Strict")}
+
+
+def explain_detail(detail: str) -> list[str]:
+    """A verdict's `detail`, which names keys of the settings, as sentences for those who have never seen them."""
+    return [_explain(part) for part in re.split(r"; (?=the schedule has )", detail) if part]
+
+
+def _explain(part: str) -> str:
+    source, _, entry = part.rpartition(" has ")
+    if site := re.fullmatch(r"the console allows (.+)", part):
+        return msg("{site} was allowed under Sites.", site=site[1])
+    if port := re.fullmatch(r"port (\d+) is not in connect_ports", part):
+        return msg("Port {port} is closed. Only the settings file can open it.", port=port[1])
+    known = {
+        "block_sites": msg("The group’s blocked sites have {site}.", site=entry),
+        "allow_sites": msg("The group’s allowed sites have {site}.", site=entry),
+        "help_sites": msg("{site} is a help site, which always opens.", site=entry),
+        "the schedule": msg("The group’s schedule blocks this category at these times: {times}.", times=entry),
+        "offline": msg("The group’s bedtime is {times}.", times=entry),
+        "daily_minutes": msg("The day’s allowance is {minutes} minutes.", minutes=entry),
+        "the built-in list": msg("The built-in list has {site}.", site=entry),
+    }
+    if part == "not in allow_sites":
+        return msg("The group can open only its allowed sites.")
+    is_list = "/" in source or "\\" in source
+    return known.get(source) or (msg("The list {source} has {site}.", source=source, site=entry) if is_list else part)

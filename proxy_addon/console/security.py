@@ -10,7 +10,6 @@ from starlette.responses import PlainTextResponse, Response
 from model.sites import normal_host
 from proxy_addon.net.addresses import parse_address
 
-_MAX_FORM_BYTES = 16 << 10
 SECURITY_HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -28,9 +27,8 @@ def check_request(request: Request, *, has_tls: bool) -> Response | None:
     if request.method == "POST":
         if request.headers.get("origin", f"//{host}").partition("//")[2] != host:
             return PlainTextResponse("This form came from another site.", 403)
-        length = request.headers.get("content-length", "0")
-        if len(length) > 9 or int(length) > _MAX_FORM_BYTES or "transfer-encoding" in request.headers:
-            return PlainTextResponse(f"A form may take {_MAX_FORM_BYTES >> 10} KiB.", 413)
+        if "transfer-encoding" in request.headers:  # Each route limits the length, so it must be known.
+            return PlainTextResponse("A form must have a Content-Length.", 411)
     return None
 
 

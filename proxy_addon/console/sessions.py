@@ -1,57 +1,70 @@
-"""The console's password, and the sessions of those who have given it."""
+"""Checking a name and a password, and the sessions of those who have signed in."""
 
 import ipaddress
 import secrets
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from cachetools import LRUCache
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from model.support.errors import UserError
-from model.support.files import write_atomically
-from model.text.encoding import read_text
+from proxy_addon.admin.accounts import OWNER_NAME, Account, Accounts, account_name
 from proxy_addon.config.schema import ConsoleSettings
+from proxy_addon.console.forms import Fields, Retry
+from proxy_addon.console.owner_password import password_hash
+from proxy_addon.i18n.messages import msg
 from proxy_addon.identity.passwords import hash_password, verify_password
 from proxy_addon.net.addresses import Address
 
-MIN_PASSWORD_LENGTH = 10
-_GUESSES = RateLimitItemPerMinute(5, multiples=15)
+# For one account, and for all together: a staff room shares one computer.
+_GUESSES, _ALL_GUESSES = RateLimitItemPerMinute(5, multiples=15), RateLimitItemPerMinute(30, multiples=15)
 SESSION_SECONDS = 12 * 3600
-_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
+_REMEMBERED_FORMS = 50
 
 
-def _password_path(state_dir: Path) -> Path:
-    return state_dir / "console-password"
+class Notice(NamedTuple):
+    tone: str
+    """ "done", "warning" or "fault"."""
+    text: str
+    undo: int | None = None
+    """The change in the history that it tells of."""
 
 
-def first_password(state_dir: Path) -> str | None:
-    """Make a password if there is none yet, and give it. Only its hash is kept."""
-    if _password_path(state_dir).exists():
-        return None
-    password = "-".join("".join(secrets.choice(_LETTERS) for _ in range(4)) for _ in range(4))
-    set_password(state_dir, password)
-    return password
+class Draft(NamedTuple):
+    """Changes to settings that cannot be written."""
+
+    base: str
+    text: str
 
 
-def set_password(state_dir: Path, password: str) -> None:
-    if len(password) < MIN_PASSWORD_LENGTH:
-        raise UserError(f"the password is too short. Use {MIN_PASSWORD_LENGTH} characters or more.")
-    write_atomically(_password_path(state_dir), f"{hash_password(password)}\n".encode(), 0o600)
+@dataclass
+class Submission:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    led_to: str | None = None
+    """Set once the form has had its effect."""
 
 
 @dataclass
 class Session:
-    password_hash: str
-    """Changing the password ends every session."""
+    account: Account
+    """Changing its password ends the session."""
     ends: float = field(default_factory=lambda: time.time() + SESSION_SECONDS)
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    notices: list[tuple[str, str]] = field(default_factory=list)
-    """To be shown once, each with its tone: "done" or "fault"."""
+    notices: list[Notice] = field(default_factory=list)
+    retry: Retry | None = None
+    """Both are shown once."""
+    submissions: LRUCache[str, Submission] = field(default_factory=lambda: LRUCache(_REMEMBERED_FORMS))
+    draft: Draft | None = None
+    guide: Fields = field(default_factory=dict)
+    """The answers to the first-run guide so far."""
 
 
 class TooManyGuessesError(UserError):
@@ -59,39 +72,62 @@ class TooManyGuessesError(UserError):
 
 
 class SessionStore:
-    def __init__(self, state_dir: Path, settings: Callable[[], ConsoleSettings]) -> None:
+    def __init__(self, state_dir: Path, settings: Callable[[], ConsoleSettings], accounts: Accounts) -> None:
         self._state_dir = state_dir
         self._settings = settings
+        self._accounts = accounts
         self._sessions: dict[str, Session] = {}
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = threading.Lock()  # Each check of a hash takes 19 MB.
+        self._nobodys_hash = hash_password(secrets.token_urlsafe())
 
-    def check(self, client: Address, password: str) -> None:
+    def check(self, client: Address, name: str, password: str) -> Account:
+        """An empty name is the owner's. An unknown one takes as long to refuse as a wrong password."""
+        name = account_name(name)[:100] or OWNER_NAME
+        account = self.account(name)
+        hashed = account.password_hash if account else self._nobodys_hash
         # An IPv6 device can take any address of its /64.
-        who = client if client.version == 4 else ipaddress.ip_network((client, 64), strict=False)
+        who = str(client if client.version == 4 else ipaddress.ip_network((client, 64), strict=False))
+        # The hashes are in the keys, so that setting a new password ends a lock-out.
+        own, overall = (_GUESSES, who, name, hashed), (_ALL_GUESSES, who, self._owners_hash())
         with self._lock:
-            if not self._limiter.hit(_GUESSES, str(who)):
-                raise TooManyGuessesError(f"Too many wrong passwords. Try again in {_GUESSES.multiples} minutes.")
-            if not verify_password(self._hash(), password):
-                raise UserError("That is not the password.")
-            self._limiter.clear(_GUESSES, str(who))
+            if not (self._limiter.test(*overall) and self._limiter.hit(*own)):
+                raise TooManyGuessesError(
+                    msg("Too many wrong passwords. Try again in {n} minutes.", n=_GUESSES.multiples)
+                )
+            if not (verify_password(hashed, password) and account):
+                self._limiter.hit(*overall)
+                is_owner = name == OWNER_NAME
+                raise UserError(
+                    msg("That is not the password.") if is_owner else msg("The name or the password is wrong.")
+                )
+            self._limiter.clear(*own)
+        return account
 
-    def open_session(self) -> str:
+    def account(self, name: str) -> Account | None:
+        if name != OWNER_NAME:
+            return self._accounts.find(name)
+        return Account(OWNER_NAME, "administrator", password_hash(self._state_dir, self._settings()))
+
+    def open_session(self, account: Account) -> str:
         token, now = secrets.token_urlsafe(), time.time()
         live = {key: session for key, session in list(self._sessions.items()) if session.ends > now}
-        self._sessions = live | {token: Session(self._hash())}
+        self._sessions = live | {token: Session(account)}
         return token
 
     def session(self, token: str) -> Session | None:
+        """With its account as that is now, since its role or its groups may have changed."""
         session = self._sessions.get(token)
-        return session if session and session.ends > time.time() and session.password_hash == self._hash() else None
+        account = self.account(session.account.name) if session and session.ends > time.time() else None
+        if not (session and account and account.password_hash == session.account.password_hash):
+            return None
+        session.account = account
+        return session
 
     def close_session(self, token: str) -> None:
         self._sessions.pop(token, None)
 
-    def _hash(self) -> str:
-        if hashed := self._settings().password:
-            return hashed
-        if not _password_path(self._state_dir).exists():
-            raise UserError("The console has no password. Set one with: lexgate password --console")
-        return read_text(_password_path(self._state_dir), 1 << 20).strip()
+    def _owners_hash(self) -> str:
+        with suppress(UserError):
+            return password_hash(self._state_dir, self._settings())
+        return ""

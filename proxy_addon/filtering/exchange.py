@@ -5,7 +5,7 @@ from typing import Protocol
 
 from proxy_addon.filtering.content import PageText
 from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
-from proxy_addon.filtering.verdict import Verdict
+from proxy_addon.filtering.verdict import TIME_LIMITS, Verdict
 from proxy_addon.net.addresses import Address
 
 
@@ -23,6 +23,12 @@ class Exchange:
     page: PageText | None = None
     fault: Exception | None = None
     """A bug of ours that was met on the way, for the log. The verdict has taken it into account."""
+
+    @property
+    def shows_no_attempt(self) -> bool:
+        """Browsers always try without a password first, and a phone goes on asking all through its bedtime."""
+        verdict = self.verdict
+        return verdict.is_challenge or (verdict.reason in TIME_LIMITS and not self.request.opens_a_page)
 
 
 @dataclass(frozen=True, slots=True)

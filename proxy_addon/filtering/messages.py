@@ -39,6 +39,14 @@ class RequestInfo:
             return "visit" if destination == "document" and not is_prefetch else "embed"
         return "visit" if "text/html" in self.headers.get("accept") or not self.headers.get("referer") else "embed"
 
+    @property
+    def opens_a_page(self) -> bool:
+        """Narrower than a visit: it leaves out what programs fetch, and a page that reloads itself."""
+        headers = self.headers
+        is_page = self.kind == "visit" if "sec-fetch-dest" in headers else "text/html" in headers.get("accept")
+        is_reload = headers.get("referer") == self.url or "max-age=0" in headers.get("cache-control")
+        return is_page and not (is_reload and self.method == "GET" and "sec-fetch-user" not in headers)
+
 
 @dataclass(frozen=True, slots=True)
 class ResponseInfo:

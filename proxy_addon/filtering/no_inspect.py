@@ -64,7 +64,7 @@ def decide_hello(rules: Rules, principal: Principal, hello: ClientHello, now: da
     if not (host and group):
         return None
     names = frozenset({host, normal_host(hello.sni) or host})
-    verdict = policy.decide(rules, group, policy.Destination(names), now).verdict
+    verdict = policy.decide(rules, group, policy.Destination(names), now, principal.seconds_used).verdict
     verdict = verdict or decide_addresses(rules, group, hello.host_addresses, now)
     if verdict and verdict.blocked:
         return None

@@ -1,5 +1,6 @@
 """Which of its own pages Lexgate answers with. `proxy_addon.pages` renders them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from proxy_addon.filtering.failures import Failure
@@ -7,6 +8,7 @@ from proxy_addon.filtering.failures import Failure
 OWN_HOST = "lexgate.test"
 # On the blocked site's own host, which every device can look up. The proxy answers it, and never passes it on.
 REPORT_PATH = "/.well-known/lexgate/report"
+CHECK_PATH = "/check.svg"
 REVOCATION_FOLDER = "/.well-known/lexgate/crl/"
 
 
@@ -24,8 +26,18 @@ class UnreachablePage:
 @dataclass(frozen=True, slots=True)
 class StatusPage:
     categories: list[str]
-    """Those that are blocked for this client."""
+    """Those that are blocked for this client now."""
     shows_counts: bool
+    unblocked: Sequence[str] = ()
+    missing_lists: Sequence[str] = ()
+    user: str | None = None
+    group: str | None = None
+    minutes_left: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CheckImage:
+    """A browser that can load it uses the proxy, and over HTTPS it trusts the CA. The console tests both so."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,4 +58,4 @@ class ReportPage:
     """200, 400, 429 or 503."""
 
 
-OwnPage = BlockPage | UnreachablePage | StatusPage | CertificateFile | RevocationList | ReportPage
+OwnPage = BlockPage | UnreachablePage | StatusPage | CheckImage | CertificateFile | RevocationList | ReportPage

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from proxy_addon.config.schedule import next_change
 from proxy_addon.filtering import circumvention, mirrors
 from proxy_addon.filtering.rules import Group, Rules
+from proxy_addon.filtering.time_limits import time_verdict
 from proxy_addon.filtering.verdict import Action, Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
 from proxy_addon.lists.site_set import Entry
@@ -25,6 +27,8 @@ class Destination:
     """Content-Type and Accept."""
     names_are_proven: bool = True
     """Whether the connection will really go to one of `names`."""
+    embedded_in: str = ""
+    """The host of the page that loads it, if it is no page of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +38,7 @@ class AddressDecision:
     """What the address decided, if anything, as the group enforces it."""
     thresholds: dict[str, float]
     """The categories to read the page for."""
+    now: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +51,16 @@ class _Request:
     are_all_known: bool
     categories: frozenset[str]
     now: datetime
+    seconds_used: int
 
 
 def find_group(rules: Rules, principal: Principal, *, can_sign_in: bool = True) -> Group | None:
-    """The first group that matches, or None if the client must sign in before that can be known."""
+    """The device's own group, or else the first that matches. None if the client must sign in first."""
+    if device := rules.device_of(principal):
+        if device.sign_in and can_sign_in and (principal.user is None or principal.user in rules.groups_by_user):
+            return None if principal.user is None else rules.groups_by_user[principal.user]
+        if device.group:
+            return rules.groups_by_name[device.group]
     position = rules.group_index.first(principal, can_sign_in=can_sign_in)
     if position is None:
         return rules.everyone_else
@@ -66,21 +77,22 @@ def scheduled(rules: Rules, group: Group, now: datetime) -> dict[str, str]:
     return {name: times.text for period, times in periods if times.covers(local) for name in period.block}
 
 
-def decide(rules: Rules, group: Group, destination: Destination, now: datetime) -> AddressDecision:
+def decide(
+    rules: Rules, group: Group, destination: Destination, now: datetime, seconds_used: int = 0
+) -> AddressDecision:
     categories = group.categories | rules.always | scheduled(rules, group, now).keys()
     places, are_all_known = mirrors.places(rules.mirrors, sorted(destination.names), destination.path)
-    request = _Request(rules, group, destination, places, are_all_known, frozenset(categories), now)
+    request = _Request(rules, group, destination, places, are_all_known, frozenset(categories), now, seconds_used)
     verdict = next(filter(None, (check(request) for check in CHECKS)), None)
-    verdict = verdict and as_enforced(verdict, rules, group)
-    read_for = rules.always if verdict else categories
-    return AddressDecision(
-        group, verdict, {name: value for name, value in group.thresholds.items() if name in read_for}
-    )
+    verdict = verdict and as_enforced(verdict, rules, group, now)
+    read_for = categories if not verdict else frozenset() if verdict.reason is Reason.HELP_SITE else rules.always
+    thresholds = {name: value for name, value in group.thresholds.items() if name in read_for}
+    return AddressDecision(group, verdict, thresholds, now)
 
 
 def decide_address(rules: Rules, group: Group, address: Address, now: datetime | None = None) -> Verdict | None:
     """The verdict if `block_sites` covers an address that a name resolved to. Given `now`, the console has a say."""
-    verdict = _blocked_site(group, str(address), "/", now) if group.settings.block_sites else None
+    verdict = _blocked_site(group, str(address), "/", now) if group.block_sites else None
     return verdict and as_enforced(verdict, rules, group)
 
 
@@ -89,12 +101,43 @@ def by_content_alone(rules: Rules) -> AddressDecision:
     return AddressDecision(rules.everyone_else, None, rules.everyone_else.thresholds)
 
 
-def as_enforced(verdict: Verdict, rules: Rules, group: Group) -> Verdict:
-    """In a log-only group a block becomes a log entry, unless its category is always blocked."""
-    is_logged = (
-        verdict.blocked and group.settings.log_only and not rules.is_always_blocked(verdict.category, verdict.reason)
-    )
-    return replace(verdict, action=Action.LOG) if is_logged else verdict
+def as_enforced(verdict: Verdict, rules: Rules, group: Group, now: datetime | None = None) -> Verdict:
+    """In a log-only group a block becomes a log entry, unless it is a pause or its category is always blocked."""
+    if (
+        not verdict.blocked
+        or verdict.reason is Reason.PAUSED
+        or rules.is_always_blocked(verdict.category, verdict.reason)
+    ):
+        return verdict
+    verdict = _with_its_schedule(verdict, rules, group, now) if now else verdict
+    return replace(verdict, action=Action.LOG) if group.settings.log_only else verdict
+
+
+def _with_its_schedule(verdict: Verdict, rules: Rules, group: Group, now: datetime) -> Verdict:
+    category = verdict.category or ""
+    if category in group.categories or not (text := scheduled(rules, group, now).get(category)):
+        return verdict
+    times = (times for period in group.settings.schedule if category in period.block for times in period.when)
+    end, detail = next_change(times, now, rules.zone), f"{verdict.detail}; the schedule has {text}".removeprefix("; ")
+    return replace(verdict, detail=detail, until=end and end.astimezone(rules.zone))
+
+
+def _help_sites(request: _Request) -> Verdict | None:
+    """Only an entry of `block_sites` that names the help site itself closes it."""
+    if not request.places or not request.rules.help_sites.match(*request.places[0]):
+        return None
+    for place in request.places:
+        entry, blocked = request.rules.help_sites.match(*place), request.group.block_sites.own.match(*place)
+        if not entry or place[1] == ANY_PATH or (blocked and blocked.rank >= entry.rank):
+            return None
+    is_sure = request.are_all_known and request.destination.names_are_proven
+    return allow(Reason.HELP_SITE, detail=f"help_sites has {entry.text}") if entry and is_sure else None
+
+
+def _time_limits(request: _Request) -> Verdict | None:
+    verdict = time_verdict(request.group, request.seconds_used, request.now, request.rules.zone)
+    # A help site's pictures, scripts and chat are often on other hosts. The checks below still apply to them.
+    return None if verdict and request.rules.help_sites.match(request.destination.embedded_in, "/") else verdict
 
 
 def _lists_of_always_blocked_categories(request: _Request) -> Verdict | None:
@@ -116,13 +159,13 @@ def _nested_too_deeply(request: _Request) -> Verdict | None:
 
 
 def _blocked_sites(request: _Request) -> Verdict | None:
-    places = request.places if request.group.settings.block_sites else ()
+    places = request.places if request.group.block_sites else ()
     return next(filter(None, (_blocked_site(request.group, *place, request.now) for place in places)), None)
 
 
 def _allowed_sites(request: _Request) -> Verdict | None:
     group = request.group
-    if not ((group.settings.allow_sites or group.allowances) and request.destination.names_are_proven):
+    if not ((group.allow_sites or group.allowances) and request.destination.names_are_proven):
         return None
     found = [_allowing(group, *place, request.now) for place in request.places]
     if not (found and all(map(any, found))):
@@ -146,7 +189,9 @@ def _lists_of_blocked_categories(request: _Request) -> Verdict | None:
 
 # The order of checks. The first to give a verdict decides, and if none does, the page is judged by what it says.
 CHECKS: tuple[Callable[[_Request], Verdict | None], ...] = (
+    _help_sites,
     _lists_of_always_blocked_categories,
+    _time_limits,
     _dns_over_https,
     _nested_too_deeply,
     _blocked_sites,

@@ -4,17 +4,20 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from model.sites import address_of, normal_host
+from proxy_addon.config.schema import EVERYONE
 from proxy_addon.filtering import access, policy, safesearch
 from proxy_addon.filtering.content import KEPT_TEXT_BYTES
 from proxy_addon.filtering.exchange import Exchange
 from proxy_addon.filtering.headers import HeaderEdits, request_edits
 from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.own_pages import (
+    CHECK_PATH,
     OWN_HOST,
     REPORT_PATH,
     REVOCATION_FOLDER,
     BlockPage,
     CertificateFile,
+    CheckImage,
     OwnPage,
     ReportPage,
     RevocationList,
@@ -22,6 +25,7 @@ from proxy_addon.filtering.own_pages import (
 )
 from proxy_addon.filtering.policy import AddressDecision, Destination
 from proxy_addon.filtering.rules import Group, Rules
+from proxy_addon.filtering.time_limits import minutes_left
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
 
@@ -81,9 +85,13 @@ def decide_request(
     exchange, is_connect = Exchange(principal.address, request, _UNDECIDED), request.method == "CONNECT"
     try:
         if is_for_lexgate(rules, request, accepts_reports=accepts_reports):
-            return Tunnel(exchange) if is_connect else _own_site(rules, exchange, accepts_reports=accepts_reports)
+            if is_connect:
+                return Tunnel(exchange)
+            return _own_site(rules, principal, exchange, now, accepts_reports=accepts_reports)
 
         group = policy.find_group(rules, principal, can_sign_in=not request.is_transparent)
+        if group is None and _is_for_help(rules, request):  # Someone who needs it may not know a password.
+            group = rules.everyone_else
         if group is None:
             return Respond(replace(exchange, verdict=block(Reason.SIGN_IN)), BlockPage())
         if not access.port_is_open(rules.settings.proxy, principal.address, request):
@@ -92,7 +100,7 @@ def decide_request(
 
         exchange = Exchange(principal.address, request, _UNDECIDED, principal.user, group.settings.name)
         # A tunnel to a blocked site is opened all the same: browsers show no page in answer to a CONNECT.
-        return Tunnel(exchange) if is_connect else _by_address(rules, group, exchange, now)
+        return Tunnel(exchange) if is_connect else _by_address(rules, group, exchange, now, principal.seconds_used)
     except Exception as fault:
         return _after_fault(rules, exchange, fault)
 
@@ -108,7 +116,7 @@ def forward_for_content(rules: Rules, principal: Principal, request: RequestInfo
 
 
 def is_for_lexgate(rules: Rules, request: RequestInfo, *, accepts_reports: bool = True) -> bool:
-    """Whether Lexgate answers this itself, so that a front end need look up neither the user nor the host."""
+    """Whether Lexgate answers this itself, so that a front end need not look the host up."""
     is_own_path = request.path.startswith(REVOCATION_FOLDER) or (accepts_reports and request.path == REPORT_PATH)
     if is_own_path or normal_host(request.host) == OWN_HOST:
         return True
@@ -133,7 +141,13 @@ def _is_unproven(request: RequestInfo) -> bool:
     return request.is_transparent and request.scheme != "https"
 
 
-def _own_site(rules: Rules, exchange: Exchange, *, accepts_reports: bool) -> Respond | ReceiveReport:
+def _is_for_help(rules: Rules, request: RequestInfo) -> bool:
+    return all(rules.help_sites.match(name, "/") for name in _destination(request).names)
+
+
+def _own_site(
+    rules: Rules, principal: Principal, exchange: Exchange, now: datetime, *, accepts_reports: bool
+) -> Respond | ReceiveReport:
     request, path = exchange.request, exchange.request.path.partition("?")[0]
     if path == "/blocked":
         return Respond(replace(exchange, verdict=block(Reason.TEST_PAGE)), BlockPage())
@@ -145,15 +159,31 @@ def _own_site(rules: Rules, exchange: Exchange, *, accepts_reports: bool) -> Res
         return Respond(exchange, RevocationList())
     if path in ("/ca.crt", "/ca.pem"):
         return Respond(exchange, CertificateFile(f"lexgate-{path[1:]}"))
-    group = policy.find_group(rules, Principal(exchange.client), can_sign_in=False) or rules.everyone_else
-    categories = sorted(rules.always_listed.union(() if group.settings.log_only else group.categories))
-    return Respond(exchange, StatusPage(categories, shows_counts=exchange.client.is_loopback))
+    return Respond(exchange, CheckImage() if path == CHECK_PATH else _status_page(rules, principal, now))
 
 
-def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime) -> Respond | Forward:
+def _status_page(rules: Rules, principal: Principal, now: datetime) -> StatusPage:
+    group = policy.find_group(rules, principal, can_sign_in=principal.user is not None) or rules.everyone_else
+    own = () if group.settings.log_only else (*group.categories, *policy.scheduled(rules, group, now))
+    blocked = rules.always_listed.union(own)
+    return StatusPage(
+        sorted(blocked),
+        shows_counts=principal.address.is_loopback,
+        unblocked=sorted(rules.settings.category_names - blocked),
+        missing_lists=sorted(rules.missing_lists & blocked),
+        user=principal.user,
+        group=None if group.settings.name == EVERYONE else group.settings.name,
+        minutes_left=minutes_left(group, principal.seconds_used, now),
+    )
+
+
+def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime, seconds_used: int) -> Respond | Forward:
     request = exchange.request
     destination = _destination(request)
-    address = policy.decide(rules, group, destination, now)
+    if group.has_time_limits and request.kind == "embed":
+        referrer = request.headers.get("referer").partition("://")[2].partition("/")[0]
+        destination = replace(destination, embedded_in=normal_host(referrer))
+    address = policy.decide(rules, group, destination, now, seconds_used)
     if not address.verdict and rules.blocks_addresses:
         addresses = request.host_addresses | {request.original_destination} - {""}
         address = replace(address, verdict=decide_addresses(rules, group, addresses, now))

@@ -298,7 +298,7 @@ class ResponseFilter:
 
     def _update_verdict(self, verdict: Verdict) -> None:
         """What the address decided stands, unless the response itself is blocked."""
-        verdict = as_enforced(verdict, self._rules, self._address.group)
+        verdict = as_enforced(verdict, self._rules, self._address.group, self._address.now)
         self._verdict = verdict if verdict.blocked else self._address.verdict or verdict
 
     def _stop_reading(self, verdict: Verdict) -> None:

@@ -1,15 +1,30 @@
 """Settings, lists and models, loaded whole into one immutable object that requests only consult."""
 
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from model.category import Strictness
 from model.scoring import Scorer
-from proxy_addon.config.schema import GroupSettings, Settings
+from proxy_addon.config.schema import DeviceSettings, GroupSettings, Settings
 from proxy_addon.filtering.group_index import GroupIndex
 from proxy_addon.filtering.mirrors import Mirrors
 from proxy_addon.filtering.safesearch import SearchEngines
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
-from proxy_addon.lists.site_set import SiteList, SiteSet
+from proxy_addon.identity.principal import Principal
+from proxy_addon.lists.site_set import SiteList, SiteSet, SiteSets
+from proxy_addon.net.device_keys import device_key
+
+
+@dataclass(frozen=True, slots=True)
+class TimeOverride:
+    """What "Pause" and "30 more minutes" have done to a group. Its times are Unix times."""
+
+    paused_until: float = 0
+    awake_until: float = 0
+    """Bedtime does not apply before this."""
+    extra_minutes: int = 0
+    extra_until: float = 0
+    """The end of the day whose allowance has those minutes added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +34,17 @@ class Group:
     """Blocked at all times."""
     thresholds: dict[str, float]
     """For every category that has a model."""
-    allow_sites: SiteSet
-    block_sites: SiteSet
+    allow_sites: SiteSets
+    block_sites: SiteSets
+    """Both include the group's lists."""
     allowances: tuple[tuple[float, SiteSet], ...]
     """Sites allowed in the console, grouped by the Unix time at which they expire."""
     strictness: dict[str, Strictness]
+    time_override: TimeOverride
+
+    @property
+    def has_time_limits(self) -> bool:
+        return bool(self.settings.offline or self.settings.daily_minutes is not None or self.time_override.paused_until)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +70,30 @@ class Rules:
     warnings: tuple[str, ...]
     outdated: tuple[str, ...]
     """The categories whose model in use descends from another built-in model than the one that ships."""
+    groups_by_name: dict[str, Group]
+    groups_by_user: dict[str, Group]
+    """The first that names each user."""
+    devices: dict[str, DeviceSettings]
+    help_sites: SiteSet
+    helplines: dict[str, dict[str, str]]
+    """The help sites that ship, with their names, by language."""
+    metered: frozenset[str]
+    """The names of the groups that have a daily allowance."""
+    has_time_limits: bool
+    missing_lists: frozenset[str]
+    """The categories with a list that is not downloaded."""
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
+
+    @property
+    def zone(self) -> tzinfo | None:
+        return self.settings.timezone
+
+    def device_of(self, principal: Principal) -> DeviceSettings | None:
+        """Its hardware address counts before its IP address, which may have been another device's."""
+        if not self.devices:
+            return None
+        return self.devices.get(principal.hardware or "") or self.devices.get(device_key(principal.address, None))
 
     def is_always_blocked(self, category: str | None, reason: str) -> bool:
         """Whether a block stands in spite of allowed sites and log-only groups."""

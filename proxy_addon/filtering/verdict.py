@@ -3,6 +3,7 @@
 import enum
 import secrets
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from model.scoring import Discount, Evidence
 
@@ -34,6 +35,7 @@ class Reason(enum.StrEnum):
     LISTED = "listed"
     BLOCKED_SITE = "blocked_site"
     ALLOWED_SITE = "allowed_site"
+    HELP_SITE = "help_site"
     NOT_ALLOWED = "not_allowed"
     DNS_OVER_HTTPS = "dns_over_https"
     NO_INSPECT = "no_inspect"
@@ -43,6 +45,13 @@ class Reason(enum.StrEnum):
     LOCAL_ADDRESS = "local_address"
     OWN_PAGE = "own_page"
     TEST_PAGE = "test_page"
+    # The time decided.
+    OFFLINE = "offline"
+    TIME_USED = "time_used"
+    PAUSED = "paused"
+
+
+TIME_LIMITS = frozenset({Reason.OFFLINE, Reason.TIME_USED, Reason.PAUSED})
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +91,8 @@ class Verdict:
     """For the administrator: the rule that matched, or why the body could not be read."""
     reference: str = field(default="", compare=False)
     """What the block page shows, to find this verdict by."""
+    until: datetime | None = None
+    """For a time limit or a schedule: when it ends, by the settings' clock. None if no end is in sight."""
 
     @property
     def blocked(self) -> bool:
@@ -89,7 +100,7 @@ class Verdict:
 
     @property
     def is_challenge(self) -> bool:
-        """A request to sign in. Browsers always try without a password first, so it shows no attempt at anything."""
+        """A request to sign in."""
         return self.reason is Reason.SIGN_IN
 
     @property
@@ -110,6 +121,10 @@ def allow(reason: Reason, scores: tuple[CategoryScore, ...] = (), detail: str = 
 
 
 def block(
-    reason: Reason, category: str | None = None, scores: tuple[CategoryScore, ...] = (), detail: str = ""
+    reason: Reason,
+    category: str | None = None,
+    scores: tuple[CategoryScore, ...] = (),
+    detail: str = "",
+    until: datetime | None = None,
 ) -> Verdict:
-    return Verdict(Action.BLOCK, reason, category, scores, detail, _reference())
+    return Verdict(Action.BLOCK, reason, category, scores, detail, _reference(), until)

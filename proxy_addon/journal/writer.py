@@ -39,7 +39,7 @@ class JournalWriter(BatchWriter[_Batch], Sink):
 
     def record(self, finished: FinishedExchange) -> None:
         exchange, verdict, mode = finished.exchange, finished.exchange.verdict, self._settings().journal.mode
-        if mode == "none" or verdict.is_challenge:
+        if mode == "none" or exchange.shows_no_attempt:
             return
         now, kind = time.time(), exchange.request.kind
         is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or exchange.was_read))

@@ -19,20 +19,20 @@ from model.support.errors import UserError, file_error
 from model.support.files import write_atomically
 from model.support.site_table import SiteTable
 from model.text.encoding import detect_encoding
-from proxy_addon.net.site_patterns import CANCELLED, parse_line
+from proxy_addon.net.site_patterns import CANCELLED, EXCEPTION, IMPORTANT, Scope, parse_line
 
 MAX_LINES = 30_000_000
 _MAX_LINE_LENGTH = 1 << 16
 _UT1_FILE = re.compile(r"domains(\.[0-9]+)?(\.gz)?|urls(\.gz)?|usage")
 
 
-def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path) -> None:
+def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path, allows: bool = False) -> None:
     """Write the trie to `out`, then its summary beside it. `name` is for errors, and `folder` picks a UT1 category."""
     keys, cancelled, skipped, examples, lines = [], set(), 0, list[str](), 0
     try:
         for file_name, stream in _files(path, name, folder):
             if file_name == "usage":
-                _refuse_allow_list(_lines(stream, name), name)
+                _refuse_other_usage(_lines(stream, name), name, allows=allows)
                 continue
             table = None if file_name else SiteTable(name.partition("?")[0])  # UT1's files are never tables.
             for number, line in enumerate(_lines(stream, f"{name}: {file_name}" if file_name else name), 1):
@@ -42,7 +42,7 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
                 if found is None:
                     skipped += 1
                     examples += [f"line {number}: {line.strip()[:80]}"] * (len(examples) < 3)
-                for key in found or ():
+                for key in map(_as_allowed, found or ()) if allows else found or ():
                     cancelled.add(key[1:].encode()) if key[0] == CANCELLED else keys.append(key.encode())
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{name}: the archive is damaged or cut short. Download it again.") from error
@@ -63,11 +63,19 @@ def _parse(line: str, table: SiteTable | None, *, subdomains: bool) -> list[str]
     return keys if keys or not cells else None
 
 
-def _refuse_allow_list(usage: Iterator[str], name: str) -> None:
+def _as_allowed(key: str) -> str:
+    """In an allow list an exception allows too. A path is allowed only on its own host, as in `allow_sites`."""
+    key = key if key[0] == CANCELLED else key.lstrip(IMPORTANT + EXCEPTION)
+    return Scope.HOST_PATH + key[1:] if key[0] == Scope.PATH else key
+
+
+def _refuse_other_usage(usage: Iterator[str], name: str, *, allows: bool) -> None:
     """UT1 marks a category black, white, or both if some block it and others allow it. A description follows."""
     lines = (set(re.findall(r"\w+", line.partition("#")[0].lower())) - {"and", "or"} for line in islice(usage, 100))
-    if {word for words in lines if words <= {"black", "white"} for word in words} == {"white"}:
-        raise UserError(f"{name}: its publisher marks it as a list of sites to allow. Remove it.")
+    if {word for words in lines if words <= {"black", "white"} for word in words} == {"black" if allows else "white"}:
+        raise UserError(
+            f"{name}: its publisher marks it as a list of sites to {'block' if allows else 'allow'}. Remove it."
+        )
 
 
 def files_of(path: Path, folder: str) -> list[Path]:
@@ -128,6 +136,7 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
 
 if __name__ == "__main__":
     try:
-        compile_list(Path(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4] == "True", Path(sys.argv[5]))
+        _path, _name, _folder, _subdomains, _out, _allows = sys.argv[1:]
+        compile_list(Path(_path), _name, _folder, _subdomains == "True", Path(_out), _allows == "True")
     except UserError as error:
         sys.exit(str(error))

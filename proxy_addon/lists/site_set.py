@@ -48,6 +48,10 @@ class SiteSet:
         return cls(marisa_trie.BinaryTrie([key.encode() for key in keys]))
 
     @property
+    def is_empty(self) -> bool:
+        return not self._scopes
+
+    @property
     def has_networks(self) -> bool:
         """Single addresses count too."""
         return Scope.NETWORK in self._scopes.get("", ())
@@ -88,6 +92,24 @@ class SiteSet:
 
     def _prefixes(self, start: str, key: str) -> list[str]:
         return [prefix.decode()[len(start) :] for prefix in self._trie.prefixes(_bytes(start + key))]
+
+
+class SiteSets:
+    """A group's own sites together with its lists."""
+
+    def __init__(self, own: SiteSet, lists: Iterable[SiteSet]) -> None:
+        self.own = own
+        self._sets = [sites for sites in (own, *lists) if not sites.is_empty]
+
+    def __bool__(self) -> bool:
+        return bool(self._sets)
+
+    @property
+    def has_networks(self) -> bool:
+        return any(sites.has_networks for sites in self._sets)
+
+    def match(self, host: str, reading: str) -> Entry | None:
+        return max(filter(None, (sites.match(host, reading) for sites in self._sets)), default=None)
 
 
 def _bytes(key: str) -> bytes:

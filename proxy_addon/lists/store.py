@@ -20,6 +20,8 @@ from proxy_addon.lists.site_set import SiteList, SiteSet
 # Raise this when the same list would give other keys. Compiled lists are only a cache.
 _FORMAT_VERSION = 4
 _COMPILED_IN_PLACE = 200_000
+UPLOADS = "uploaded-lists"
+"""The folder, beside the settings, for the lists that the console is given."""
 
 
 def local_path(settings: ListSettings, state_dir: Path) -> Path:
@@ -35,7 +37,7 @@ def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path
         statuses = [file.stat() for file in files or [path]]
     except OSError as error:
         raise file_error(path, error) from error
-    identity = _digest(settings.source, folder, settings.subdomains)
+    identity = _digest(settings.source, folder, settings.subdomains, *["allows"] * settings.allows)
     out = state_dir / "lists" / f"{identity}-{_digest(_FORMAT_VERSION, *map(file_signature, files))}.trie"
     changed = max(status.st_mtime for status in statuses)
     with suppress(OSError, ValueError, RuntimeError, TypeError):
@@ -45,9 +47,9 @@ def load_list(settings: ListSettings, category: str, state_dir: Path, path: Path
         with suppress(OSError, ValueError, RuntimeError, TypeError):  # Another worker has just compiled it.
             return _open(settings.source, out, changed)
         if sum(status.st_size for status in statuses) <= _COMPILED_IN_PLACE:
-            compile_list(path, settings.source, folder, settings.subdomains, out)
+            compile_list(path, settings.source, folder, settings.subdomains, out, settings.allows)
         else:
-            arguments = map(str, (path, settings.source, folder, settings.subdomains, out))
+            arguments = map(str, (path, settings.source, folder, settings.subdomains, out, settings.allows))
             command = [sys.executable, "-P", "-m", compile_list.__module__, *arguments]
             if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
                 stopped = f"{settings.source}: compiling was stopped. Check the free memory."

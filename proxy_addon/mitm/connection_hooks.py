@@ -65,6 +65,7 @@ class ConnectionHooks:
         if passed.resolve_as:
             client.aliases[passed.host] = passed.resolve_as
         transport_of(context.client).is_relay = True
+        client.last_allowed = principal.user, hello
         self._services.sink.record(FinishedExchange(passed.exchange, 200))
         return True
 

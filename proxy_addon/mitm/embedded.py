@@ -15,6 +15,7 @@ from proxy_addon.mitm.client_tls import ClientTls
 from proxy_addon.mitm.connection_hooks import ConnectionHooks
 from proxy_addon.mitm.garbage import GarbageCollection
 from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
+from proxy_addon.mitm.open_transfers import OpenTransfers
 from proxy_addon.mitm.origin_tls import OriginTls
 from proxy_addon.mitm.patches.accept import connection_handler, is_busy
 from proxy_addon.mitm.patches.suspend import SuspendAddon
@@ -43,7 +44,7 @@ class EmbeddedProxy:
         self._server, self._http_hooks = Proxyserver(), HttpHooks(services, proxy_ports)
         self._master, connections = Master(Options()), ConnectionHooks(services, own_ports)
         ours = connections, self._http_hooks, ClientTls(issuer), OriginTls(roots, connections.guard), SuspendAddon()
-        self._master.addons.add(Core(), self._server, *ours, GarbageCollection(), NextLayer())
+        self._master.addons.add(Core(), self._server, *ours, OpenTransfers(services), GarbageCollection(), NextLayer())
         ctx.options.update(**OPTIONS, mode=[mode], server=False)
         self.serve = connection_handler(mode, self._server)
 

@@ -4,6 +4,7 @@ import time
 
 from mitmproxy import http
 
+from proxy_addon.filtering.activity import PLAYED_TYPES
 from proxy_addon.filtering.commands import Release
 from proxy_addon.filtering.no_inspect import ClientHello, exempt_host
 from proxy_addon.filtering.own_pages import ReportPage
@@ -61,6 +62,7 @@ class HttpHooks:
             state = await self._decide(flow, is_direct=is_direct)
             if isinstance(state.decision, Forward):
                 _rewrite(flow, state.decision)
+                client.last_allowed = state.decision.exchange.user, state.decision.exchange.request
         except Exception as fault:
             state = self._after_fault(flow, fault)
         if isinstance(state.decision, Respond):
@@ -81,6 +83,9 @@ class HttpHooks:
         try:
             head = response_info(flow, response)
             apply_edits(response.headers, state.response_filter.header_edits(head))
+            is_metered = state.decision.exchange.group in self._services.watcher.rules.metered
+            if is_metered and head.headers.get("content-type").lower().startswith(PLAYED_TYPES):
+                client_state(flow.client_conn).playing.append(state)
             if self.is_draining and not flow.request.is_http2 and response.status_code != 101:
                 response.headers["connection"] = "close"
         except Exception as fault:  # mitmproxy would log it, and deliver the page unread.

@@ -11,6 +11,7 @@ from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.mitm.connection_hooks import ConnectionHooks
 from proxy_addon.mitm.http_hooks import OPTIONS, HttpHooks
+from proxy_addon.mitm.open_transfers import OpenTransfers
 from proxy_addon.mitm.patches.suspend import SuspendAddon
 from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.services import Services
@@ -20,7 +21,7 @@ class Lexgate:
     def __init__(self) -> None:
         self._services = Services(RulesWatcher(None, DEFAULT_STATE_DIR), _ca_certificate)
         self._connection_hooks, self._http_hooks = ConnectionHooks(self._services), HttpHooks(self._services)
-        self.addons = [self._connection_hooks, self._http_hooks, SuspendAddon()]
+        self.addons = [self._connection_hooks, self._http_hooks, SuspendAddon(), OpenTransfers(self._services)]
         self._watching = ExitStack()
 
     def load(self, loader: Loader) -> None:

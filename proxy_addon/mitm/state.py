@@ -10,6 +10,8 @@ from mitmproxy.proxy.mode_specs import TransparentMode
 
 from proxy_addon.filtering.commands import Command
 from proxy_addon.filtering.exchange import FinishedExchange
+from proxy_addon.filtering.messages import RequestInfo
+from proxy_addon.filtering.no_inspect import ClientHello
 from proxy_addon.filtering.own_pages import OwnPage
 from proxy_addon.filtering.request import Decision
 from proxy_addon.filtering.response import ResponseFilter
@@ -28,6 +30,10 @@ class ClientState:
     """Names to look up in place of others, for SafeSearch."""
     is_tunnel_exempt: bool = False
     """Its CONNECT names a host in `no_inspect`."""
+    last_allowed: tuple[str | None, RequestInfo | ClientHello] | None = None
+    """The user, and the last request that was forwarded or the start of a tunnel that is not decrypted."""
+    playing: list["FlowState"] = field(default_factory=list)
+    """Video and sound that are on their way, and use up an allowance."""
 
 
 _clients = WeakKeyDictionary[connection.Client, ClientState]()
@@ -42,6 +48,10 @@ def client_state(client: connection.Client) -> ClientState:
     return state
 
 
+def open_clients() -> list[tuple[connection.Client, ClientState]]:
+    return [(client, state) for client, state in _clients.items() if client.connected]
+
+
 @dataclass
 class FlowState:
     services: Services
@@ -53,6 +63,8 @@ class FlowState:
     head_command: Command | None = None
     """The filter's answer to the response's head. The hook gets it, and the stream carries it out."""
     bytes_received: int = 0
+    bytes_counted: int = 0
+    """As time used, before its end."""
     is_finished: bool = False
 
     def attach(self, flow: http.HTTPFlow) -> None:
@@ -68,6 +80,8 @@ class FlowState:
         if self.is_finished:
             return
         self.is_finished = True
+        if playing := client_state(flow.client_conn).playing:
+            playing[:] = (other for other in playing if other is not self)
         exchange = self.response_filter.close() if self.response_filter else self.decision.exchange
         status, media_type, size = 0, "", self.bytes_received
         if flow.response and flow.response.raw_content is not None:  # It went in one piece, and may be our own.

@@ -1,46 +1,42 @@
 """Rendering Lexgate's own pages, in the browser's language."""
 
 import json
-import re
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from urllib.parse import urljoin
 
-import jinja2
-
-from model.catalogue import display_name
 from model.text.media import Kind, parse_content_type
 from proxy_addon.filtering.exchange import Exchange
-from proxy_addon.filtering.failures import Failure
 from proxy_addon.filtering.headers import Headers
 from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.own_pages import (
     REPORT_PATH,
     BlockPage,
     CertificateFile,
+    CheckImage,
     OwnPage,
     ReportPage,
     RevocationList,
     StatusPage,
     UnreachablePage,
 )
+from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import Verdict
+from proxy_addon.i18n.messages import msg
+from proxy_addon.i18n.reasons import ACTIONS, REASONS
+from proxy_addon.i18n.translator import LANGUAGES, Translator, choose_language
 from proxy_addon.net.ca import fingerprint
 from proxy_addon.net.redaction import redact_url
+from proxy_addon.pages import wording
 
 _MAX_URL_LENGTH = 200
-_SAME_WORDS = dict.fromkeys((Failure.STALE, Failure.REFUSED_STREAM, Failure.GOING_AWAY), Failure.HUNG_UP)
-_FOLDER = Path(__file__).parent / "templates"
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, auto_reload=False
-)
-_TEMPLATES.filters["named"] = display_name
-for _name in _TEMPLATES.list_templates(["html"]):  # Later, there may be no file descriptor to spare.
-    _TEMPLATES.get_template(_name)
-WORDING: dict[str, dict[str, Any]] = tomllib.loads((_FOLDER / "wording.toml").read_text(encoding="utf-8"))
-_LANGUAGE = re.compile(r"\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]*)?))?")
+_TEMPLATES = {language: Translator(language).environment(Path(__file__).parent / "templates") for language in LANGUAGES}
+for _environment in _TEMPLATES.values():  # Later, there may be no file descriptor to spare.
+    for _name in _environment.list_templates(["html"]):
+        _environment.get_template(_name)
+_CHECK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'",
@@ -55,15 +51,9 @@ class HttpResponse:
     body: bytes
 
 
-def choose_language(accept_language: str) -> str:
-    """The language that the browser likes best among ours, or English."""
-    wishes = (_LANGUAGE.match(wish) for wish in accept_language.lower().split(",")[:32])
-    known = [(wish[1], float(wish[2] or 1)) for wish in wishes if wish and wish[1] in WORDING]
-    return max((wish for wish in known if wish[1]), key=lambda wish: wish[1], default=("en", 1))[0]
-
-
 @dataclass(frozen=True)
 class PageRenderer:
+    rules: Callable[[], Rules]
     ca_certificate: Callable[[], bytes]
     """As PEM."""
     counts: Callable[[], Mapping[tuple[str, str], int]]
@@ -79,14 +69,15 @@ class PageRenderer:
             case BlockPage():
                 return _blocked_json(exchange.verdict) if _expects_json(exchange) else self._blocked(exchange)
             case UnreachablePage(failure=failure, detail=detail):
-                cause = _SAME_WORDS.get(failure, failure)
+                cause = wording.CAUSES[failure]
                 return _page(502, "unreachable.html", request, address=_shown(request.url), error=detail, cause=cause)
             case ReportPage(status=status):
-                return _page(status, "reported.html", request, outcome=str(status))
-            case StatusPage(categories=categories, shows_counts=shows_counts):
-                counts = sorted(self.counts().items(), key=lambda row: -row[1]) if shows_counts else []
-                digest = fingerprint(self.ca_certificate())
-                return _page(200, "status.html", request, categories=categories, counts=counts, fingerprint=digest)
+                outcome, back = wording.REPORTED[status], _reported_page(request)
+                return _page(status, "reported.html", request, outcome=outcome, is_sent=status == 200, back=back)
+            case StatusPage():
+                return self._status(page, request)
+            case CheckImage():
+                return HttpResponse(200, _HEADERS | {"Content-Type": "image/svg+xml"}, _CHECK_IMAGE)
             case RevocationList():
                 der = self.revocation_list() if self.revocation_list else b""
                 return HttpResponse(200 if der else 404, {"Content-Type": "application/pkix-crl"}, der)
@@ -97,12 +88,31 @@ class PageRenderer:
                 }
                 return HttpResponse(200, _HEADERS | headers, self.ca_certificate())
 
+    def _status(self, page: StatusPage, request: RequestInfo) -> HttpResponse:
+        counted = sorted(self.counts().items(), key=lambda row: -row[1]) if page.shows_counts else []
+        counts = [(ACTIONS[action], REASONS[reason], count) for (action, reason), count in counted]
+        trust = {"fingerprint": fingerprint(self.ca_certificate()), "steps": wording.TRUST_STEPS}
+        return _page(200, "status.html", request, page=page, counts=counts, help_sites=self._help(request), **trust)
+
+    def _help(self, request: RequestInfo) -> dict[str, str]:
+        """The administrator's own come first, then those in the reader's language."""
+        rules = self.rules()
+        own = [site.removeprefix("*.").split("://")[-1].rstrip("/") for site in rules.settings.proxy.help_sites]
+        return {site: site for site in own} | rules.helplines.get(_language(request), rules.helplines["en"])
+
     def _blocked(self, exchange: Exchange) -> HttpResponse:
         """It never shows the words that caused the block."""
         verdict, request = exchange.verdict, exchange.request
         token = self.report_token(exchange) if self.report_token else None
         button = {"token": token, "has_text": exchange.page is not None, "report_path": REPORT_PATH}
-        page = _page(403, "blocked.html", request, verdict=verdict, address=_shown(request.url), **button)
+        words = {
+            "title": wording.TIME_TITLES.get(verdict.reason),
+            "why": wording.BLOCKED[verdict.reason],
+            "until": verdict.until and _when(verdict.until),
+            "message": self.rules().settings.block_page.message,
+            "help_sites": self._help(request),
+        }
+        page = _page(403, "blocked.html", request, verdict=verdict, address=_shown(request.url), **button, **words)
         headers = page.headers | {"X-Lexgate-Verdict": verdict.header}
         if verdict.is_challenge:
             headers["Proxy-Authenticate"] = 'Basic realm="Lexgate", charset="UTF-8"'
@@ -112,7 +122,7 @@ class PageRenderer:
 def invalid_request_page(status: int) -> HttpResponse:
     """Nothing is known of the request, not even its language."""
     request = RequestInfo("", "", "", "", 0, "", Headers())
-    return _page(status, "unreachable.html", request, address="", error="", cause="request")
+    return _page(status, "unreachable.html", request, address="", error="", cause=wording.INVALID_REQUEST)
 
 
 def _expects_json(exchange: Exchange) -> bool:
@@ -131,10 +141,27 @@ def _blocked_json(verdict: Verdict) -> HttpResponse:
 
 
 def _page(status: int, template: str, request: RequestInfo, **values: object) -> HttpResponse:
-    language = choose_language(request.headers.get("accept-language"))
-    html = _TEMPLATES.get_template(template).render(language=language, say=WORDING[language], **values)
+    language = _language(request)
+    html = _TEMPLATES[language].get_template(template).render(values)
     headers = {**_HEADERS, "Content-Type": "text/html; charset=utf-8", "Content-Language": language}
     return HttpResponse(status, headers, html.encode(errors="replace"))
+
+
+def _language(request: RequestInfo) -> str:
+    return choose_language(request.headers.get("accept-language"))
+
+
+def _when(until: datetime) -> str:
+    days, time = (until.date() - datetime.now(until.tzinfo).date()).days, f"{until:%H:%M}"
+    if days > 1:
+        return msg("on {day} at {time}", day=wording.DAYS[until.weekday()], time=time)
+    return msg("tomorrow at {time}", time=time) if days else msg("today at {time}", time=time)
+
+
+def _reported_page(request: RequestInfo) -> str:
+    """The form was on it, so the browser names it as the referrer."""
+    home, referrer = urljoin(request.url, "/"), request.headers.get("referer")
+    return referrer if referrer.startswith(home) else "/"
 
 
 def _shown(url: str) -> str:

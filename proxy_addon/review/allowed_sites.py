@@ -28,7 +28,9 @@ def current_allowances(database: Database) -> list[Row]:
     return database.rows(sa.select(allowances).where(is_current).order_by(allowances.c.site, allowances.c.id))
 
 
-def allow_site(database: Database, rules: Rules, address: str, group: str | None, seconds: float | None) -> str:
+def allow_site(
+    database: Database, rules: Rules, address: str, group: str | None, seconds: float | None, author: str | None = None
+) -> str:
     """Takes a site or a pasted address, and gives the site. This replaces its earlier allowance for the group."""
     host, slash, path = re.sub(r"(?i)^https?://", "", redact_url(address.strip())).partition("/")
     site = (re.sub(r":[0-9]+$", "", host).lower() + slash + path).rstrip("/")

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -12,15 +13,17 @@ import sqlalchemy as sa
 from model.support.errors import UserError, printable
 from model.support.files import file_signature, write_atomically
 from proxy_addon.review.allowed_sites import current_allowances
+from proxy_addon.review.time_overrides import current_time_overrides
 from proxy_addon.rules.overrides import Allowance, Overrides, model_path, overrides_path, read_overrides
 from proxy_addon.storage.database import Database
-from proxy_addon.storage.schema import allowances, models
+from proxy_addon.storage.schema import allowances, models, time_overrides
 
 logger = logging.getLogger("lexgate")
 
 _POLL_SECONDS = 1.0
 # A worker may still be about to load the model that the previous copy named.
 _GRACE_SECONDS = 600
+_TABLES = allowances, models, time_overrides
 
 
 def sync_overrides(database: Database, state_dir: Path) -> bool:
@@ -28,6 +31,7 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
     wanted, files = Overrides(), {}
     if database.exists:
         wanted.allowances = [Allowance.model_validate(dict(row)) for row in current_allowances(database)]
+        wanted.times = current_time_overrides(database)
         query = sa.select(models.c.id, models.c.category, models.c.root, models.c.version).where(models.c.installed)
         newest = {(row["category"], row["root"]): row for row in database.rows(query.order_by(models.c.id))}
         for (category, root), row in newest.items():
@@ -53,7 +57,7 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
 def refill_database(database: Database, overrides: Overrides, state_dir: Path) -> bool:
     """Give a new SQLite file the overrides that its lost forerunner left in force. Returns whether it did."""
     sites = [allowance.model_dump() for allowance in overrides.allowances]
-    if not (sites or overrides.models) or not database.has_never_held(allowances, models):
+    if overrides.is_empty or not database.has_never_held(*_TABLES):
         return False
     installed = []
     for category, roots in overrides.models.items():
@@ -62,14 +66,16 @@ def refill_database(database: Database, overrides: Overrides, state_dir: Path) -
                 document = model_path(state_dir, category, version).read_text(encoding="utf-8")
                 installed.append({"category": category, "root": root, "version": version, "document": document})
     with database.writing() as connection:
-        if any(connection.scalar(sa.select(table.c.id).limit(1)) for table in (allowances, models)):
+        if any(connection.scalar(sa.select(table.c.id).limit(1)) for table in _TABLES):
             return True  # Another process was quicker.
         for site in sites:
             connection.execute(allowances.insert().values(site))
+        for group, override in overrides.times.items():
+            connection.execute(time_overrides.insert().values(group=group, **asdict(override)))
         for model in installed:
             connection.execute(models.insert().values(installed=True, card="", time=time.time(), **model))
     logger.warning("%s is new. The allowed sites and retrained models in force were copied to it.", database.name)
-    return bool(sites or installed)
+    return bool(sites or installed or overrides.times)
 
 
 def log_withdrawn(old: Overrides, new: Overrides) -> None:

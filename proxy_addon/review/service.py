@@ -101,9 +101,9 @@ class ReviewService:
     def allowances(self) -> list[Row]:
         return allowed_sites.current_allowances(self.database)
 
-    def allow_site(self, address: str, group: str | None, seconds: float | None) -> str:
+    def allow_site(self, address: str, group: str | None, seconds: float | None, author: str | None = None) -> str:
         """Gives the site as it is stored, as `end_allowance` does."""
-        site = allowed_sites.allow_site(self.database, self.rules, address, group, seconds)
+        site = allowed_sites.allow_site(self.database, self.rules, address, group, seconds, author)
         sync_overrides(self.database, self.state_dir)
         return site
 

@@ -3,6 +3,7 @@
 import math
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -11,23 +12,32 @@ from model.category import CategoryModel, Strictness, locate
 from model.scoring import Scorer
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
-from proxy_addon.config.schema import CategorySettings, GroupSettings, ListSettings, Settings
+from proxy_addon.config.schema import EVERYONE, CategorySettings, GroupSettings, ListSettings, NamedList, Settings
 from proxy_addon.filtering.group_index import GroupIndex
 from proxy_addon.filtering.mirrors import Mirror, Mirrors
-from proxy_addon.filtering.rules import Group, Rules
+from proxy_addon.filtering.rules import Group, Rules, TimeOverride
 from proxy_addon.filtering.safesearch import Engine, SearchEngines
+from proxy_addon.i18n.messages import msg
 from proxy_addon.lists.compiler import files_of
-from proxy_addon.lists.site_set import SiteSet
+from proxy_addon.lists.site_set import SiteList, SiteSet, SiteSets
 from proxy_addon.lists.store import load_list, local_path
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_allowed_site, parse_site
 from proxy_addon.rules.failed_saves import is_blank
 from proxy_addon.rules.overrides import Overrides, model_path, read_overrides
-from proxy_addon.rules.warnings import coverage_warnings, empty_list_warnings, safesearch_warnings, site_warnings
+from proxy_addon.rules.warnings import (
+    coverage_warnings,
+    empty_list_warnings,
+    group_warnings,
+    missing_list_warning,
+    safesearch_warnings,
+    site_warnings,
+)
 
 _DATA = Path(__file__).parent / "data"
 _DEFAULT_CATEGORY = CategorySettings()
 _NO_SITES = SiteSet.of(())
+_NO_OVERRIDE = TimeOverride()
 
 _Allowances = dict[str | None, tuple[tuple[float, SiteSet], ...]]
 """By the name of their group. All groups share those under None."""
@@ -46,10 +56,22 @@ def load_rules(
     """
     if config:
         reading(config)
-    settings = load_settings(config)
-    models, lists, warnings, outdated = list(only), [], list[str](), list[str]()
-    if config and is_blank(config):
-        warnings.append(f"{config} is empty, so it sets no rules. Restore it, or write one with `lexgate init`.")
+    rules = build_rules(load_settings(config), state_dir, only, reading, overrides)
+    if not (config and is_blank(config)):
+        return rules
+    warning = msg("{file} is empty, so it sets no rules. Restore it, or write one with `lexgate init`.", file=config)
+    return replace(rules, warnings=(warning, *rules.warnings))
+
+
+def build_rules(
+    settings: Settings,
+    state_dir: Path,
+    only: Sequence[CategoryModel] = (),
+    reading: Callable[[Path], None] = lambda path: None,
+    overrides: Overrides | None = None,
+) -> Rules:
+    """As `load_rules`, from settings that need not be in a file yet."""
+    models, warnings, outdated = list(only), list[str](), list[str]()
     overrides = Overrides() if only else overrides or read_overrides(state_dir)
     sources = {} if only else settings.model_sources
     for name, source in sources.items():
@@ -59,47 +81,62 @@ def load_rules(
         in_use = overrides.model_for(name, source, state_dir, warnings.append)
         models.append(in_use.model)
         outdated += [name] if in_use.is_outdated else []
-    listed: list[tuple[str, ListSettings]] = []
-    for name, category in () if only else settings.categories.items():
-        for entry in category.lists:
-            path = local_path(entry, state_dir)
-            files = files_of(path, entry.folder or name)
-            for file in {path, *files, *(file.parent for file in files if file != path)}:
-                reading(file)
-            if entry.is_remote and not path.exists():
-                warnings.append(f"The {name} list {entry.source} is not downloaded yet. Run: lexgate lists")
-            else:
-                lists.append((name, loaded := load_list(entry, name, state_dir)))
-                listed += [(name, entry)] if loaded.entries else []
-                warnings += () if loaded.entries else empty_list_warnings(name, loaded, files)
-    no_inspect = _sites(settings.proxy.no_inspect)
+    every_list = {named: _load_list(named, state_dir, reading, warnings) for named in (() if only else settings.lists)}
+    lists = [(named.category, loaded) for named, loaded in every_list.items() if loaded and named.category]
+    no_inspect, help_sites = _sites(settings.proxy.no_inspect), _help_sites(settings.proxy.help_sites)
     if not only:
-        warnings += site_warnings(settings)
+        warnings += site_warnings(settings, help_sites)
         warnings += safesearch_warnings(settings, no_inspect, _search_engines())
-        warnings += coverage_warnings(sources, listed)
+        warnings += coverage_warnings(sources, [named for named, one in every_list.items() if one and one.entries])
+        warnings += group_warnings(settings)
 
     known = frozenset(model.category for model in only) or settings.category_names
     built_in = () if only else _builtin_lists(sources)
-    groups, allowances = () if only else settings.groups, _allowances(overrides)
-    loaded_groups = tuple(_group(group, settings, known, models, allowances) for group in groups)
+    groups = () if only else settings.groups
+    load_group = partial(_group, settings, known, models, _allowances(overrides), overrides.times, every_list)
+    loaded_groups, everyone_else = tuple(map(load_group, groups)), load_group(GroupSettings(name=EVERYONE))
     return Rules(
-        settings,
-        Scorer(models),
-        loaded_groups,
-        GroupIndex(groups),
-        _group(GroupSettings(name="everyone"), settings, known, models, allowances),
-        frozenset(name for name, category in settings.categories.items() if category.always_block is True),
-        frozenset(name for name, category in settings.categories.items() if category.always_block),
-        (*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
-        tuple(lists),
-        no_inspect,
-        _sites_in(_DATA / "resolvers.txt"),
-        _search_engines(),
-        _mirrors(),
-        any(group.block_sites.has_networks for group in loaded_groups),
-        tuple(warnings),
-        tuple(outdated),
+        settings=settings,
+        scorer=Scorer(models),
+        groups=loaded_groups,
+        group_index=GroupIndex(groups),
+        everyone_else=everyone_else,
+        always=frozenset(name for name, category in settings.categories.items() if category.always_block is True),
+        always_listed=frozenset(name for name, category in settings.categories.items() if category.always_block),
+        lists=(*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
+        loaded_lists=tuple((named.category or named.group, one) for named, one in every_list.items() if one),
+        no_inspect=no_inspect,
+        resolvers=_sites_in(_DATA / "resolvers.txt"),
+        search_engines=_search_engines(),
+        mirrors=_mirrors(),
+        blocks_addresses=any(group.block_sites.has_networks for group in loaded_groups),
+        warnings=tuple(warnings),
+        outdated=tuple(outdated),
+        groups_by_name={group.settings.name: group for group in loaded_groups},
+        groups_by_user={user: group for group in reversed(loaded_groups) for user in group.settings.users or ()},
+        devices={} if only else {device.address: device for device in settings.devices},
+        help_sites=help_sites,
+        helplines=_helplines(),
+        metered=frozenset(group.name for group in groups if group.daily_minutes is not None),
+        has_time_limits=any(group.has_time_limits for group in (*loaded_groups, everyone_else)),
+        missing_lists=frozenset(named.category for named, one in every_list.items() if named.category and not one),
     )
+
+
+def _load_list(
+    named: NamedList, state_dir: Path, reading: Callable[[Path], None], warnings: list[str]
+) -> SiteList | None:
+    """None if it is not downloaded yet."""
+    entry, path = named.entry, local_path(named.entry, state_dir)
+    files = files_of(path, entry.folder or named.category)
+    for file in {path, *files, *(file.parent for file in files if file != path)}:
+        reading(file)
+    if entry.is_remote and not path.exists():
+        warnings.append(missing_list_warning(named))
+        return None
+    loaded = load_list(entry, named.category, state_dir)
+    warnings += () if loaded.entries else empty_list_warnings(named.category or named.group, loaded, files)
+    return loaded
 
 
 def _builtin_lists(sources: dict[str, str]) -> Iterator[tuple[str, str, SiteSet]]:
@@ -109,12 +146,18 @@ def _builtin_lists(sources: dict[str, str]) -> Iterator[tuple[str, str, SiteSet]
 
 
 def _group(
-    group: GroupSettings,
     settings: Settings,
     known: frozenset[str],
     models: list[CategoryModel],
     allowances: _Allowances,
+    times: dict[str, TimeOverride],
+    lists: dict[NamedList, SiteList | None],
+    group: GroupSettings,
 ) -> Group:
+    def with_lists(own: SiteSet, entries: Sequence[ListSettings]) -> SiteSets:
+        loaded = (lists[NamedList(entry, group=group.name)] for entry in entries)
+        return SiteSets(own, (one.sites for one in loaded if one))
+
     def strictness(name: str) -> Strictness:
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
         return own or settings.categories.get(name, _DEFAULT_CATEGORY).strictness
@@ -126,10 +169,11 @@ def _group(
         group,
         categories,
         thresholds,
-        _sites(group.allow_sites, parse_allowed_site),
-        _sites(group.block_sites),
+        with_lists(_sites(group.allow_sites, parse_allowed_site), group.allow_lists),
+        with_lists(_sites(group.block_sites), group.block_lists),
         allowances.get(None, ()) + allowances.get(group.name, ()),
         levels,
+        times.get(group.name, _NO_OVERRIDE),
     )
 
 
@@ -150,6 +194,15 @@ def _sites(lines: Sequence[str], parse: Callable[[str], str | None] = parse_site
 
 def _sites_in(path: Path) -> SiteSet:
     return _sites(path.read_text().splitlines())
+
+
+def _help_sites(own: Sequence[str]) -> SiteSet:
+    return _sites([*own, *(site for sites in _helplines().values() for site in sites)], parse_allowed_site)
+
+
+@cache
+def _helplines() -> dict[str, dict[str, str]]:
+    return tomllib.loads((_DATA / "help_sites.toml").read_text(encoding="utf-8"))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The allowed sites and installed models that override the settings, copied from the database to the state folder.
+"""The allowed sites, pauses and models that override the settings, copied from the database to the state folder.
 
 So a worker never waits for the database, and keeps the last overrides while that is down, even across a restart.
 """
@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from model.category import CategoryModel, load_model
 from model.support.errors import UserError
+from proxy_addon.filtering.rules import TimeOverride
 
 # In a model's `training`, which retraining hands down: the version of the model that its line began with.
 _FIRST_VERSION = "first_version"
@@ -38,8 +39,14 @@ class Overrides(BaseModel):
     models: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each category and root, the retrained version that is installed."""
     allowances: list[Allowance] = Field(default_factory=list)
+    times: dict[str, TimeOverride] = Field(default_factory=dict)
+    """By group."""
     is_damaged: bool = Field(default=False, exclude=True)
     """It then equals nothing that the database holds, and so is written again."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.models or self.allowances or self.times)
 
     def model_for(self, category: str, source: str, state_dir: Path, warn: Callable[[str], None]) -> ModelInUse:
         """The retrained model, if it comes from the one that the settings name, and otherwise that one."""

@@ -7,8 +7,9 @@ from pathlib import Path
 from model.catalogue import CATALOGUE
 from model.sites import address_of, normal_host
 from model.support.errors import printable
-from proxy_addon.config.schema import ListSettings, Settings
+from proxy_addon.config.schema import NamedList, Settings
 from proxy_addon.filtering.safesearch import SearchEngines, needs_decrypting
+from proxy_addon.i18n.messages import msg
 from proxy_addon.lists.site_set import SiteList, SiteSet
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import Scope, parse_site
@@ -17,54 +18,109 @@ from proxy_addon.rules.failed_saves import is_blank
 _LIKE_A_NETWORK = re.compile(r"[0-9.]+/[0-9.]+|\[?[0-9a-f]*:[0-9a-f:.]*\]?/[0-9]+|[0-9.-]+", re.IGNORECASE)
 
 
-def coverage_warnings(sources: dict[str, str], listed: list[tuple[str, ListSettings]]) -> Iterator[str]:
-    """`listed` has the lists that are loaded and not empty, each with its category."""
+def coverage_warnings(sources: dict[str, str], listed: list[NamedList]) -> Iterator[str]:
+    """`listed` has the lists that are loaded and not empty."""
     models = " ".join(f"{name} {Path(source).name}" for name, source in sources.items()).lower()
-    lists = " ".join(f"{name} {Path(one.source).name} {one.folder or ''}" for name, one in listed).lower()
+    blocking = (named for named in listed if not named.entry.allows)
+    lists = " ".join(f"{name} {Path(one.source).name} {one.folder or ''}" for one, name, _ in blocking).lower()
     for name, entry in CATALOGUE.items():
         if not (warning := entry.warning) or any(word in lists for word in warning.known_as):
             continue
         if any(word in models for word in warning.known_as):
-            yield (
-                f"No {name} list is loaded, so {warning.subject} is recognised only by its words, and a site with "
-                "little text passes. The settings that `lexgate init` writes have a list."
+            yield msg(
+                "No {category} list is loaded, so {subject} is recognised only by its words, and a site with little "
+                "text passes. Add one in the console, under Settings, Categories.",
+                category=name,
+                subject=msg(warning.subject),
             )
         else:
-            yield f"No {name} list or model is loaded, so {warning.subject} is NOT blocked. {entry.how_to_turn_on}."
+            yield msg(
+                "No {category} list or model is loaded, so {subject} is NOT blocked. Turn it on in the console, under "
+                "Settings, Categories, or write {line} under [categories.{category}].",
+                category=name,
+                subject=msg(warning.subject),
+                line=entry.setting,
+            )
 
 
-def empty_list_warnings(category: str, loaded: SiteList, files: list[Path]) -> Iterator[str]:
+def missing_list_warning(named: NamedList) -> str:
+    return msg(
+        "The {name} list {source} is not downloaded yet, so it has no effect. A running proxy keeps trying. To try "
+        "now, run: `lexgate lists`",
+        name=named.category or named.group,
+        source=redact_url(named.entry.source),
+    )
+
+
+def empty_list_warnings(name: str, loaded: SiteList, files: list[Path]) -> Iterator[str]:
     """For a list with no entries. One with only comments is meant so."""
-    start = f"The {category} list {redact_url(loaded.source)} blocks nothing"
+    about = {"name": name, "source": redact_url(loaded.source)}
     if loaded.skipped:
-        yield f"{start}, as every line was skipped ({printable(loaded.examples[0])}). Put one site on each line."
+        yield msg(
+            "The {name} list {source} blocks nothing, as every line was skipped ({line}). Put one site on each line.",
+            line=printable(loaded.examples[0]),
+            **about,
+        )
     elif all(map(is_blank, files)):
-        yield f'{start}, as it is empty. Restore it, or leave a comment in it, such as "# none".'
+        yield msg(
+            "The {name} list {source} blocks nothing, as it is empty. Restore it, or leave a comment in it, such as "
+            '"# none".',
+            **about,
+        )
 
 
-def site_warnings(settings: Settings) -> Iterator[str]:
-    named = {"proxy.no_inspect": settings.proxy.no_inspect}
+def site_warnings(settings: Settings, help_sites: SiteSet) -> Iterator[str]:
+    named = {"proxy.no_inspect": settings.proxy.no_inspect, "proxy.help_sites": settings.proxy.help_sites}
     for number, group in enumerate(settings.groups):
         named[f"groups[{number}].allow_sites"] = group.allow_sites
         named[f"groups[{number}].block_sites"] = group.block_sites
     for place, sites in named.items():
         for site in sites:
-            if _is_mistyped_network(site):
-                yield f'{place}: {site!r} is not read as an address or a network. Write one as "203.0.113.0/24".'
-            elif place == "proxy.no_inspect" and (parse_site(site) or "").startswith(Scope.PATH):
-                yield f"{place}: {site!r} has no effect, as a path is seen only by decrypting. Name the site alone."
+            if fault := site_fault(site, place.rpartition(".")[2], help_sites):
+                yield msg("{place}: {fault}", place=place, fault=fault)
+
+
+def site_fault(site: str, key: str, help_sites: SiteSet) -> str | None:
+    """Why a site that is well formed will not do what it seems to, under a key such as `block_sites`."""
+    if _is_mistyped_network(site):
+        return msg('{site} is not read as an address or a network. Write one as "203.0.113.0/24".', site=repr(site))
+    if key == "no_inspect" and (parse_site(site) or "").startswith(Scope.PATH):
+        return msg("{site} has no effect, as a path is seen only by decrypting. Name the site alone.", site=repr(site))
+    if key == "block_sites" and help_sites.find(site.split("://")[-1].lstrip("*.").partition("/")[0]):
+        return msg("{site} is a help site, which a child should always be able to reach. Take it out.", site=repr(site))
+    return None
+
+
+def group_warnings(settings: Settings) -> Iterator[str]:
+    groups = settings.groups
+    if groups and groups[-1].matches_everyone and all(group.block is not None for group in groups):
+        blocked = {name for group in groups for name in group.block or ()}
+        blocked |= {name for group in groups for period in group.schedule for name in period.block}
+        for name, category in settings.categories.items():
+            if name not in blocked and not category.always_block:
+                yield msg(
+                    "No group blocks {category}, so it is NOT blocked. Add it to a group’s categories, or turn it off.",
+                    category=name,
+                )
+    if settings.proxy.mode == "transparent":
+        for device in (device for device in settings.devices if device.sign_in):
+            yield msg(
+                "{device} cannot ask who is using it, as nobody can sign in on a gateway. Put it in a group.",
+                device=device.name or device.address,
+            )
 
 
 def safesearch_warnings(settings: Settings, no_inspect: SiteSet, known: SearchEngines) -> Iterator[str]:
     groups = settings.groups
-    if groups and groups[-1].clients is None and groups[-1].users is None and not any(g.safe_search for g in groups):
+    if groups and groups[-1].matches_everyone and not any(g.safe_search for g in groups):
         return
     hosts = {normal_host(site.lstrip("*.")) for site in settings.proxy.no_inspect}
     hosts.update(name for engine in known.engines for name in engine.names)
     if unsafe := sorted(host for host in hosts if no_inspect.find(host) and needs_decrypting(known, host)):
-        yield (
-            f"proxy.no_inspect: SafeSearch is OFF on {', '.join(unsafe)}, where it works only by decrypting. "
-            "Take the site out of no_inspect, or add it to block_sites."
+        yield msg(
+            "proxy.no_inspect: SafeSearch is OFF on {hosts}, where it works only by decrypting. "
+            "Take the site out of no_inspect, or add it to block_sites.",
+            hosts=unsafe,
         )
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from model.support.errors import UserError, printable
 from model.support.files import file_signature
+from proxy_addon.config.file import own_settings_path
 from proxy_addon.config.schema import Settings
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.i18n.messages import msg
 from proxy_addon.rules.failed_saves import read_contents, refuse_failed_saves
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.losses import describe_losses
@@ -29,7 +31,8 @@ _MAX_LOADS = 3
 
 class RulesWatcher:
     def __init__(self, config: Path | None, state_dir: Path) -> None:
-        self._config = config
+        self.config = config
+        """None until the console starts a file in the state folder."""
         self._state_dir = state_dir
         self._signatures: dict[Path, object] = {}
         self._contents: dict[Path, bytes] = {}
@@ -103,12 +106,16 @@ class RulesWatcher:
     def _read(self) -> tuple[Rules, Overrides]:
         path = overrides_path(self._state_dir)
         signatures: dict[Path, object] = {path: file_signature(path)}
+        if self.config is None:
+            own = own_settings_path(self._state_dir)
+            signatures[own] = file_signature(own)
+            self.config = own if signatures[own] else None
         overrides, last = read_overrides(self._state_dir), self._overrides
         # It is only a copy, and is soon written again, so losing it does not hold up other changes.
-        is_lost = (overrides.is_damaged or not path.exists()) and bool(last.allowances or last.models)
+        is_lost = (overrides.is_damaged or not path.exists()) and not last.is_empty
         try:
             rules = load_rules(
-                self._config,
+                self.config,
                 self._state_dir,
                 reading=lambda file: signatures.update({file: file_signature(file)}),
                 overrides=last if is_lost else overrides,
@@ -117,7 +124,9 @@ class RulesWatcher:
             self._signatures = signatures
         if not is_lost:
             return rules, overrides
-        warning = f"{path} is damaged or gone. The console's last decisions stay until it is written again."
+        warning = msg(
+            "{file} is damaged or gone. The console's last decisions stay until it is written again.", file=path
+        )
         return replace(rules, warnings=(*rules.warnings, warning)), last
 
 

@@ -54,22 +54,24 @@ class AdminServices:
             watching_ca(config.authority, config.state_dir),
         ):
             if self.console:
-                _start(lambda: self._console_app(database), self.console, self.tls)
+                _start(lambda: self._console_app(database, status), self.console, self.tls)
             if self.metrics:
                 _start(lambda: metrics.make_app(status, Validity.of(config.authority).end), self.metrics, None)
             yield
 
-    def _console_app(self, database: Database) -> Any:
+    def _console_app(self, database: Database, status: Callable[[], Status]) -> Any:
+        from proxy_addon.admin.accounts import Accounts
         from proxy_addon.console.app import make_app
         from proxy_addon.console.context import Console
         from proxy_addon.console.sessions import SessionStore
 
         config = self.config
-        sessions = SessionStore(config.state_dir, lambda: config.watcher.rules.settings.console)
+        sessions = SessionStore(config.state_dir, lambda: config.watcher.rules.settings.console, Accounts(database))
         console = Console(
             config.watcher, database, config.state_dir, sessions, self.trainer, self.roots, config.own_ports
         )
         console.ca_validity = Validity.of(config.authority)
+        console.is_journal_failing = lambda: bool(status().gauges["journal_failing",])
         return make_app(console, has_tls=self.tls is not None)
 
 

@@ -11,7 +11,8 @@ from typing import BinaryIO
 
 from model.support.errors import file_error
 from model.support.files import file_signature
-from proxy_addon.lists.store import local_path
+from proxy_addon.config.file import own_settings_path
+from proxy_addon.lists.store import UPLOADS, local_path
 from proxy_addon.rules.overrides import model_path, overrides_path, read_overrides
 from proxy_addon.rules.watcher import RulesWatcher
 
@@ -19,7 +20,7 @@ logger = logging.getLogger("lexgate")
 
 
 class KeepingWatcher(RulesWatcher):
-    """Before a reload, it puts back the downloaded lists and the overrides that have vanished.
+    """Before a reload, it puts back the lists, the overrides and any settings that have vanished from there.
 
     It holds their files open, so their content outlives their names, costs no memory, and passes to forked processes.
     """
@@ -52,8 +53,10 @@ class KeepingWatcher(RulesWatcher):
     def _hold(self) -> None:
         if sys.platform == "win32":  # There an open file cannot be replaced.
             return
-        folder, categories = self._folder, self.rules.settings.categories.values()
-        lists = (local_path(entry, folder) for category in categories for entry in category.lists if entry.is_remote)
+        folder, settings = self._folder, self.rules.settings
+        paths = (local_path(named.entry, folder) for named in settings.lists)
+        lists = [path for path in paths if path.parent == folder / "lists" or path.parent == folder / UPLOADS]
+        lists += [self.config] if self.config == own_settings_path(folder) else []
         self._models = self._installed_models()
         # The overrides come last, so that nobody reads them before the models that they name are back.
         old, self._held = self._held, {}

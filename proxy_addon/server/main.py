@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
 from proxy_addon.config.schema import ProxySettings, parse_workers
-from proxy_addon.console.sessions import first_password
+from proxy_addon.console.owner_password import first_password
 from proxy_addon.console.tls import tls_context
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm import patches

@@ -7,13 +7,15 @@ import socket
 import sys
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from proxy_addon.activity.devices import DeviceSink
+from proxy_addon.activity.usage import UsageSync
 from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.ca import ca_secret, certificate_of
 from proxy_addon.net.issuer import SiteIssuer
@@ -77,8 +79,10 @@ class Worker:
         self._sampler = ReviewSampler(self._database, lambda: watcher.rules.settings)
         queue, secret = ReviewQueue(self._database), ca_secret(config.authority)
         user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
-        sinks = self._journal, self._sampler
+        devices = DeviceSink(self._database, lambda: watcher.rules.settings)
+        sinks = self._journal, self._sampler, devices
         self._services = Services(watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list)
+        self._writers = *sinks, UsageSync(self._database, self._services.usage, lambda: watcher.rules)
         self._proxy: EmbeddedProxy | None = None
         self._acceptor: Acceptor | None = None
         self._last_heartbeat = -LATE_SECONDS
@@ -86,7 +90,9 @@ class Worker:
 
     def run(self, supervisor: Connection | None = None) -> None:
         """SIGTERM lets open exchanges finish, and SIGINT does not."""
-        with closing(self._database), closing(self._sampler), closing(self._journal):
+        with closing(self._database), ExitStack() as writers:
+            for writer in self._writers:
+                writers.callback(writer.close)
             asyncio.run(self._run(supervisor))
 
     def status(self) -> Status:

@@ -26,7 +26,7 @@ class LogSink(Sink):
         exchange, verdict = finished.exchange, finished.exchange.verdict
         log_fault(exchange)
         is_notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
-        level = logging.INFO if is_notable and not verdict.is_challenge else logging.DEBUG
+        level = logging.INFO if is_notable and not exchange.shows_no_attempt else logging.DEBUG
         if logger.isEnabledFor(level):
             who, url = f"{exchange.user or exchange.client} ({exchange.group or '-'})", redact_url(exchange.request.url)
             logger.log(level, "%s", printable(f"{who} {url} {verdict.header}{_why(verdict)}"))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "2"
+VERSION = "3"
 metadata = sa.MetaData()
 
 verdicts = sa.Table(
@@ -77,6 +77,7 @@ allowances = sa.Table(
     sa.Column("site", sa.Text, nullable=False),
     sa.Column("group", sa.Text),
     sa.Column("until", sa.Double),
+    sa.Column("author", sa.Text),
     sqlite_autoincrement=True,
 )
 # `review/model_versions.py` explains `root` and `installed`.
@@ -88,6 +89,52 @@ models = sa.Table(
     sa.Column("time", sa.Double, nullable=False),
     sa.Column("installed", sa.Boolean, nullable=False),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("card", "document")),
+    sqlite_autoincrement=True,
+)
+accounts = sa.Table(
+    "accounts",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("role", "password")),
+    sa.Column("groups", sa.JSON, nullable=False),
+)
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("author", sa.Text),
+    sa.Column("summary", sa.JSON, nullable=False),
+    *(sa.Column(name, sa.Text) for name in ("before", "after")),
+    sqlite_autoincrement=True,
+)
+# The devices that have been seen. `key` is the hardware address, or else the IP address.
+devices = sa.Table(
+    "devices",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("address", sa.Text, nullable=False),
+    sa.Column("system", sa.Text),
+    sa.Column("seen", sa.Double, nullable=False),
+)
+# `filtering/activity.py` explains the slots, which are in hexadecimal here.
+time_used = sa.Table(
+    "time_used",
+    metadata,
+    sa.Column("subject", sa.Text, primary_key=True),
+    sa.Column("group", sa.Text, nullable=False),
+    sa.Column("first_slot", sa.BigInteger, nullable=False),
+    sa.Column("slots", sa.Text, nullable=False),
+    sa.Column("changed", sa.Double, nullable=False, index=True),
+)
+# `filtering/rules.py` explains the columns, under `TimeOverride`.
+time_overrides = sa.Table(
+    "time_overrides",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("group", sa.Text, nullable=False, unique=True),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("paused_until", "awake_until", "extra_until")),
+    sa.Column("extra_minutes", sa.Integer, nullable=False),
     sqlite_autoincrement=True,
 )
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from starlette.responses import Response
 
-from model.catalogue import display_name
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.views.overview import PERIODS
 from proxy_addon.console.views.sites import allow_form
+from proxy_addon.i18n.messages import category_title
 from proxy_addon.journal.query import JournalQuery, Search, parse_since
 from proxy_addon.net.addresses import parse_address
 from proxy_addon.review.allowed_sites import group_names
@@ -42,7 +42,7 @@ def search(context: RequestContext) -> Response:
         choice={name: context[name] for name in ("q", "period", *_FILTERS)},
         periods=PERIODS,
         groups=[(name, name) for name in group_names(context.rules)],
-        categories=[(name, display_name(name)) for name in sorted(context.rules.settings.category_names)],
+        categories=[(name, category_title(name)) for name in sorted(context.rules.settings.category_names)],
         settings=context.rules.settings.journal,
     )
 

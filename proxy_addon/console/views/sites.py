@@ -21,8 +21,8 @@ def allow_form(
     return {
         "site": site,
         "group": group,
-        "groups": group_names(context.rules),
-        "durations": _DURATIONS,
+        "groups": [("", "Every group"), *((name, name) for name in group_names(context.rules))],
+        "durations": [(name, name) for name in _DURATIONS],
         "is_always_blocked": context.rules.is_always_blocked(category, reason),
     }
 

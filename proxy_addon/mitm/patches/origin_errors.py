@@ -45,6 +45,8 @@ def failure_of(error: ResponseProtocolError) -> tuple[Failure, str]:
         return failure, "The site offers no safe version of TLS" if failure is Failure.TLS else ""
     if failure is Failure.HUNG_UP:
         return failure, "The site closed the connection during the TLS handshake"
+    if reasons := re.findall(r"'SSL routines', '[^']*', '([^']+)'", error.message):
+        return failure, f"The TLS handshake failed: {reasons[-1]}"
     if failure is Failure.CONNECTION and (number := re.search(r"\[Errno ([0-9]+)\]", error.message)):
         return failure, os.strerror(int(number[1]))
     return failure, error.message.removeprefix("Connection killed: ")

@@ -6,11 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from lexgate.cli import app
-from model.catalogue import BUILTIN_FOLDER, CATALOGUE, builtin_models, display_name
+from model.catalogue import BUILTIN_FOLDER, CATALOGUE, builtin_models
 from model.category import Attribute, CategoryModel, load_model, save_model
 from model.support.errors import UserError
 from proxy_addon.config.file import load_settings
-from proxy_addon.pages.render import WORDING
+from proxy_addon.i18n.messages import category_title
+from proxy_addon.i18n.translator import Translator
 from proxy_addon.rules.loader import load_rules
 
 RELEASED = {"violence", "social_networks"}
@@ -44,15 +45,17 @@ def error_of(path):
 
 
 def test_the_catalogue_agrees_with_what_ships():
-    assert {path.stem for path in BUILTIN_FOLDER.glob("*.json")} == set(builtin_models())
+    assert {path.stem for path in BUILTIN_FOLDER.glob("*.json")} == {*builtin_models(), "rates"}
     assert [load_model(f"builtin:{name}").category for name in builtin_models()] == builtin_models()
     for entry in CATALOGUE.values():
-        assert entry.names.keys() == WORDING.keys()
         assert entry.has_model or not (entry.in_every_install or entry.without_settings or entry.sites)
 
 
 def test_display_names():
-    assert [display_name("gambling", "pt"), display_name("exam_cheats", "pt")] == ["Apostas", "Exam cheats"]
+    assert [Translator("pt")(category_title(name)) for name in ("gambling", "exam_cheats")] == [
+        "Apostas",
+        "Exam cheats",
+    ]
 
 
 def test_only_the_lack_of_any_settings_file_adds_a_category(config):

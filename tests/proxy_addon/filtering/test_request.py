@@ -15,6 +15,8 @@ from tests.support.filtering import MONDAY_MORNING, decide, principal, request, 
 
 UNDECIDED = "allow no_response"
 
+IN_SCHOOL_HOURS = ["adult", "games", "social_networks", "violence"]
+
 
 @pytest.mark.parametrize(
     ("who", "line", "kind", "verdict"),
@@ -63,9 +65,9 @@ def test_the_exchange_names_the_user_and_the_group(school):
 @pytest.mark.parametrize(
     ("who", "line", "headers", "page"),
     [
-        ("pupil", "http://lexgate.test/", {}, StatusPage(["adult", "games", "violence"], shows_counts=False)),
-        ("local", "http://lexgate.test/x", {}, StatusPage(["adult", "games", "violence"], shows_counts=True)),
-        ("staff", "http://lexgate.test/", {}, StatusPage(["adult"], shows_counts=False)),
+        ("pupil", "http://lexgate.test/", {}, StatusPage(IN_SCHOOL_HOURS, shows_counts=False, group="pupils")),
+        ("local", "http://lexgate.test/x", {}, StatusPage(IN_SCHOOL_HOURS, shows_counts=True, group="pupils")),
+        ("staff", "http://lexgate.test/", {}, StatusPage(["adult"], False, IN_SCHOOL_HOURS[1:], group="staff")),
         ("teacher", "https://lexgate.test/ca.crt", {}, CertificateFile("lexgate-ca.crt")),
         ("pupil", f"http://games.test{REPORT_PATH}", {"Content-Length": "9"}, ReportPage(400)),
         ("pupil", f"POST http://games.test{REPORT_PATH}", {"Content-Length": "999999"}, ReportPage(400)),

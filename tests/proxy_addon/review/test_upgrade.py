@@ -10,6 +10,7 @@ from lexgate.cli import app
 from model import catalogue
 from model.category import Attribute, CategoryModel, card_of, load_model, save_model
 from model.support.errors import UserError
+from proxy_addon.admin.accounts import Account
 from proxy_addon.console.context import Console, RequestContext
 from proxy_addon.console.sessions import Session
 from proxy_addon.console.views import models, overview
@@ -24,6 +25,7 @@ from proxy_addon.storage.database import Database
 from tests.support.proxy import wait_for
 from tests.support.samples import BAD, GOOD
 
+OWNER = Account("admin", "administrator", "")
 RATES = {"caught": 1, "positives": 1, "wrongly_blocked": 0, "negatives": 1}
 REVISION = {"strictness": "standard", "labels": 1, "agreed_before": 0, "agreed_after": 1, "before": RATES}
 REVISION |= {"after": RATES, "first": None, "new_words": [], "unlabelled": 0}
@@ -197,7 +199,7 @@ def test_in_the_console(service, old, text):
     def is_offered():
         return ["new built-in model" in ask(view) for view in (overview.show, models.summary, models.show)]
 
-    watcher, session = RulesWatcher(service.state_dir / "lexgate.toml", service.state_dir), Session("")
+    watcher, session = RulesWatcher(service.state_dir / "lexgate.toml", service.state_dir), Session(OWNER)
     console = Console(watcher, service.database, service.state_dir, None, slow_trainer, None, frozenset())
     label(service, text, True)
     assert all(is_offered()) and "/violence/upgrade" in ask(models.show)

@@ -1,0 +1,1 @@
+"""What workers note of those who browse: which devices there are, and how much time each person has used."""
