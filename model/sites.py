@@ -49,6 +49,11 @@ def site_of(url: str) -> str | None:
     return _suffixes().privatesuffix(host) or host or None
 
 
+def is_public_suffix(host: str) -> bool:
+    """Whether anyone can have a site under this name, as under `co.uk` or `github.io`."""
+    return address_of(host) is None and bool(_suffixes().is_public(host))
+
+
 @cache
 def _suffixes() -> PublicSuffixList:
     return PublicSuffixList()

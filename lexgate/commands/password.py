@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lexgate.options import StateDir
+from lexgate.options import Config, StateDir, settings_file
 from model.support.errors import UserError
 from model.support.files import DEFAULT_STATE_DIR
 
@@ -15,9 +15,10 @@ def password(
     user: Annotated[str | None, typer.Argument(help="The proxy user's name.")] = None,
     console: Annotated[bool, typer.Option("--console", help="Set the console's password instead.")] = False,
     state_dir: StateDir = DEFAULT_STATE_DIR,
+    config: Config = None,
 ) -> None:
     """Hash a proxy user's password, or set the console's. It is asked for, or read from standard input."""
-    from proxy_addon.console.owner_password import set_password
+    from proxy_addon.console.owner_password import reset_password
     from proxy_addon.identity.passwords import hash_password
 
     if console == (user is not None):
@@ -32,8 +33,8 @@ def password(
     )
     secret = secret.rstrip("\r\n")
     if user is None:
-        set_password(state_dir, secret)
-        print("The console has the new password, and everyone is signed out.")
+        reset_password(state_dir, settings_file(config, state_dir), secret)
+        print("The console's account admin has the new password, and is signed out everywhere.")
         return
     if ":" in user or not secret:
         raise UserError('the name has a ":", or the password is empty. Browsers can send neither.')

@@ -10,10 +10,30 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from proxy_addon.console.context import Console, RequestContext
-from proxy_addon.console.endpoints import Handler, set_language, sign_in, signed_in
+from proxy_addon.console.context import Console, RequestContext, redirect
+from proxy_addon.console.endpoints import LARGE_FORM, UPLOAD, Handler, set_language, sign_in, signed_in
 from proxy_addon.console.security import SECURITY_HEADERS, check_request
-from proxy_addon.console.views import journal, models, overview, password, review, sites
+from proxy_addon.console.views import (
+    accounts,
+    address_test,
+    categories,
+    connecting,
+    devices,
+    group_categories,
+    group_members,
+    group_sites,
+    group_times,
+    groups,
+    guide,
+    history,
+    journal,
+    models,
+    overview,
+    password,
+    review,
+    settings,
+    sites,
+)
 from proxy_addon.i18n.messages import msg
 
 
@@ -21,25 +41,66 @@ def _no_such_page(context: RequestContext) -> Response:
     return context.render("fault.html", 404, fault=msg("There is no such page."))
 
 
+def _home(context: RequestContext) -> Response:
+    return overview.show(context) if context.account.is_administrator else redirect("/sites")
+
+
 PAGES = {
-    "/": Handler(overview.show),
+    "/": Handler(_home, for_teachers=True),
+    "/guide": Handler(guide.ask_place),
+    "/guide/people": Handler(guide.ask_people),
+    "/guide/categories": Handler(guide.ask_categories),
+    "/guide/device": Handler(connecting.show),
+    "/devices": Handler(devices.show),
+    "/devices/connect": Handler(connecting.show),
+    "/devices/lexgate-ca.crt": Handler(connecting.certificate),
+    "/groups": Handler(groups.show),
+    "/groups/categories": Handler(group_categories.show),
+    "/groups/sites": Handler(group_sites.show),
+    "/groups/times": Handler(group_times.show),
+    "/groups/members": Handler(group_members.show),
+    "/sites": Handler(sites.show, for_teachers=True),
+    "/sites/test": Handler(address_test.show),
     "/journal": Handler(journal.search),
     "/journal/{id}": Handler(journal.explain),
-    "/sites": Handler(sites.show, for_teachers=True),
-    "/password": Handler(password.show, for_teachers=True),
     "/review": Handler(review.show),
     "/review/labels": Handler(review.labels),
     "/review/labels.jsonl": Handler(review.export),
     "/models": Handler(models.summary),
     "/models/{category}": Handler(models.show),
     "/models/{category}/roc.svg": Handler(models.plot),
+    "/settings": Handler(settings.show),
+    "/settings/lexgate.toml": Handler(settings.download),
+    "/settings/categories": Handler(categories.show),
+    "/settings/lists": Handler(categories.progress),
+    "/settings/accounts": Handler(accounts.show),
+    "/settings/history": Handler(history.show),
+    "/password": Handler(password.show, for_teachers=True),
     "/{anything:path}": Handler(_no_such_page, for_teachers=True),
 }
 ACTIONS = {
+    "/guide": Handler(guide.take_place),
+    "/guide/people": Handler(guide.take_people),
+    "/guide/categories": Handler(guide.finish),
+    "/guide/skip": Handler(guide.skip),
+    "/devices": Handler(devices.save),
+    "/devices/forget": Handler(devices.forget),
+    "/groups/add": Handler(groups.add),
+    "/groups/pause": Handler(groups.pause),
+    "/groups/resume": Handler(groups.resume),
+    "/groups/extend": Handler(groups.extend),
+    "/groups/take-back": Handler(groups.take_back),
+    "/groups/categories": Handler(group_categories.save, max_bytes=LARGE_FORM),
+    "/groups/sites": Handler(group_sites.save, max_bytes=LARGE_FORM),
+    "/groups/add-list": Handler(group_sites.add_list, max_bytes=UPLOAD),
+    "/groups/remove-list": Handler(group_sites.remove_list),
+    "/groups/times": Handler(group_times.save, max_bytes=LARGE_FORM),
+    "/groups/members": Handler(group_members.save, max_bytes=LARGE_FORM),
+    "/groups/set-user": Handler(group_members.set_user),
+    "/groups/remove-user": Handler(group_members.remove_user),
+    "/groups/remove": Handler(group_members.remove),
     "/sites/allow": Handler(sites.allow, for_teachers=True),
     "/sites/end": Handler(sites.end, for_teachers=True),
-    "/password": Handler(password.change, for_teachers=True),
-    "/sign-out": Handler(password.sign_out, for_teachers=True),
     "/review/decide": Handler(review.decide),
     "/review/add": Handler(review.add),
     "/models/{category}/retrain": Handler(models.start_retraining),
@@ -47,6 +108,22 @@ ACTIONS = {
     "/models/{category}/install": Handler(models.install),
     "/models/{category}/discard": Handler(models.discard),
     "/models/{category}/roll-back": Handler(models.roll_back),
+    "/settings": Handler(settings.save, max_bytes=LARGE_FORM),
+    "/settings/no-inspect": Handler(settings.stop_inspecting),
+    "/settings/discard": Handler(settings.discard_draft),
+    "/settings/categories": Handler(categories.save),
+    "/settings/categories/on": Handler(categories.turn_on),
+    "/settings/categories/off": Handler(categories.turn_off),
+    "/settings/categories/add": Handler(categories.add, max_bytes=UPLOAD),
+    "/settings/categories/add-list": Handler(categories.add_list, max_bytes=UPLOAD),
+    "/settings/categories/remove-list": Handler(categories.remove_list),
+    "/settings/lists": Handler(categories.update_lists),
+    "/settings/accounts/add": Handler(accounts.add, max_bytes=LARGE_FORM),
+    "/settings/accounts/save": Handler(accounts.save, max_bytes=LARGE_FORM),
+    "/settings/accounts/remove": Handler(accounts.remove, max_bytes=LARGE_FORM),
+    "/settings/undo": Handler(history.undo),
+    "/password": Handler(password.change, for_teachers=True),
+    "/sign-out": Handler(password.sign_out, for_teachers=True),
 }
 
 
@@ -59,7 +136,7 @@ def make_app(console: Console, *, has_tls: bool) -> Starlette:
 
     routes = [
         Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
-        Route("/sign-in", sign_in(console, lambda session: "/"), methods=["GET", "POST"]),
+        Route("/sign-in", sign_in(console, guide.first_page), methods=["GET", "POST"]),
         Route("/language/{code}", set_language),
         *(Route(path, signed_in(console, handler), methods=["POST"]) for path, handler in ACTIONS.items()),
         *(Route(path, signed_in(console, handler)) for path, handler in PAGES.items()),

@@ -1,7 +1,8 @@
 """What a view is given for one request, and how it responds."""
 
 import logging
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -13,13 +14,15 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from model.support.errors import UserError, printable
 from proxy_addon.admin.accounts import Account
 from proxy_addon.admin.history import History
-from proxy_addon.console.formats import link, templates, translator
+from proxy_addon.admin.list_updater import ListUpdater
+from proxy_addon.config.schema import NamedList
+from proxy_addon.console.formats import format_moment, link, templates, translator
 from proxy_addon.console.forms import Fields, Form
 from proxy_addon.console.sessions import Notice, Session, SessionStore
 from proxy_addon.filtering import access
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.i18n.messages import msg, of_error
-from proxy_addon.net.addresses import Address, parse_address
+from proxy_addon.net.addresses import Address, Endpoint, parse_address
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import is_own_listener
 from proxy_addon.review.retraining import Trainer
@@ -44,6 +47,11 @@ class Console:
     ca_validity: Validity | None = None
     is_journal_failing: Callable[[], bool] = lambda: False
     """Whether a worker of this machine has entries that it cannot write."""
+    lists: ListUpdater | None = None
+    mode: str = "regular"
+    endpoints: Sequence[Endpoint] = ()
+    """Where the proxy listens."""
+    certificate: bytes = b""
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,8 @@ class RequestContext:
     upload: Upload | None = None
     language: str = "en"
     page: str = "/"
-    """The path with its query."""
+    """The path with its query. For a form, those of the page that it was on."""
+    headers: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, "").replace("\0", "").strip()
@@ -96,6 +105,16 @@ class RequestContext:
 
     def local(self, moment: float) -> datetime:
         return datetime.fromtimestamp(moment).astimezone(self.rules.settings.timezone)
+
+    @property
+    def local_now(self) -> datetime:
+        return self.local(time.time())
+
+    def moment(self, moment: float) -> str:
+        return format_moment(self.language, self.local(moment))
+
+    def back(self) -> Response:
+        return RedirectResponse(self.page, 303)
 
     def say(self, text: str) -> str:
         """A `Message` in the user's language. Templates need no such call."""
@@ -135,8 +154,13 @@ class RequestContext:
 
         shared = {"path": self.path, "here": self.page, "notices": notices, "reported": reported, "form": form}
         shared |= {"account": self.account, "local": self.local, "has_draft": session.draft is not None}
+        shared |= {"missing_lists": self._missing_lists(), "query": self.values}
         html = templates(self.language).get_template(template).render(shared | values)
         return HTMLResponse(html.encode(errors="replace"), status)
+
+    def fragment(self, template: str, **values: object) -> Response:
+        """Part of a page, for its script. The notices wait for a whole one."""
+        return HTMLResponse(templates(self.language).get_template(template).render(values, local=self.local))
 
     def guard(self, address: str, port: int) -> None:
         """The console fetches for its user only what the proxy would."""
@@ -150,6 +174,11 @@ class RequestContext:
                     address=address,
                 )
             )
+
+    def _missing_lists(self) -> list[NamedList]:
+        """Those that could not be downloaded. One that is on its way for the first time is no cause for alarm."""
+        failures = self.console.lists.failures if self.console.lists and self.account.is_administrator else {}
+        return [named for named in self.rules.missing_lists if named.entry.source in failures]
 
 
 View = Callable[[RequestContext], Response]

@@ -14,6 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from model.support.errors import UserError
+from proxy_addon.admin.accounts import Account
 from proxy_addon.console.context import Console, RequestContext, Upload, View, redirect
 from proxy_addon.console.formats import templates
 from proxy_addon.console.forms import Fields, FormError, Retry
@@ -53,7 +54,9 @@ def signed_in(console: Console, handler: Handler) -> Endpoint:
             following = _referer(request) if is_action else page
             return redirect("/sign-in", next=None if following == "/" else following)
         client, path = parse_address(request.scope["client"][0]), request.scope["path"]
-        context = RequestContext(console, session, client, path, {}, language=_language(request), page=page)
+        context = RequestContext(
+            console, session, client, path, {}, language=_language(request), page=page, headers=request.headers
+        )
         if not (handler.for_teachers or session.account.is_administrator):
             return await _refuse(context, 403, msg("Only an administrator can do this."))
         if is_action and int(request.headers.get("content-length", "0")) > handler.max_bytes:
@@ -108,7 +111,7 @@ def _act(view: View, context: RequestContext) -> Response:
         return response
 
 
-def sign_in(console: Console, home: Callable[[Session], str]) -> Endpoint:
+def sign_in(console: Console, home: Callable[[Console, Account], str]) -> Endpoint:
     def answer(request: Request, form: dict[str, str]) -> Response:
         cookie, fault, status = _cookie(request), None, 200
         csrf = request.cookies.get(f"{cookie}-form") or secrets.token_urlsafe()
@@ -119,7 +122,7 @@ def sign_in(console: Console, home: Callable[[Session], str]) -> Endpoint:
                     raise UserError(msg("This form was out of date. Try again."))
                 client = parse_address(request.scope["client"][0])
                 account = console.sessions.check(client, name, form.get("password", ""))
-                response = RedirectResponse(home(Session(account)) if following == "/" else following, 303)
+                response = RedirectResponse(home(console, account) if following == "/" else following, 303)
                 return _with_cookie(request, response, cookie, console.sessions.open_session(account))
             except UserError as error:
                 fault, status = of_error(error), 429 if isinstance(error, TooManyGuessesError) else 403

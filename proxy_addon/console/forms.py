@@ -30,6 +30,14 @@ def field_error(name: str, message: str) -> FormError:
     return FormError({name: message})
 
 
+def ticked(is_on: bool) -> list[str]:
+    return ["on"] * is_on
+
+
+def lines(texts: Iterable[str]) -> list[str]:
+    return ["\n".join(texts).strip()]
+
+
 @dataclass(frozen=True)
 class Retry:
     """A form that was refused, for the next page to show again."""

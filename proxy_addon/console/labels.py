@@ -2,8 +2,11 @@
 
 import re
 
+from model.catalogue import CATALOGUE
+from proxy_addon.config.schema import EVERYONE, DeviceSettings
 from proxy_addon.filtering.verdict import Reason
 from proxy_addon.i18n.messages import msg
+from proxy_addon.net.device_keys import THIS_COMPUTER
 
 # Those for which a page's words were not judged, or not all of them.
 UNREAD = (
@@ -19,6 +22,46 @@ UNREAD = (
     Reason.NOT_TEXT,
 )
 STRICTNESSES = {"lenient": msg("Lenient"), "standard": msg("Standard"), "strict": msg("Strict")}
+SETTING_NAMES = {
+    "address": msg("Address"),
+    "allow_lists": msg("Lists of allowed sites"),
+    "allow_only": msg("Only the allowed sites"),
+    "allow_sites": msg("Allowed sites"),
+    "always_block": msg("Blocked for everyone"),
+    "block": msg("Categories"),
+    "block_lists": msg("Lists of blocked sites"),
+    "block_sites": msg("Blocked sites"),
+    "clients": msg("Networks"),
+    "daily_minutes": msg("Minutes a day"),
+    "group": msg("Group"),
+    "help_sites": msg("Help sites"),
+    "lists": msg("Lists"),
+    "log_only": msg("Only note"),
+    "message": msg("Message on the block page"),
+    "model": msg("Model"),
+    "name": msg("Name"),
+    "no_inspect": msg("Sites that are not inspected"),
+    "offline": msg("Bedtime"),
+    "safe_search": "SafeSearch",
+    "schedule": msg("Schedule"),
+    "sign_in": msg("Shared"),
+    "strictness": msg("Strictness"),
+    "timezone": msg("Time zone"),
+    "users": msg("People who sign in"),
+    "youtube": "YouTube",
+}
+
+
+def group_title(name: str) -> str:
+    return msg("Everyone else") if name == EVERYONE else name
+
+
+def device_title(key: str, device: DeviceSettings | None) -> str:
+    return (device and device.name) or (msg("Lexgate’s own computer") if key == THIS_COMPUTER else key)
+
+
+def category_covers(name: str) -> str:
+    return msg(CATALOGUE[name].covers) if name in CATALOGUE else ""
 
 
 def explain_detail(detail: str) -> list[str]:

@@ -170,7 +170,7 @@ def _status_page(rules: Rules, principal: Principal, now: datetime) -> StatusPag
         sorted(blocked),
         shows_counts=principal.address.is_loopback,
         unblocked=sorted(rules.settings.category_names - blocked),
-        missing_lists=sorted(rules.missing_lists & blocked),
+        missing_lists=sorted(blocked.intersection(named.category for named in rules.missing_lists)),
         user=principal.user,
         group=None if group.settings.name == EVERYONE else group.settings.name,
         minutes_left=minutes_left(group, principal.seconds_used, now),

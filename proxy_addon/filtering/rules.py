@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from model.category import Strictness
 from model.scoring import Scorer
-from proxy_addon.config.schema import DeviceSettings, GroupSettings, Settings
+from proxy_addon.config.schema import DeviceSettings, GroupSettings, NamedList, Settings
 from proxy_addon.filtering.group_index import GroupIndex
 from proxy_addon.filtering.mirrors import Mirrors
 from proxy_addon.filtering.safesearch import SearchEngines
@@ -80,8 +80,8 @@ class Rules:
     metered: frozenset[str]
     """The names of the groups that have a daily allowance."""
     has_time_limits: bool
-    missing_lists: frozenset[str]
-    """The categories with a list that is not downloaded."""
+    missing_lists: tuple[NamedList, ...]
+    """Those that are not downloaded."""
     explains_all: bool = False
     """Give the evidence for every page, however low its score."""
 

@@ -12,6 +12,7 @@ from typing import BinaryIO, Self
 
 from model.category import load_model
 from model.support.errors import UserError, file_error
+from model.support.http_client import Guard
 from model.text.codings import PIECE
 from proxy_addon.config.schedule import parse_moment
 from proxy_addon.filtering import policy
@@ -45,6 +46,7 @@ class SimulatedClient:
     group: Group
     now: datetime
     roots: str | None = None
+    guard: Guard | None = None
 
     @classmethod
     def load(
@@ -87,7 +89,7 @@ class SimulatedClient:
         if source == "-":
             return self._check_stream(sys.stdin.buffer, {})
         if "://" in source:
-            return fetch(self.rules, self._decide, source, self.roots)
+            return fetch(self.rules, self._decide, source, self.roots, self.guard)
         # As a server would send the file, with the type that its name implies.
         media_type, coding = _TYPES.guess_type(f"file{''.join(Path(source).suffixes[-2:]).lower()}")
         try:

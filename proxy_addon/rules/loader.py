@@ -119,7 +119,7 @@ def build_rules(
         helplines=_helplines(),
         metered=frozenset(group.name for group in groups if group.daily_minutes is not None),
         has_time_limits=any(group.has_time_limits for group in (*loaded_groups, everyone_else)),
-        missing_lists=frozenset(named.category for named, one in every_list.items() if named.category and not one),
+        missing_lists=tuple(named for named, one in every_list.items() if not one),
     )
 
 

@@ -1,4 +1,4 @@
-"""What runs beside the workers: the console, the metrics, syncing the overrides, and watching the CA."""
+"""What runs beside the workers: the console, the metrics, and keeping the overrides, the lists and the CA in order."""
 
 import asyncio
 import errno
@@ -14,8 +14,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from model.support.errors import UserError
+from proxy_addon.admin.list_updater import ListUpdater
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.net.addresses import Endpoint
+from proxy_addon.net.ca import certificate_of
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import open_port
 from proxy_addon.review.overrides_sync import syncing_overrides
@@ -39,6 +41,8 @@ class AdminServices:
     metrics: socket.socket | None
     trainer: Trainer
     roots: str | None
+    endpoints: list[Endpoint]
+    """The proxy's."""
 
     @property
     def listeners(self) -> list[socket.socket]:
@@ -48,18 +52,20 @@ class AdminServices:
     def open(self, status: Callable[[], Status]) -> Iterator[None]:
         """Each part has a thread, which ends with the process."""
         config = self.config
+        lists = ListUpdater(lambda: config.watcher.rules.settings, config.state_dir)
         with (
             closing(config.database()) as database,
             syncing_overrides(database, config.state_dir),
             watching_ca(config.authority, config.state_dir),
+            lists.running(),
         ):
             if self.console:
-                _start(lambda: self._console_app(database, status), self.console, self.tls)
+                _start(lambda: self._console_app(database, status, lists), self.console, self.tls)
             if self.metrics:
                 _start(lambda: metrics.make_app(status, Validity.of(config.authority).end), self.metrics, None)
             yield
 
-    def _console_app(self, database: Database, status: Callable[[], Status]) -> Any:
+    def _console_app(self, database: Database, status: Callable[[], Status], lists: ListUpdater) -> Any:
         from proxy_addon.admin.accounts import Accounts
         from proxy_addon.console.app import make_app
         from proxy_addon.console.context import Console
@@ -72,6 +78,8 @@ class AdminServices:
         )
         console.ca_validity = Validity.of(config.authority)
         console.is_journal_failing = lambda: bool(status().gauges["journal_failing",])
+        console.lists, console.mode, console.endpoints = lists, config.mode, self.endpoints
+        console.certificate = certificate_of(config.authority)
         return make_app(console, has_tls=self.tls is not None)
 
 

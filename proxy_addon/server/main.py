@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
 from proxy_addon.config.schema import ProxySettings, parse_workers
-from proxy_addon.console.owner_password import first_password
+from proxy_addon.console.owner_password import first_password, note_who_gives_the_password
 from proxy_addon.console.tls import tls_context
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm import patches
@@ -96,7 +96,9 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
     database_url, issuer = settings.journal.database, SiteIssuer(authority)
     config = WorkerConfig(watcher, state_dir, database_url, mode, authority, issuer, roots, own_ports, front_end)
-    admin = AdminServices(config, console, tls, metrics, trainer, roots)
+    endpoints = [endpoint_of(listener) for listener in ports[0]]
+    admin = AdminServices(config, console, tls, metrics, trainer, roots, endpoints)
+    note_who_gives_the_password(state_dir, watcher.config)
     gc.freeze()  # What is loaded by now stays, so the collector need not look at it, and workers can share it.
     set_startup_signal_handlers(watcher)
     ready(
@@ -104,7 +106,7 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
             watcher.rules,
             mode,
             workers,
-            [endpoint_of(listener) for listener in ports[0]],
+            endpoints,
             certificate,
             f"{'https' if tls else 'http'}://{endpoint_of(console)}/" if console else None,
             f"http://{endpoint_of(metrics)}/metrics" if metrics else None,

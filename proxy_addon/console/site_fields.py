@@ -1,0 +1,45 @@
+"""A field with one site on each line."""
+
+import re
+from collections.abc import Sequence
+
+from proxy_addon.console.context import RequestContext
+from proxy_addon.i18n.messages import msg
+from proxy_addon.net.site_patterns import parse_site
+from proxy_addon.review.allowed_sites import breadth_warning, tidy_site
+from proxy_addon.rules.warnings import site_fault
+
+_MAX_SITES, _MAX_FAULTS = 5000, 3
+
+
+def read_sites(context: RequestContext, key: str, saved: Sequence[str], errors: dict[str, str]) -> list[str]:
+    """Sites that were there already pass as they are. A pasted address loses its scheme and its query."""
+    sites, faults, known = [], [], set(saved)
+    for number, line in enumerate("\n".join(context.all(key)).splitlines(), 1):
+        for text in [line.strip()] if line.strip() in known else re.split(r"[,;]\s+|[,;]$|[,;](?=[^/]*$)|\s+", line):
+            if not text:
+                continue
+            sites.append(site := text if text in known else tidy_site(text))
+            if text not in known and (fault := _fault(context, key, text, site)):
+                faults.append(msg("Line {n}: {fault}", n=number, fault=fault))
+    if len(sites) > _MAX_SITES:
+        faults.insert(
+            0, msg("There are more than {n} sites here. Put them in a file, and add it as a list.", n=_MAX_SITES)
+        )
+    if faults:
+        errors[key] = " ".join(map(context.say, faults[:_MAX_FAULTS]))
+    return list(dict.fromkeys(sites))
+
+
+def warn_of_broad_sites(context: RequestContext, key: str, saved: Sequence[str]) -> None:
+    """After a save: a site that was pasted may cover much more than it seemed to."""
+    texts = (text for text in "\n".join(context.all(key)).split() if text not in saved)
+    for warning in list(filter(None, map(breadth_warning, texts)))[:_MAX_FAULTS]:
+        context.flash(warning, "warning")
+
+
+def _fault(context: RequestContext, key: str, text: str, site: str) -> str | None:
+    # The file takes "intranet" or "xxx". Here a name with no dot is far likelier to be "tiktok" for tiktok.com.
+    if parse_site(site) is None or not re.search("[.:]", site.partition("/")[0]) or "@" in text.partition("/")[0]:
+        return msg('{text} is not a site. Write it as "example.org" or "example.org/games".', text=repr(text[:100]))
+    return site_fault(site, key, context.rules.help_sites)
