@@ -1,6 +1,7 @@
 """Writing to the database in batches, from a thread. Filtering never waits for it, and goes on if it fails."""
 
 import logging
+import math
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -18,6 +19,8 @@ Batch = TypeVar("Batch")
 
 _BATCH_SECONDS = 0.4
 _EXPIRY_SECONDS = 600
+# A write waits 10 seconds for a locked SQLite file before it fails, and without limit for PostgreSQL's lock.
+_STALLED_SECONDS = 2
 
 
 class BatchWriter(ABC, Generic[Batch]):
@@ -31,10 +34,16 @@ class BatchWriter(ABC, Generic[Batch]):
         self._lock = threading.Lock()
         self._batch = new_batch()
         self._expired_at = 0.0
-        self.is_failing = False
+        self._has_failed = False
+        self._stalls_at = math.inf
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether the last write failed, or the one in progress is stalled."""
+        return self._has_failed or time.monotonic() > self._stalls_at
 
     def close(self) -> None:
         self._stopping.set()
@@ -60,6 +69,7 @@ class BatchWriter(ABC, Generic[Batch]):
         with self._lock:
             batch, self._batch = self._batch, self._new_batch()
         is_expiry_due = time.time() - self._expired_at > _EXPIRY_SECONDS
+        self._stalls_at = time.monotonic() + _STALLED_SECONDS if batch else math.inf
         try:
             if not (batch or (is_expiry_due and self._database.exists)):
                 return
@@ -70,14 +80,16 @@ class BatchWriter(ABC, Generic[Batch]):
         except UserError as error:
             with self._lock:
                 self._put_back(batch)
-            if not self.is_failing:
+            if not self._has_failed:
                 logger.error("The %s cannot be written; filtering goes on. %s", self._name, printable(str(error)))
-            self.is_failing = True
+            self._has_failed = True
             self._stopping.wait(5 * _BATCH_SECONDS)
         except Exception:
             logger.exception("A batch of the %s was lost. Please report this.", self._name)
         else:
-            if self.is_failing:
+            if self._has_failed:
                 logger.warning("The %s is being written again.", self._name)
-            self.is_failing = False
+            self._has_failed = False
             self._expired_at = time.time() if is_expiry_due else self._expired_at
+        finally:
+            self._stalls_at = math.inf
