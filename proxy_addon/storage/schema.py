@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "3"
+VERSION = "4"
 metadata = sa.MetaData()
 
 verdicts = sa.Table(
@@ -29,6 +29,7 @@ verdicts = sa.Table(
     sa.Column("media_type", sa.Text),
     sa.Column("size", sa.BigInteger),
     sa.Column("seconds", sa.Double),
+    sa.Column("device", sa.Text),
     sqlite_autoincrement=True,  # `lexgate log --follow` goes by id, so none may be used twice.
 )
 # In these two, `hour` is the Unix time at which the hour began.
