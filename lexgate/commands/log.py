@@ -1,5 +1,6 @@
 """`lexgate log`"""
 
+import sys
 import time
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -32,15 +33,17 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """Show the journal, a line a verdict."""
-    from proxy_addon.journal import export, query
+    from proxy_addon.journal import export, query, terms
 
     try:
         start = query.parse_since(since, time.time()) if since else 0.0
     except ValueError as error:
         raise UserError(f'--since: {since!r} is not a time. Write it as "12h", "7d" or "2027-03-01 08:00".') from error
-    wanted = {"client": client, "user": user, "group": group, "category": category, "action": action}
-    wanted["reference"] = ref and ref.strip().upper()
-    search = query.Search({name: value for name, value in wanted.items() if value}, address, start)
+    wanted = {"user": user, "group": group, "category": category, "action": action}
+    wanted["reference"] = ref and (terms.parse_reference(ref) or ref)
+    wanted |= terms.device_column(client) if client else {}
+    in_address = terms.Terms(addresses=terms.address_spellings(address)) if address else None
+    search = query.Search({name: value for name, value in wanted.items() if value}, in_address, start)
     if summary and (client or user or ref or address or follow or as_json or form != "text"):
         raise UserError(
             "--summary: totals name no person or address. Use only --since, --group, --category and --action."
@@ -59,8 +62,10 @@ def log(
 def _summarise(journal: "JournalQuery", search: "Search") -> None:
     headings = ["Action", "Reason", "Category", "Group", "Visits", "Embeds"]
     print_table([headings, *([str(value) or "-" for value in row.values()] for row in journal.totals(search))])
-    if failures := journal.failed_handshakes(search.since):
+    if failures := journal.failed_handshakes(search):
         print()
         print_table(
             [["Device", "Refused our certificate for", "Times"], *(list(map(str, row.values())) for row in failures)]
         )
+    if search.since and time.strftime("%M:%S", time.localtime(search.since)) != "00:00":
+        print("Totals are kept by the hour, so these include all of the hour that --since falls in.", file=sys.stderr)

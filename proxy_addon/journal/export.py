@@ -10,7 +10,7 @@ from model.support.spreadsheet import csv_line
 from proxy_addon.storage.database import Row
 from proxy_addon.storage.schema import verdicts
 
-COLUMNS = [column.name for column in verdicts.columns if column.name != "id"]
+COLUMNS = [column.name for column in verdicts.columns if column.name not in ("id", "device")]
 
 
 def as_text(entry: Row) -> str:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +12,8 @@ import sqlalchemy as sa
 
 from model.support.errors import UserError
 from proxy_addon.config.file import load_settings
+from proxy_addon.journal.periods import HOUR, Period
+from proxy_addon.journal.terms import Terms
 from proxy_addon.storage import schema
 from proxy_addon.storage.database import Database, Row
 
@@ -19,15 +21,32 @@ _PAGE = 1000
 _FOLLOW_SECONDS = 0.3
 _TAIL = 10
 _MAX_FAILURES = 10
+NONE = "(none)"
+"""In `Search.equal`, it stands for no group or no category."""
 
 
 @dataclass(frozen=True)
 class Search:
     equal: Mapping[str, object] = field(default_factory=dict)
     """Columns and the values that they must have."""
-    address: str = ""
-    """Part of the address, in any case."""
+    terms: Terms | None = None
     since: float = 0.0
+    until: float | None = None
+    last: int | None = None
+    """The highest id, so that a search gives what it gave when that entry was the newest."""
+
+
+@dataclass(frozen=True)
+class Page:
+    entries: list[Row]
+    """Newest first."""
+    total: int
+    newer: int
+    """How many of the total come before this page."""
+
+    @property
+    def older(self) -> int:
+        return self.total - self.newer - len(self.entries)
 
 
 def parse_period(text: str) -> int | None:
@@ -82,17 +101,54 @@ class JournalQuery:
                     raise
             time.sleep(_FOLLOW_SECONDS)
 
-    def newest(self, search: Search, count: int, before: int | None = None) -> list[Row]:
-        """Newest first. `before` is an entry's id."""
-        number, query = schema.verdicts.c.id, _matching(search)
-        return self._rows((query.where(number < before) if before else query).order_by(number.desc()).limit(count))
+    def newest(self, search: Search, count: int) -> list[Row]:
+        """Newest first."""
+        return self._rows(_matching(search).order_by(schema.verdicts.c.id.desc()).limit(count))
 
-    def blocks_by_hour(self, since: float, kind: str, column: str) -> list[Row]:
-        """`hour`, `name` and `blocks`, for each value of a column of the counts."""
+    def last_id(self) -> int:
+        """0 if there is no entry."""
+        return int(last["id"]) if (last := self._last()) else 0
+
+    def count(self, search: Search, after: int = 0) -> int:
+        """`after` is an entry's id."""
+        query = sa.select(sa.func.count().label("entries")).where(*_conditions(search), schema.verdicts.c.id > after)
+        return int(self._rows(query)[0]["entries"])
+
+    def page(self, search: Search, size: int, before: int = 0, after: int = 0) -> Page:
+        """The entries just before an id, or just after one. Past either end, it is the first page."""
+        number, entries = schema.verdicts.c.id, []
+        search = replace(search, last=self.last_id()) if search.last is None else search
+        if before:
+            entries = self._rows(_matching(search).where(number < before).order_by(number.desc()).limit(size))
+        elif after:
+            entries = self._rows(_matching(search).where(number > after).order_by(number).limit(size))[::-1]
+            entries = entries if len(entries) == size else []
+        if entries:
+            return Page(entries, self.count(search), self.count(search, after=entries[0]["id"]))
+        entries = self.newest(search, size)
+        return Page(entries, self.count(search) if len(entries) == size else len(entries), 0)
+
+    def tally(self, period: Period, last: int) -> list[Row]:
+        """The `count` of entries up to an id, for each `step` of a period, kind, action, reason, category and group."""
+        keys = [schema.verdicts.c[name] for name in ("kind", "action", "reason", "category", "group")]
+        queries: Iterator[Any] = (
+            sa.select(sa.literal_column(str(number)).label("step"), *keys, sa.func.count().label("count"))
+            .where(*_conditions(Search(since=step.since, until=step.until, last=last)))
+            .group_by(*keys)
+            for number, step in enumerate(period.steps)
+        )
+        return self._rows(sa.union_all(*queries))
+
+    def count_blocks(self, period: Period) -> int:
+        """How many blocks and would-be blocks were counted in the hours that lie wholly in a period."""
         table = schema.counts
-        query = sa.select(table.c.hour, table.c[column].label("name"), _sum(table.c["count"]).label("blocks"))
-        query = query.where(table.c.hour > since - 3600, table.c.kind == kind, table.c.action == "block")
-        return self._rows(query.group_by(table.c.hour, table.c[column]))
+        query = sa.select(sa.func.coalesce(_sum(table.c["count"]), 0).label("count")).where(table.c.action != "allow")
+        return int(self._rows(query.where(table.c.hour.between(period.since, period.until - HOUR)))[0]["count"])
+
+    def first_hour(self) -> int | None:
+        """The earliest in which anything was counted."""
+        first: int | None = self._rows(sa.select(sa.func.min(schema.counts.c.hour).label("hour")))[0]["hour"]
+        return first
 
     def totals(self, search: Search) -> list[Row]:
         """Visits and embeds for each action, reason, category and group, to the hour."""
@@ -102,14 +158,14 @@ class JournalQuery:
             _sum(sa.case((table.c.kind == k, table.c["count"]), else_=0)).label(f"{k}s") for k in ("visit", "embed")
         ]
         conditions = (table.c[name] == value for name, value in search.equal.items())
-        query = sa.select(*keys, *sums).where(table.c.hour > search.since - 3600, *conditions)
+        query = sa.select(*keys, *sums).where(*_overlapping(table, search), *conditions)
         return self._rows(query.group_by(*keys).order_by(table.c.action.desc(), sums[0].desc()))
 
-    def failed_handshakes(self, since: float) -> list[Row]:
+    def failed_handshakes(self, search: Search) -> list[Row]:
         table = schema.failed_handshakes
         failures = _sum(table.c["count"]).label("failures")
-        query = sa.select(table.c.client, table.c.host, failures).where(table.c.hour > since - 3600)
-        return self._rows(query.group_by(table.c.client, table.c.host).order_by(failures.desc()))
+        query = sa.select(table.c.client, table.c.host, failures).where(*_overlapping(table, search))
+        return self._rows(query.group_by(table.c.client, table.c.host).order_by(failures.desc(), table.c.host))
 
     def _paged(self, query: Any, after: int) -> Iterator[Row]:
         """A page at a time, so that a slow reader never holds the writer up."""
@@ -126,9 +182,42 @@ class JournalQuery:
 
 
 def _matching(search: Search) -> Any:
-    table = schema.verdicts
-    query = sa.select(table).where(table.c.time >= search.since, *(table.c[k] == v for k, v in search.equal.items()))
-    return query.where(table.c.address.icontains(search.address, autoescape=True))
+    return sa.select(schema.verdicts).where(*_conditions(search))
+
+
+def _conditions(search: Search) -> Iterator[sa.ColumnElement[bool]]:
+    column = schema.verdicts.c
+    for name, value in search.equal.items():
+        yield sa.func.coalesce(column[name], "").in_(["", NONE]) if value == NONE else column[name] == value
+    if search.terms:
+        yield sa.or_(sa.false(), *_alternatives(search.terms))
+    if search.since:
+        yield column.time >= search.since
+    if search.until is not None:
+        yield column.time < search.until
+    if search.last is not None:
+        yield column.id <= search.last
+
+
+def _alternatives(terms: Terms) -> Iterator[sa.ColumnElement[bool]]:
+    column = schema.verdicts.c
+    yield from (column.address.icontains(part, autoescape=True) for part in terms.addresses)
+    if terms.reference:
+        yield column.reference == terms.reference
+    if terms.user:
+        yield column.user == terms.user
+    if terms.former_user:
+        yield column.user.is_not(None) & (sa.func.lower(column.user) == sa.func.lower(terms.former_user))
+    if terms.devices:
+        is_theirs = column.device.in_(terms.devices) | column.client.in_(terms.devices)
+        yield is_theirs & sa.func.coalesce(column.device, "").not_in(terms.other_devices)
+
+
+def _overlapping(table: sa.Table, search: Search) -> Iterator[sa.ColumnElement[bool]]:
+    """The hours that lie in a search's time, even in part."""
+    yield table.c.hour > search.since - HOUR
+    if search.until is not None:
+        yield table.c.hour < search.until
 
 
 def _sum(column: Any) -> sa.Cast[int]:

@@ -12,7 +12,10 @@ from model.support.errors import printable
 from proxy_addon.config.schema import Settings
 from proxy_addon.filtering.exchange import FinishedExchange, Sink
 from proxy_addon.filtering.verdict import Action
+from proxy_addon.journal.periods import hour_start
 from proxy_addon.net.addresses import Address
+from proxy_addon.net.device_keys import device_key
+from proxy_addon.net.neighbours import Neighbours
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.storage import schema
 from proxy_addon.storage.batch_writer import BatchWriter
@@ -20,6 +23,7 @@ from proxy_addon.storage.database import Database
 
 # While the disk is full, this many entries wait in memory. Later ones are only counted.
 _MAX_WAITING = 20_000
+_MAX_DETAIL = 500
 
 
 @dataclass
@@ -35,24 +39,29 @@ class _Batch:
 class JournalWriter(BatchWriter[_Batch], Sink):
     def __init__(self, database: Database, settings: Callable[[], Settings]) -> None:
         self._settings = settings
+        self._neighbours = Neighbours()
         super().__init__(database, "journal", _Batch)
 
     def record(self, finished: FinishedExchange) -> None:
-        exchange, verdict, mode = finished.exchange, finished.exchange.verdict, self._settings().journal.mode
+        exchange, verdict, settings = finished.exchange, finished.exchange.verdict, self._settings()
+        mode = settings.journal.mode
         if mode == "none" or exchange.shows_no_attempt:
             return
         now, kind = time.time(), exchange.request.kind
         is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or exchange.was_read))
-        key = _hour(now), exchange.group or "", kind, verdict.action, verdict.reason, verdict.category or ""
+        hour = hour_start(now, settings.timezone)
+        key = hour, exchange.group or "", kind, verdict.action, verdict.reason, verdict.category or ""
+        hardware = self._neighbours.hardware_of(exchange.client) if is_kept else None
         with self._lock:
             self._batch.counts[key] += 1
             if is_kept and len(self._batch.verdicts) < _MAX_WAITING:
-                self._batch.verdicts.append(_entry(now, finished))
+                self._batch.verdicts.append(_entry(now, finished, hardware))
 
     def record_failed_handshake(self, client: Address, host: str) -> None:
+        settings = self._settings()
         with self._lock:
-            if self._settings().journal.mode != "none" and len(self._batch.handshakes) < _MAX_WAITING:
-                self._batch.handshakes[_hour(time.time()), str(client), host] += 1
+            if settings.journal.mode != "none" and len(self._batch.handshakes) < _MAX_WAITING:
+                self._batch.handshakes[hour_start(time.time(), settings.timezone), str(client), host] += 1
 
     def _write(self, connection: sa.Connection, batch: _Batch) -> None:
         if batch.verdicts:
@@ -76,16 +85,19 @@ class JournalWriter(BatchWriter[_Batch], Sink):
         self._batch.handshakes += batch.handshakes
 
 
-def _hour(moment: float) -> int:
-    return int(moment // 3600 * 3600)
+def _shortened(detail: str) -> str:
+    """The middle goes, since the end has the entry that matched and the schedule's times."""
+    half = _MAX_DETAIL // 2
+    return detail if len(detail) <= _MAX_DETAIL else f"{detail[: half - 1]}…{detail[-half:]}"
 
 
-def _entry(now: float, finished: FinishedExchange) -> dict[str, Any]:
+def _entry(now: float, finished: FinishedExchange, hardware: str | None) -> dict[str, Any]:
     exchange = finished.exchange
     request, verdict, scored = exchange.request, exchange.verdict, exchange.verdict.top_score
     return {
         "time": now,
         "client": str(exchange.client),
+        "device": device_key(exchange.client, hardware),
         "user": exchange.user,
         "group": exchange.group,
         "method": printable(request.method[:20]),
@@ -94,7 +106,7 @@ def _entry(now: float, finished: FinishedExchange) -> dict[str, Any]:
         "action": verdict.action,
         "reason": verdict.reason,
         "category": scored.category if scored else verdict.category,
-        "detail": printable(verdict.detail[:500]) or None,
+        "detail": printable(_shortened(verdict.detail)) or None,
         "score": scored and scored.score,
         "threshold": scored and scored.threshold,
         "evidence": scored.weights if scored else {},

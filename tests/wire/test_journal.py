@@ -3,6 +3,7 @@ import json
 import re
 import resource
 import socket
+import ssl
 import stat
 import subprocess
 import sys
@@ -15,6 +16,8 @@ from alembic.runtime.migration import MigrationContext
 
 from proxy_addon.storage import schema
 from proxy_addon.storage.database import Database
+from tests.support.console import Console
+from tests.support.journal import text_of
 from tests.support.proxy import LEXGATE, Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 
@@ -40,10 +43,10 @@ def test_reports_count_one_attempt_and_secrets_never_reach_the_disk(tmp_path, or
     assert not [file for file in files if b"s3cr3t" in file.read_bytes()] and "s3cr3t" not in proxy.output
     assert stat.S_IMODE((proxy.state / "journal.sqlite").stat().st_mode) == 0o600
 
-    (entry,) = map(json.loads, log(proxy, "--ref", reference.lower(), "--json"))
+    (entry,) = map(json.loads, log(proxy, "--ref", f"{reference[:3]} {reference[3:]}".lower(), "--json"))
     assert (entry["address"], entry["kind"], entry["status"]) == (f"{origin.url}/bad", "visit", 403)
     assert entry["score"] > entry["threshold"] and "shooting" in entry["evidence"] and entry["model_version"]
-    assert len(log(proxy, "--action", "block", "--since", "1h", "--address", "BAD")) == 6
+    assert len(log(proxy, "--action", "block", "--since", "1h", "--address", "BAD?token=1")) == 6
     fields = log(proxy, "--format", "squid")[0].split()
     assert re.fullmatch(r"\d+\.\d{3}", fields[0])
     assert fields[2:] == [
@@ -56,6 +59,27 @@ def test_reports_count_one_attempt_and_secrets_never_reach_the_disk(tmp_path, or
         "HIER_DIRECT/-",
         "text/html",
     ]
+
+
+def test_the_overview_keeps_visits_apart_from_embeds_and_names_what_went_unread(tmp_path, origin, tls_origin):
+    with Proxy(tmp_path) as proxy:
+        for destination in ("document", "iframe", "iframe"):
+            proxy.get(origin.serve(BAD_PAGE), {"Sec-Fetch-Dest": destination})
+        proxy.get(origin.serve(b"GIF89a", {"Content-Type": "image/gif"}), {"Sec-Fetch-Dest": "image"})
+        with proxy.tunnel(tls_origin.host, tls_origin.port)[0] as tunnel, pytest.raises(ssl.SSLError):
+            ssl.create_default_context().wrap_socket(tunnel, server_hostname="pinned.example")
+        wait_for(lambda: proxy.stored("SELECT * FROM failed_handshakes"))
+        console = Console(proxy)
+        console.sign_in()
+        for query in ("?period=24h", "?period=7d&by=group", "?period=30d"):
+            shown = console.get(f"/{query}").body.decode()
+            text = text_of(shown)
+            assert "1 Visit blocked" in text and "2 Embeds blocked" in text and "Violence 1 2" in text
+            assert "downloads 0 1" in text and "127.0.0.1 pinned.example 1 time Stop inspecting" in text
+            assert re.findall(r"<title>.*, (.+: \d+)</title>", shown) == [
+                "Everyone else: 1" if "group" in query else "Violence: 1"
+            ]
+    assert "all of the hour" in proxy.command("log", "--summary", "--since", "2020-03-01 08:30")
 
 
 @pytest.mark.parametrize(("mode", "entries", "counted"), [("blocks", 1, [(2,)]), ("none", 0, [])])

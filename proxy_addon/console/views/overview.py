@@ -1,117 +1,126 @@
 """The first page: blocks over time, what went unread, and devices that refuse the certificate."""
 
+import re
 import time
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 
 from starlette.responses import Response
 
+from model.support.errors import UserError
+from proxy_addon.activity.devices import seen_devices
 from proxy_addon.console.context import RequestContext
-from proxy_addon.console.labels import UNREAD
-from proxy_addon.journal.query import JournalQuery, Search
+from proxy_addon.console.views.figures import Figures
+from proxy_addon.console.views.journal_labels import device_name, gap_warnings
+from proxy_addon.i18n.messages import msg, nmsg, of_error
+from proxy_addon.journal.periods import DAYS_IN, PERIODS, Period, find_period
+from proxy_addon.journal.query import NONE, JournalQuery, Search
+from proxy_addon.net.site_patterns import parse_site
+from proxy_addon.review.allowed_sites import group_names
 from proxy_addon.storage.database import Row
 
-PERIODS = {"24h": "24 hours", "7d": "7 days", "30d": "30 days"}
-# The style sheet has a colour for each of these, and one more for the rest.
-_MAX_SERIES = 5
-_MAX_DEVICES, _MAX_HOSTS = 20, 6
+# The first of each is the default.
+_CHOICES = {
+    "period": tuple(PERIODS),
+    "action": ("block", "log"),
+    "kind": ("visit", "embed"),
+    "by": ("category", "group"),
+}
+_MAX_DEVICES, _MAX_HOSTS = 20, 30
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)+\.?|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Chart:
-    series: list[str]
-    columns: list[tuple[str, list[int]]]
-    """Each period's name, and its count for each series."""
-    top: int
+class RefusedHost:
+    name: str
+    failures: int
+    is_exempt: bool
+    can_be_exempted: bool
+
+
+@dataclass(frozen=True)
+class RefusingDevice:
+    client: str
+    name: str
+    hosts: list[RefusedHost]
+    more_hosts: int
 
 
 def show(context: RequestContext) -> Response:
-    period = context["period"] if context["period"] in PERIODS else "24h"
-    by = "group" if context["by"] == "group" else "category"
-    kind = "embed" if context["kind"] == "embed" else "visit"
-    journal, starts = JournalQuery(context.console.database), _starts(period, context.local)
-    # Queries include the whole hour that `since` falls in, so give the last second of the first hour.
-    since = min(starts) + 3599
-    totals = journal.totals(Search(since=since))
-    blocks = [row for row in totals if row["action"] == "block"]
-    unread = _sums([row for row in totals if row["reason"] in UNREAD], "reason")
-    faults = (
-        [f"The last good settings are in force. {context.console.watcher.fault}"]
-        if context.console.watcher.fault
-        else []
-    )
-    if (validity := context.console.ca_validity) and (warning := validity.warning(context.console.state_dir)):
+    choice = {name: context[name] if context[name] in known else known[0] for name, known in _CHOICES.items()}
+    console, now = context.console, time.time()
+    period = find_period(choice["period"], now, context.rules.zone)
+    assert period
+    faults: list[str] = []
+    if fault := console.watcher.fault:
+        faults.append(msg("The last good settings are in force. {fault}", fault=fault))
+    if (validity := console.ca_validity) and (warning := validity.warning(console.state_dir)):
         faults.append(warning)
-    if context.rules.settings.journal.mode == "none":
-        faults.append('Nothing is being counted, as the journal\'s mode is "none".')
+    faults += gap_warnings(context, choice["period"])
+    try:
+        journal = JournalQuery(console.database)
+        figures = Figures(journal, context.rules.settings, choice["period"], period, now)
+        shown = {"figures": figures, "began": _began(journal, period), **_refusals(context, journal, period)}
+    except UserError as error:
+        faults.append(msg("The journal cannot be read, so there are no counts to show. {why}", why=of_error(error)))
+        shown = {"figures": None}
+    else:
+        faults += [_lost(figures.lost)] if figures.lost else []
     return context.render(
         "overview.html",
-        choice={"period": period, "by": by, "kind": kind},
+        200,
+        choice=choice,
         periods=PERIODS,
+        is_by_day=DAYS_IN[choice["period"]] > 1,
         warnings=[*faults, *context.rules.warnings],
         outdated=context.rules.outdated,
-        requests=sum(row["visits"] + row["embeds"] for row in totals),
-        visits=sum(row["visits"] for row in blocks),
-        embeds=sum(row["embeds"] for row in blocks),
-        noted=sum(row["visits"] for row in totals if row["action"] == "log"),
-        chart=_chart(journal.blocks_by_hour(since, kind, by), starts),
-        categories=_sums(blocks, "category"),
-        groups=_sums(blocks, "group"),
-        unread=sorted(unread, key=lambda row: UNREAD.index(row[0])),
-        devices=_devices(journal.failed_handshakes(since)),
+        groups=group_names(context.rules),
+        NONE=NONE,
+        **shown,
     )
 
 
-def _starts(period: str, local: Callable[[float], datetime]) -> dict[float, str]:
-    """When each column begins, and its name."""
-    now = time.time()
-    if period == "24h":
-        hours = (now // 3600 * 3600 - 3600 * back for back in range(23, -1, -1))
-        return {hour: f"{local(hour):%H:%M}" for hour in hours}
-    today = local(now).replace(hour=0, minute=0, second=0, microsecond=0)
-    days = (today - timedelta(days=back) for back in range(int(period[:-1]) - 1, -1, -1))
-    return {day.timestamp(): f"{day.day} {day:%b}" for day in days}
+def _lost(count: int) -> str:
+    return nmsg(
+        "{n} block in this period could not be written to the journal, so the counts of blocks are incomplete.",
+        "{n} blocks in this period could not be written to the journal, so the counts of blocks are incomplete.",
+        count,
+    )
 
 
-def _chart(rows: list[Row], starts: dict[float, str]) -> Chart:
-    sizes = Counter[str]()
-    for row in rows:
-        sizes[row["name"]] += row["blocks"]
-    series = sorted(name for name in sizes if name)
-    series = [name for name in series if len(series) <= _MAX_SERIES or name in dict(sizes.most_common(_MAX_SERIES))]
-    series += [""] if len(series) < len(sizes) else []
-    columns = {start: [0] * len(series) for start in starts}
-    for row in rows:
-        start = max((start for start in starts if start <= row["hour"]), default=min(starts))
-        columns[start][series.index(row["name"]) if row["name"] in series else -1] += row["blocks"]
-    highest = max(map(sum, columns.values()))
-    top = next(step * 10**power for power in range(20) for step in (2, 4, 6, 8, 10) if step * 10**power >= highest)
-    return Chart(series, [(starts[start], counts) for start, counts in columns.items()], top)
+def _began(journal: JournalQuery, period: Period) -> int | None:
+    """When counting began, if the chart has empty bars before that."""
+    first = journal.first_hour()
+    return first if first and period.edges[1] <= first < period.until else None
 
 
-def _sums(rows: list[Row], column: str) -> list[tuple[str, int, int]]:
-    """Each value of a column, with its visits and its embeds."""
-    visits, embeds = Counter[str](), Counter[str]()
-    for row in rows:
-        visits[row[column]] += row["visits"]
-        embeds[row[column]] += row["embeds"]
-    return [(name, count, embeds[name]) for name, count in visits.most_common()]
-
-
-def _devices(rows: list[Row]) -> list[tuple[str, int, list[str], int]]:
-    """Each device, its failures, the hosts that it refused most, and how many more there are."""
+def _refusals(context: RequestContext, journal: JournalQuery, period: Period) -> dict[str, object]:
     by_client: defaultdict[str, list[Row]] = defaultdict(list)
-    for row in rows:
+    for row in journal.failed_handshakes(Search(since=period.since, until=period.until)):
         by_client[row["client"]].append(row)
+    failures = {client: sum(row["failures"] for row in rows) for client, rows in by_client.items()}
+    # Of the devices that have had an address, the latest counts.
+    keys = {seen.address: seen.key for seen in reversed(seen_devices(context.console.database))} if failures else {}
     devices = [
-        (
+        RefusingDevice(
             client,
-            sum(row["failures"] for row in own),
-            [row["host"] for row in own[:_MAX_HOSTS]],
-            len(own[_MAX_HOSTS:]),
+            device_name(context.rules, client, keys.get(client)),
+            [_host(context, row) for row in by_client[client][:_MAX_HOSTS]],
+            len(by_client[client][_MAX_HOSTS:]),
         )
-        for client, own in by_client.items()
+        for client in sorted(failures, key=lambda client: -failures[client])[:_MAX_DEVICES]
     ]
-    return sorted(devices, key=lambda device: -device[1])[:_MAX_DEVICES]
+    return {"devices": devices, "more_devices": len(failures) - len(devices), "is_ca_valid": _is_ca_valid(context)}
+
+
+def _host(context: RequestContext, row: Row) -> RefusedHost:
+    """The device chose the name, so it may be anything. Only one host is offered, never a pattern or a whole "com"."""
+    name = row["host"]
+    is_host = bool(_HOST.fullmatch(name) and parse_site(name))
+    is_exempt = bool(context.rules.no_inspect.find(name))
+    return RefusedHost(name, row["failures"], is_exempt, is_host and not is_exempt and _is_ca_valid(context))
+
+
+def _is_ca_valid(context: RequestContext) -> bool:
+    """Every device refuses a CA that is out of date, and to stop inspecting is not the fix."""
+    return not context.console.ca_validity or context.console.ca_validity.is_current()
