@@ -19,8 +19,8 @@ _REASONS = (
     Reason.NOT_ALLOWED,
     Reason.BLOCKED_SITE,
     Reason.TIME_USED,
-    Reason.OFFLINE,
     Reason.PAUSED,
+    Reason.OFFLINE,
 )
 
 

@@ -8,6 +8,7 @@ from functools import partial
 from starlette.responses import Response
 
 from model.support.errors import UserError
+from proxy_addon.config.schema import EVERYONE
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.views.journal_labels import device_name, gap_warnings
 from proxy_addon.console.views.sites import allow_form
@@ -63,7 +64,7 @@ def explain(context: RequestContext) -> Response:
         "entry.html",
         entry=entry,
         device=device_name(context.rules, entry["client"], entry["device"]),
-        groups=group_names(context.rules),
+        groups=[*group_names(context.rules), EVERYONE],
         can_label=entry["score"] is not None and entry["category"] in context.review.labeller.categories,
         allowing=allow_form(context, entry["address"], entry["group"], entry["category"], entry["reason"]),
     )

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.activity.devices import seen_devices
+from proxy_addon.config.schema import EVERYONE
 from proxy_addon.console.context import RequestContext
 from proxy_addon.console.views.figures import Figures
 from proxy_addon.console.views.journal_labels import device_name, gap_warnings
@@ -74,7 +75,8 @@ def show(context: RequestContext) -> Response:
         is_by_day=DAYS_IN[choice["period"]] > 1,
         warnings=[*faults, *context.rules.warnings],
         outdated=context.rules.outdated,
-        groups=group_names(context.rules),
+        groups=[*group_names(context.rules), EVERYONE, NONE],
+        is_counting=context.rules.settings.journal.mode != "none",
         NONE=NONE,
         **shown,
     )

@@ -5,13 +5,16 @@ from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from proxy_addon.journal import writer as writer_module
 from proxy_addon.net.addresses import parse_address
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.storage import batch_writer, schema
+from tests.support.browser import launch
 from tests.support.journal import Journal, finished, linked_numbers, text_of, total_of
 from tests.support.proxy import wait_for
+from tests.support.samples import ROOT
 from tests.support.servers import Postgres
 
 GROUPS = '[[groups]]\nname = "staff "\nclients = ["10.0.2.0/24"]\nlog_only = true\n[[groups]]\nname = "pupils"\n'
@@ -214,3 +217,23 @@ def test_a_refused_host_can_be_exempted_unless_it_is_already_or_is_no_host(open_
     assert "www.bank.test 1 time No longer inspected" in text_of(page)
     journal.console.ca_validity = Validity(datetime(2001, 1, 1, tzinfo=UTC), datetime(2002, 1, 1, tzinfo=UTC))
     assert "Stop inspecting" not in journal.get("/?period=24h")
+
+
+def test_a_journal_that_is_off_does_not_say_that_nothing_was_blocked(open_journal):
+    page = open_journal('[journal]\nmode = "none"').get("/")
+    assert set(re.findall(r'class="empty">(.*?) ?</p>', page)) == {"Nothing has been counted in this period."}
+
+
+def test_long_names_fit_a_phone(open_journal, tmp_path):
+    name = "W" * 80
+    journal = open_journal(f'[[groups]]\nname = "{name}"\n[[devices]]\naddress = "10.0.0.1"\nname = "{name}"')
+    with journal.writer() as writer:
+        writer.record(finished(url=f"http://{name}.test/", group=name, user=name))
+        writer.record_failed_handshake(parse_address("10.0.0.1"), f"{name}.test")
+    with sync_playwright() as playwright, launch(playwright, tmp_path, []) as browser:
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        for target in ("/?period=7d&by=group", f"/journal?group={name}", "/journal/1"):
+            page.set_content(journal.get(target, "pt").replace("<details", "<details open"))
+            for sheet in ("console.css", "journal.css"):
+                page.add_style_tag(path=ROOT / "proxy_addon" / "console" / "static" / sheet)
+            assert name in page.inner_text("main") and page.evaluate("document.documentElement.scrollWidth") <= 360
