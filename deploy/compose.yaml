@@ -1,5 +1,5 @@
-# Put lexgate.toml in ./config, then:
-#   docker compose run --rm lexgate lists
+# Put lexgate.toml in ./config, and give that to the container's user so that the console can save:
+#   sudo chown -R 900 config
 #   docker compose up -d
 services:
   lexgate:
@@ -12,7 +12,7 @@ services:
     environment:
       LEXGATE_CONFIG: /etc/lexgate/lexgate.toml
     volumes:
-      - ./config:/etc/lexgate:ro # the folder, so that an editor's new copy of the file is seen
+      - ./config:/etc/lexgate # the folder, since a file is saved by replacing it
       - state:/var/lib/lexgate
     read_only: true
     tmpfs: [/tmp]

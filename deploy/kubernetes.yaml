@@ -4,6 +4,7 @@ kind: ConfigMap
 metadata:
   name: lexgate
 data:
+  # A pod cannot write this. The console offers the changed file, to put here.
   lexgate.toml: |
     [proxy]
     listen = "0.0.0.0:8080"

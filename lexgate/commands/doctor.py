@@ -19,7 +19,6 @@ def doctor(config: Config = None, state_dir: StateDir = DEFAULT_STATE_DIR, liste
     print(f"Lexgate {version('lexgate')} on {socket.gethostname()}, {datetime.now().astimezone():%Y-%m-%d %H:%M %Z}\n")
     print_table([list(check) for check in checks])
     failed, warned = (sum(check.result == result for check in checks) for result in ("FAILED", "warning"))
-    print(
-        f"\nResult: {'FAILED' if failed else 'passed'} ({len(checks)} checks, {failed} failed, {warned} with a warning)"
-    )
+    result = "FAILED" if failed else "passed, but read the warnings" if warned else "passed"
+    print(f"\nResult: {result} ({len(checks)} checks, {failed} failed, {warned} with a warning)")
     raise typer.Exit(int(bool(failed)))

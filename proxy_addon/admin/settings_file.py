@@ -41,8 +41,8 @@ class SettingsFile:
     def is_writable(self) -> bool:
         """A file is replaced through its folder, but one that is marked read-only is meant to stay."""
         path = self.path.resolve()
-        is_free = not path.exists() or (os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222))
-        return is_free and os.access(path.parent, os.W_OK)
+        is_free = not os.access(path, os.F_OK) or (os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222))
+        return is_free and os.access(path.parent, os.W_OK) and not os.path.ismount(path)
 
     def read(self) -> Version:
         try:

@@ -15,6 +15,8 @@ from model.support.errors import UserError, printable
 from proxy_addon.admin.accounts import Account
 from proxy_addon.admin.history import History
 from proxy_addon.admin.list_updater import ListUpdater
+from proxy_addon.admin.settings_file import SettingsFile
+from proxy_addon.config.file import own_settings_path
 from proxy_addon.config.schema import NamedList
 from proxy_addon.console.formats import format_moment, link, templates, translator
 from proxy_addon.console.forms import Fields, Form
@@ -91,6 +93,11 @@ class RequestContext:
     def history(self) -> History:
         return History(self.console.database)
 
+    @property
+    def settings_file(self) -> SettingsFile:
+        state_dir, config = self.console.state_dir, self.console.watcher.config
+        return SettingsFile(config or own_settings_path(state_dir), state_dir, is_new=config is None)
+
     @cached_property
     def review(self) -> ReviewService:
         console = self.console
@@ -154,7 +161,7 @@ class RequestContext:
 
         shared = {"path": self.path, "here": self.page, "notices": notices, "reported": reported, "form": form}
         shared |= {"account": self.account, "local": self.local, "has_draft": session.draft is not None}
-        shared |= {"missing_lists": self._missing_lists(), "query": self.values}
+        shared |= {"missing_lists": self._missing_lists(), "query": self.values, "file": self.settings_file}
         html = templates(self.language).get_template(template).render(shared | values)
         return HTMLResponse(html.encode(errors="replace"), status)
 

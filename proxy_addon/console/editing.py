@@ -6,8 +6,7 @@ from functools import cached_property
 
 from model.support.errors import UserError, printable
 from proxy_addon.admin.renaming import follow_renaming, renamed_groups
-from proxy_addon.admin.settings_file import SAVING, SettingsFile, Version
-from proxy_addon.config.file import own_settings_path
+from proxy_addon.admin.settings_file import SAVING, Version
 from proxy_addon.config.merge import Table
 from proxy_addon.config.schema import EVERYONE, GroupSettings, Settings
 from proxy_addon.console.context import RequestContext
@@ -30,10 +29,8 @@ class Edit:
     """A view changes `fields`, and calls `save`. `settings` are the file's, and may be newer than the rules."""
 
     def __init__(self, context: RequestContext) -> None:
-        console = context.console
-        own, config = own_settings_path(console.state_dir), console.watcher.config
         self._context = context
-        self.file = SettingsFile(config or own, console.state_dir, is_new=config is None)
+        self.file = context.settings_file
         self.version = self.file.read()
         self.settings: Settings = self.version.settings
         if (draft := context.session.draft) and draft.base != self.version.text:

@@ -16,9 +16,7 @@ def read_sites(context: RequestContext, key: str, saved: Sequence[str], errors: 
     """Sites that were there already pass as they are. A pasted address loses its scheme and its query."""
     sites, faults, known = [], [], set(saved)
     for number, line in enumerate("\n".join(context.all(key)).splitlines(), 1):
-        for text in [line.strip()] if line.strip() in known else re.split(r"[,;]\s+|[,;]$|[,;](?=[^/]*$)|\s+", line):
-            if not text:
-                continue
+        for text in [line.strip()] if line.strip() in known else _words(line):
             sites.append(site := text if text in known else tidy_site(text))
             if text not in known and (fault := _fault(context, key, text, site)):
                 faults.append(msg("Line {n}: {fault}", n=number, fault=fault))
@@ -33,9 +31,15 @@ def read_sites(context: RequestContext, key: str, saved: Sequence[str], errors: 
 
 def warn_of_broad_sites(context: RequestContext, key: str, saved: Sequence[str]) -> None:
     """After a save: a site that was pasted may cover much more than it seemed to."""
-    texts = (text for text in "\n".join(context.all(key)).split() if text not in saved)
+    texts = (text for text in _words("\n".join(context.all(key))) if text not in saved)
     for warning in list(filter(None, map(breadth_warning, texts)))[:_MAX_FAULTS]:
         context.flash(warning, "warning")
+
+
+def _words(text: str) -> list[str]:
+    """People also put commas between sites, but a path may have its own."""
+    words = (word.rstrip(",;") for word in text.split())
+    return [site for word in words for site in ([word] if "/" in word else re.split("[,;]", word)) if site]
 
 
 def _fault(context: RequestContext, key: str, text: str, site: str) -> str | None:

@@ -1,6 +1,7 @@
 """Times of the week in a form: rows of days and hours, and a grid of half hours."""
 
 import re
+from collections.abc import Iterator
 
 from model.support.errors import UserError
 from proxy_addon.config.schedule import Period, clock, periods_of
@@ -21,18 +22,26 @@ def row_fields(row: str, period: Period) -> Fields:
     }
 
 
-def read_row(context: RequestContext, row: str) -> int:
-    """Its minutes of the week, which are none if it is blank. An end that is not after the start is on the next day."""
+def read_row(context: RequestContext, row: str) -> Period:
+    """A blank one has no days. An end that is not after the start is on the next day."""
     days = tuple(day for day in range(7) if str(day) in context.all(f"{row}-days"))
     texts = context[f"{row}-from"], context[f"{row}-until"]
     if not (days or any(texts)):
-        return 0
+        return Period((), 0, 0)
     if not days:
         raise UserError(msg("Tick the days on which it starts."))
     if len(times := [int(m[1]) * 60 + int(m[2]) for text in texts if (m := _TIME.fullmatch(text))]) < 2:
         raise UserError(msg("Give both times, such as 21:00 and 06:30."))
     start, end = times[0] % _DAY, times[1] % _DAY
-    return Period(days, start, end if end > start else end + _DAY).minutes
+    return Period(days, start, end if end > start else end + _DAY)
+
+
+def later_ones_winning(periods: list[Period]) -> Iterator[Period]:
+    """Hours that are added for the weekend are meant to replace the usual ones, and not to be joined to them."""
+    for number, period in enumerate(periods, 1):
+        overlapping = (other for other in periods[number:] if other.start < period.end and period.start < other.end)
+        taken = {day for other in overlapping for day in other.days}
+        yield period._replace(days=tuple(day for day in period.days if day not in taken))
 
 
 def cells_of(minutes: int) -> list[str]:

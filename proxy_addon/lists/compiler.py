@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import re
 import sys
 import tarfile
@@ -135,6 +136,8 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # Filtering goes on meanwhile.
     try:
         _path, _name, _folder, _subdomains, _out, _allows = sys.argv[1:]
         compile_list(Path(_path), _name, _folder, _subdomains == "True", Path(_out), _allows == "True")

@@ -26,6 +26,7 @@ from proxy_addon.filtering.rules import Group, Rules
 from proxy_addon.filtering.verdict import Verdict
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import parse_address
+from proxy_addon.net.neighbours import Neighbours
 from proxy_addon.offline.driver import fetch, judge_response
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.sinks.log import log_fault
@@ -63,9 +64,10 @@ class SimulatedClient:
         """From the options of `lexgate check`, which its errors name."""
         rules = replace(load_rules(config, state_dir, [load_model(name) for name in models]), explains_all=True)
         try:
-            principal = Principal(parse_address(client), user)
+            address = parse_address(client)
         except ValueError as error:
             raise UserError(f"--client: {client!r} is not an address. Write it as 10.0.1.7.") from error
+        principal = Principal(address, user, Neighbours().hardware_of(address))
         if user is not None and user not in rules.settings.users:
             raise UserError(f"--user: {user!r} is not under [users] in the settings. Check the name.")
         group = policy.find_group(rules, principal, can_sign_in=rules.settings.proxy.mode == "regular")

@@ -9,7 +9,7 @@ from model.sites import address_of, normal_host
 from model.support.errors import printable
 from proxy_addon.config.schema import NamedList, Settings
 from proxy_addon.filtering.safesearch import SearchEngines, needs_decrypting
-from proxy_addon.i18n.messages import msg
+from proxy_addon.i18n.messages import category_title, msg
 from proxy_addon.lists.site_set import SiteList, SiteSet
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import Scope, parse_site
@@ -91,17 +91,23 @@ def site_fault(site: str, key: str, help_sites: SiteSet) -> str | None:
     return None
 
 
-def group_warnings(settings: Settings) -> Iterator[str]:
+def unblocked_categories(settings: Settings) -> list[str]:
     groups = settings.groups
-    if groups and groups[-1].matches_everyone and all(group.block is not None for group in groups):
-        blocked = {name for group in groups for name in group.block or ()}
-        blocked |= {name for group in groups for period in group.schedule for name in period.block}
-        for name, category in settings.categories.items():
-            if name not in blocked and not category.always_block:
-                yield msg(
-                    "No group blocks {category}, so it is NOT blocked. Add it to a group’s categories, or turn it off.",
-                    category=name,
-                )
+    if not (groups and groups[-1].matches_everyone) or any(group.block is None for group in groups):
+        return []
+    blocked = {name for group in groups for name in group.block or ()}
+    blocked |= {name for group in groups for period in group.schedule for name in period.block}
+    blocked |= {name for name, category in settings.categories.items() if category.always_block}
+    return sorted(settings.category_names - blocked)
+
+
+def group_warnings(settings: Settings) -> Iterator[str]:
+    """A category that is on in every install was nobody's choice, so only `lexgate doctor` tells of that one."""
+    for name in (name for name in unblocked_categories(settings) if name in settings.categories):
+        yield msg(
+            "No group blocks {category}, so it is NOT blocked. Add it to a group’s categories, or turn it off.",
+            category=category_title(name),
+        )
     if settings.proxy.mode == "transparent":
         for device in (device for device in settings.devices if device.sign_in):
             yield msg(

@@ -24,6 +24,7 @@ from proxy_addon.net.ca_validity import Validity
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.overrides import upgrade_notice
+from proxy_addon.rules.warnings import unblocked_categories
 from proxy_addon.storage.database import Database
 
 OLD_PYTHON_WARNING = (
@@ -74,6 +75,8 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
             else Check("warning", "List", f"{text}. Is it still kept up?")
         )
     yield from (Check("warning", "Rules", warning) for warning in rules.warnings)
+    if unnamed := [name for name in unblocked_categories(rules.settings) if name not in rules.settings.categories]:
+        yield Check("warning", "Rules", f"No group blocks {' or '.join(unnamed)}.")
     yield _journal(rules, state_dir)
 
     endpoint = listen or rules.settings.proxy.listen[0]

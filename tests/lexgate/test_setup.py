@@ -18,7 +18,7 @@ def test_presets_load_and_say_that_the_adult_list_is_missing(tmp_path, preset):
     assert {"adult", "gambling", "violence", "weapons"} <= rules.groups[-1].categories & rules.groups[
         -1
     ].thresholds.keys()
-    assert rules.groups[-1].allow_sites.own.find("www.gamcare.org.uk", "/") == "gamcare.org.uk"
+    assert rules.help_sites.find("www.gamcare.org.uk") == "gamcare.org.uk"
     assert "it exists, and was left" in lexgate("init", cwd=tmp_path).stderr
 
 

@@ -144,11 +144,12 @@ class Proxy:
     def context(self):
         return ssl.create_default_context(cafile=self.ca)
 
-    def connect(self, url, timeout=30):
-        target = urlsplit(url)
+    def connect(self, url, timeout=30, source=None):
+        """`source` is another of this computer's addresses, to stand for another device."""
+        target, options = urlsplit(url), {"timeout": timeout, "source_address": source and (source, 0)}
         if target.scheme == "http":
-            return http.client.HTTPConnection(self.host, self.port, timeout=timeout)
-        connection = http.client.HTTPSConnection(self.host, self.port, timeout=timeout, context=self.context())
+            return http.client.HTTPConnection(self.host, self.port, **options)
+        connection = http.client.HTTPSConnection(self.host, self.port, context=self.context(), **options)
         connection.set_tunnel(target.hostname, target.port or 443)
         return connection
 
@@ -158,8 +159,8 @@ class Proxy:
         connection.request(method, target, body, headers or {})
         return connection.getresponse()
 
-    def get(self, url, headers=None, method="GET", body=None, connection=None):
-        response = self.open(url, headers, method, body, connection)
+    def get(self, url, headers=None, method="GET", body=None, connection=None, source=None):
+        response = self.open(url, headers, method, body, connection or self.connect(url, source=source))
         return Answer(response.status, response.headers, response.read())
 
     def tunnel(self, host, port):

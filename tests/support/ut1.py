@@ -18,6 +18,8 @@ def getaddrinfo(host, port, family=0, type=0, proto=0, flags=0):
     return stock(host, port, family, type, proto, flags | socket.AI_NUMERICHOST)
 socket.getaddrinfo = getaddrinfo
 socket.create_connection = lambda to, *more: connect((to[0], {port} if to[1] == 443 else to[1]), *more)
+dial = socket.socket.connect
+socket.socket.connect = lambda self, to: dial(self, (to[0], {sites}) if to[1:] == (443,) else to)
 from lexgate.cli import main
 main()
 """
@@ -34,12 +36,16 @@ def archive(folder, *sites, usage="black"):
 
 
 class Ut1(Origin):
-    """Start the proxy with `program`. Names that end in .test or .org.uk then lead to this computer."""
+    """Start the proxy with `program`. Names that end in .test or .org.uk then lead to the origin `sites`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, sites=None):
         folder.mkdir()
         super().__init__(make_certificates(folder, names=(HOST,)))
-        self.program = [sys.executable, "-c", _PROGRAM.format(ca=str(folder / "ca.pem"), host=HOST, port=self.port)]
+        self.program = [
+            sys.executable,
+            "-c",
+            _PROGRAM.format(ca=str(folder / "ca.pem"), host=HOST, port=self.port, sites=(sites or self).port),
+        ]
 
     def publish(self, folder, *sites, usage="black"):
         self.serve(archive(folder, *sites, usage=usage), {}, path=f"/blacklists/download/{folder}.tar.gz")

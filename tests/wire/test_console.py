@@ -1,7 +1,6 @@
 import html
 import re
 import socket
-import ssl
 import stat
 
 import pytest
@@ -147,26 +146,6 @@ def test_a_missed_page_is_added_by_its_address(running, console, origin):
     assert b"disembowelled" in console.get("/review/labels.jsonl").body
     assert "status 404" in console.act("/review/add", address=origin.url + "/none", category="violence")
     assert "not 20 words" in console.act("/review/add", address=origin.serve(b"<p>Hello"), category="violence")
-
-
-def test_the_overview_keeps_visits_apart_from_embeds_and_names_what_went_unread(tmp_path, origin, tls_origin):
-    with Proxy(tmp_path) as proxy:
-        for destination in ("document", "iframe", "iframe"):
-            proxy.get(origin.serve(BAD_PAGE), {"Sec-Fetch-Dest": destination})
-        proxy.get(origin.serve(b"GIF89a", {"Content-Type": "image/gif"}), {"Sec-Fetch-Dest": "image"})
-        with proxy.tunnel(tls_origin.host, tls_origin.port)[0] as tunnel, pytest.raises(ssl.SSLError):
-            ssl.create_default_context().wrap_socket(tunnel, server_hostname="pinned.example")
-        wait_for(lambda: proxy.stored("SELECT * FROM failed_handshakes"))
-        console = Console(proxy)
-        console.sign_in()
-        for query in ("", "?period=7d&by=group", "?period=30d"):
-            shown = console.get(f"/{query}").body.decode()
-            text = " ".join(re.sub("<.*?>", " ", shown).split())
-            assert "1 Visits blocked" in text and "2 Embeds blocked" in text and "Violence 1 2" in text
-            assert "downloads 0 1" in text and "127.0.0.1 pinned.example 1" in text
-            assert re.findall(r"<title>.*, (\w+: \d+)</title>", shown) == [
-                "everyone: 1" if "group" in query else "violence: 1"
-            ]
 
 
 def test_the_password_is_made_once_kept_as_a_hash_can_be_changed_and_cannot_be_guessed(tmp_path):

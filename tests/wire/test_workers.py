@@ -44,7 +44,7 @@ def test_workers_share_the_port_the_ca_the_journal_and_the_metrics(tmp_path, tls
         assert [proxy.report(bad, answer).status for answer in blocked[:11]] == [200] * 10 + [429]
         console = Console(proxy)
         console.sign_in()
-        assert b"Reported 10 times" in console.get("/review").body
+        assert b"Reported by 1 device" in console.get("/review").body
         taken = lexgate("run", "--workers", 2, "--listen", f"127.0.0.1:{proxy.port}", "--state-dir", proxy.state)
         assert taken.returncode == 2 and "the port is in use" in taken.stderr
     assert proxy.process.returncode == 0 and "Traceback" not in proxy.output

@@ -36,7 +36,7 @@ for (const grid of document.querySelectorAll(".week")) {
     const [across, down] = isUpright ? [CELLS_A_DAY, 1] : [1, CELLS_A_DAY];
     const step = { ArrowLeft: -across, ArrowRight: across, ArrowUp: -down, ArrowDown: down }[event.key];
     const next = step && cells[Number(event.target.value) + step];
-    if (!step || !event.shiftKey) anchor = null;
+    if (event.key !== "Shift" && !(step && event.shiftKey)) anchor = null;
     if (step) event.preventDefault();
     if (!next) return;
     if (event.shiftKey) {

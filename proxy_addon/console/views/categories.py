@@ -44,7 +44,7 @@ class CategoryView:
 def show(context: RequestContext) -> Response:
     edit = Edit(context)
     views = [_view(context, edit, name) for name in edits.available_categories(edit.settings)]
-    return context.render("categories.html", categories=views, always=_ALWAYS.items(), file=edit.file)
+    return context.render("categories.html", categories=views, always=_ALWAYS.items())
 
 
 def progress(context: RequestContext) -> Response:

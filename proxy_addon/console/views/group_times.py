@@ -81,9 +81,8 @@ def _rows(context: RequestContext, field: str) -> list[int]:
 
 
 def _bedtime(context: RequestContext, edit: Edit, table: Table) -> None:
-    minutes = 0
-    for row in _rows(context, "offline"):
-        minutes |= week_fields.read_row(context, f"offline/{row}")
+    rows = [week_fields.read_row(context, f"offline/{row}") for row in _rows(context, "offline")]
+    minutes = minutes_of(week_fields.later_ones_winning(rows))
     edits.put(table, "offline", week_fields.as_texts(minutes), [])
 
 
@@ -101,7 +100,7 @@ def _schedule(context: RequestContext, edit: Edit, table: Table) -> None:
     for row in _rows(context, "schedule"):
         name, old = f"schedule/{row}", minutes_of(saved[row].when) if row < len(saved) else 0
         block = [one for one in edits.available_categories(settings) if one in context.all(f"{name}-block")]
-        minutes = week_fields.read_cells(context, f"{name}-cells", old) | week_fields.read_row(context, name)
+        minutes = week_fields.read_cells(context, f"{name}-cells", old) | week_fields.read_row(context, name).minutes
         if minutes and not block:
             raise UserError(msg("Tick the categories that the schedule blocks."))
         if block and not minutes:

@@ -143,6 +143,11 @@ def _group(context: RequestContext) -> Group:
 def _done(context: RequestContext, change: str) -> Response:
     sync_overrides(context.console.database, context.console.state_dir)
     context.confirm(change)
+    group = _group(context).settings
+    if group.clients == () and not (
+        group.users or any(one.group == group.name for one in context.rules.devices.values())
+    ):
+        context.flash(msg("It has no devices yet. Put some in it under Devices."), "warning")
     return redirect("/groups")
 
 

@@ -12,7 +12,7 @@ from proxy_addon.admin.history import Change
 from proxy_addon.config.merge import Difference, differences
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
-from proxy_addon.console.labels import SETTING_NAMES, group_title
+from proxy_addon.console.labels import SETTING_NAMES, STRICTNESSES, group_title
 from proxy_addon.console.list_fields import list_title
 from proxy_addon.i18n.messages import category_title, msg
 
@@ -71,6 +71,8 @@ def _line(context: RequestContext, difference: Difference) -> Line:
             return f"{', '.join(context.say(category_title(name)) for name in value['block'])}: {'; '.join(when)}"
         if key.endswith("lists"):
             return list_title(value["source"] if isinstance(value, dict) else value)
+        if key == "strictness" and value in STRICTNESSES:
+            return STRICTNESSES[value]
         return category_title(value) if key == "block" else group_title(value) if key == "group" else str(value)
 
     def words(values: list[Any]) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from starlette.responses import Response
@@ -11,6 +12,8 @@ from model.support.errors import UserError
 from proxy_addon.activity.devices import seen_devices
 from proxy_addon.config.schema import EVERYONE
 from proxy_addon.console.context import RequestContext
+from proxy_addon.console.editing import standing_warnings
+from proxy_addon.console.list_fields import list_views
 from proxy_addon.console.views.figures import Figures
 from proxy_addon.console.views.journal_labels import device_name, gap_warnings
 from proxy_addon.i18n.messages import msg, nmsg, of_error
@@ -62,9 +65,10 @@ def show(context: RequestContext) -> Response:
         journal = JournalQuery(console.database)
         figures = Figures(journal, context.rules.settings, choice["period"], period, now)
         shown = {"figures": figures, "began": _began(journal, period), **_refusals(context, journal, period)}
+        shown["new_devices"] = _count_new_devices(context)
     except UserError as error:
         faults.append(msg("The journal cannot be read, so there are no counts to show. {why}", why=of_error(error)))
-        shown = {"figures": None}
+        shown = {"figures": None, "new_devices": 0}
     else:
         faults += [_lost(figures.lost)] if figures.lost else []
     return context.render(
@@ -73,13 +77,31 @@ def show(context: RequestContext) -> Response:
         choice=choice,
         periods=PERIODS,
         is_by_day=DAYS_IN[choice["period"]] > 1,
-        warnings=[*faults, *context.rules.warnings],
+        warnings=[*faults, *standing_warnings(context.rules), *_list_warnings(context)],
+        has_rules=bool(context.rules.groups),
         outdated=context.rules.outdated,
         groups=[*group_names(context.rules), EVERYONE, NONE],
         is_counting=context.rules.settings.journal.mode != "none",
         NONE=NONE,
         **shown,
     )
+
+
+def _list_warnings(context: RequestContext) -> Iterator[str]:
+    """One that could not be downloaded at all is told of on every page."""
+    for view in list_views(context, context.rules.settings.lists):
+        if view.is_overdue:
+            yield msg("The list {list} has not been updated for days. {why}", list=view.title, why=view.failure)
+        elif not (view.loaded or view.failure):
+            yield msg("The list {list} is being downloaded, and has no effect until then.", list=view.title)
+
+
+def _count_new_devices(context: RequestContext) -> int:
+    """Only where devices are placed one by one. In a school that goes by networks, none is ever named."""
+    rules = context.rules
+    if not rules.groups or any(group.clients for group in rules.settings.groups):
+        return 0
+    return sum(one.key not in rules.devices for one in seen_devices(context.console.database))
 
 
 def _lost(count: int) -> str:

@@ -34,7 +34,6 @@ def show(context: RequestContext) -> Response:
         saved=saved,
         zones=zone_options(saved["timezone"][0]),
         now=context.local_now,
-        file=edit.file,
         helplines=[site for sites in context.rules.helplines.values() for site in sites],
     )
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from proxy_addon.config.schedule import parse_moment, parse_times
+from proxy_addon.config.schedule import Period, minutes_of, parse_moment, parse_times, periods_of
 
 MONDAY = datetime(2027, 3, 1, tzinfo=UTC)
 
@@ -39,3 +39,24 @@ def test_bad_times(when):
 def test_any_text_is_times_or_a_plain_error(text):
     with suppress(ValueError):
         assert 0 < parse_times(text).minutes < 1 << 10_080
+
+
+PERIODS = st.builds(
+    lambda days, start, length: Period(tuple(days), start, start + length),
+    st.sets(st.integers(0, 6)),
+    st.integers(0, 1439) | st.sampled_from([0, 720]),
+    st.integers(1, 1440) | st.sampled_from([720, 1440]),
+)
+
+
+@given(st.lists(PERIODS, max_size=4))
+def test_any_times_can_be_written_and_read_again(periods):
+    minutes = minutes_of(periods)
+    assert minutes_of(parse_times(period.text) for period in periods_of(minutes)) == minutes
+
+
+@pytest.mark.parametrize(
+    "text", ["sun-thu 21:00-06:30", "daily 08:00-15:30", "mon,wed-thu", "daily", "sat 22:00-24:00"]
+)
+def test_times_are_written_as_a_person_would(text):
+    assert [period.text for period in periods_of(parse_times(text).minutes)] == [text]
