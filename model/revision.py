@@ -1,11 +1,16 @@
 """How a retrained model compares with the one that it came from. It is stored in the model's file."""
 
+from collections.abc import Mapping
+
 from pydantic import BaseModel
 
 from model.category import Strictness
 
 # A model is worse if it loses more than these shares of the check pages.
 MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED = 0.02, 0.005
+
+LabelStrictness = Mapping[bool, Strictness]
+"""The strictness at which a page must get its label's verdict: for harmless pages, and for those of the category."""
 
 
 class Rates(BaseModel):
@@ -48,15 +53,22 @@ class Revision(BaseModel):
     """Before and after, for each part alone, since the other languages' pages would hide what one has lost."""
 
     @property
+    def loses_recall(self) -> bool:
+        each = (self.before, self.after), *self.parts
+        return any(old.recall - new.recall > MAX_RECALL_LOST + 1e-9 for old, new in each)
+
+    @property
+    def gains_wrong_blocks(self) -> bool:
+        each = (self.before, self.after), *self.parts
+        return any(new.wrong_block_rate - old.wrong_block_rate > MAX_WRONG_BLOCKS_GAINED + 1e-9 for old, new in each)
+
+    @property
     def faults(self) -> list[str]:
         """The ways in which the new model is worse."""
-        each = [(self.before, self.after), *self.parts]
         found = {
             "it agrees with fewer of the labels": self.agreed_after < self.agreed_before,
-            "it catches fewer pages": any(old.recall - new.recall > MAX_RECALL_LOST + 1e-9 for old, new in each),
-            "it blocks more harmless pages": any(
-                new.wrong_block_rate - old.wrong_block_rate > MAX_WRONG_BLOCKS_GAINED + 1e-9 for old, new in each
-            ),
+            "it catches fewer pages": self.loses_recall,
+            "it blocks more harmless pages": self.gains_wrong_blocks,
         }
         return [fault for fault, is_found in found.items() if is_found]
 

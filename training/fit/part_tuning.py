@@ -8,7 +8,7 @@ from scipy import sparse
 
 from model.category import Attribute, CategoryModel, Strictness
 from model.estimators.selection import presence, rank_by_odds, select_in_rounds
-from model.revision import MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED, Rates
+from model.revision import MAX_RECALL_LOST, MAX_WRONG_BLOCKS_GAINED, LabelStrictness, Rates
 from model.scoring import NEAR, log_odds
 from model.support.arrays import BoolArray, FloatArray
 from training.dataset.documents import Document, TokenizedCorpus
@@ -53,6 +53,7 @@ class Candidate:
 class PartTuner:
     corpus: TokenizedCorpus
     strictness: Strictness
+    label_strictness: LabelStrictness
     labelled: Sequence[Document]
     unlabelled: Sequence[Document] = ()
 
@@ -92,7 +93,14 @@ class PartTuner:
         return part_log_odds(model.parts[0], self.corpus.numbers, words) - log_odds(model.thresholds[self.strictness])
 
     def wrong(self, candidate: Candidate) -> BoolArray:
-        return np.asarray((self.margins(candidate, self.labelled) > 0) != self._truth(candidate.model))
+        model = candidate.model
+        odds = part_log_odds(model.parts[0], self.corpus.numbers, [page.words for page in self.labelled])
+        return np.asarray((odds > self._label_thresholds(model)) != self._truth(model))
+
+    def _label_thresholds(self, model: CategoryModel) -> FloatArray:
+        """In log-odds, for each labelled page."""
+        each = (self.label_strictness[page.labels[model.category]] for page in self.labelled)
+        return np.array([log_odds(model.thresholds[strictness]) for strictness in each])
 
     def _truth(self, model: CategoryModel) -> BoolArray:
         return np.array([page.labels[model.category] for page in self.labelled])
@@ -103,7 +111,8 @@ class PartTuner:
         found = occurrences_of(model.attributes, self.corpus.numbers, words) + rehearsal.occurrences
         lost = np.concatenate([discounts(model.purposes, self.corpus.numbers, words), rehearsal.discounts])
         pages = WindowedDesign(found, lost)
-        prior, threshold = Weights.of(model.parts[0]), log_odds(model.thresholds[self.strictness])
+        prior, threshold = Weights.of(model.parts[0]), np.full(len(lost), log_odds(model.thresholds[self.strictness]))
+        threshold[:count] = self._label_thresholds(model)
         before = pages.log_odds(prior) - threshold
         sign = np.where(np.concatenate([self._truth(model), before[count : len(words)] > 0, rehearsal.positive]), 1, -1)
         is_labelled = np.arange(len(sign)) < count

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from model.category import CategoryModel, Strictness
-from model.revision import Rates, Revision
+from model.revision import LabelStrictness, Rates, Revision
 from model.scoring import MIN_WORDS, log_odds
 from model.support.arrays import FloatArray
 from model.support.errors import UserError
@@ -39,8 +39,14 @@ class FineTuned:
 
 
 def fine_tune(
-    model: CategoryModel, replay_sets: Sequence[ReplaySet], corpus: TokenizedCorpus, strictness: Strictness
+    model: CategoryModel,
+    replay_sets: Sequence[ReplaySet],
+    corpus: TokenizedCorpus,
+    strictness: Strictness,
+    label_strictness: LabelStrictness | None = None,
 ) -> FineTuned:
+    """The error rates are at `strictness`. So are the labels, unless `label_strictness` is given."""
+    label_strictness = label_strictness or {False: strictness, True: strictness}
     category, reads_keys = model.category, any(part.reads_keys for part in model.parts)
     pages = [p for p in corpus.pages if len(p.words) >= MIN_WORDS and (reads_keys or p.language != JSON_KEYS)]
     labelled = [page for page in pages if category in page.labels]
@@ -48,7 +54,7 @@ def fine_tune(
         raise UserError(f"no page of {MIN_WORDS} words or more is labelled {category!r}. Label some first.")
     truth, before = (
         np.array([page.labels[category] for page in labelled]),
-        _margins(model, corpus, labelled, strictness),
+        _margins(model, corpus, labelled, label_strictness),
     )
     # Any part can block a harmless page, so every part sees it. One part is enough to catch a page of the category.
     homes = [_home(model, page) for page in labelled]
@@ -60,7 +66,7 @@ def fine_tune(
         concerns = np.where(truth, catchers == number, np.isfinite(before[number]))
         own = [page for page, is_own in zip(labelled, concerns, strict=True) if is_own]
         others = [page for page in pages if category not in page.labels and _home(model, page) == number]
-        results.append(PartTuner(corpus, strictness, own).best(base, others))
+        results.append(PartTuner(corpus, strictness, label_strictness, own).best(base, others))
     parts = [
         new.model.parts[0].model_copy(
             update={"thresholds": old.thresholds, "memory": None if new.new_words else old.memory}
@@ -69,7 +75,10 @@ def fine_tune(
     ]
     tuned = model.with_parts(parts).changed(training=with_fingerprints(model.training, labelled))
 
-    was_blocked, is_blocked = before.max(axis=0) > 0, _margins(tuned, corpus, labelled, strictness).max(axis=0) > 0
+    was_blocked, is_blocked = (
+        before.max(axis=0) > 0,
+        _margins(tuned, corpus, labelled, label_strictness).max(axis=0) > 0,
+    )
     earlier = Revision.model_validate(model.training["revision"]) if "revision" in model.training else None
     revision = Revision(
         base=model.version,
@@ -97,12 +106,14 @@ def _home(model: CategoryModel, page: Document) -> int:
 
 
 def _margins(
-    model: CategoryModel, corpus: TokenizedCorpus, pages: list[Document], strictness: Strictness
+    model: CategoryModel, corpus: TokenizedCorpus, pages: list[Document], label_strictness: LabelStrictness
 ) -> FloatArray:
     """Parts by pages: how far above the threshold each is. Minus infinity where the part does not read such pages."""
     words, is_keys = [page.words for page in pages], np.array([page.language == JSON_KEYS for page in pages])
     found = [np.where(is_keys == p.reads_keys, part_log_odds(p, corpus.numbers, words), -np.inf) for p in model.parts]
-    return np.asarray(np.array(found) - [[log_odds(model.thresholds_of(part)[strictness])] for part in model.parts])
+    each = [label_strictness[page.labels[model.category]] for page in pages]
+    thresholds = [[log_odds(model.thresholds_of(part)[strictness]) for strictness in each] for part in model.parts]
+    return np.asarray(np.array(found) - thresholds)
 
 
 def _rates(candidates: Sequence[Candidate], strictness: Strictness) -> Rates:

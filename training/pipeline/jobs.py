@@ -9,6 +9,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from model.category import Strictness, load_model, locate, save_model
 from model.corpus import Record
+from model.revision import LabelStrictness
 from model.support.files import check_writable
 from model.support.progress import Progress
 from training.dataset.config import TrainingConfig
@@ -74,6 +75,7 @@ def fine_tune_model(
     *,
     credit: str,
     progress: Progress,
+    label_strictness: LabelStrictness | None = None,
 ) -> tuple[FineTuned, ModelFiles]:
     """`base` is a model file, or `builtin` for the category's own."""
     source = f"builtin:{category}" if base == "builtin" else base
@@ -82,7 +84,7 @@ def fine_tune_model(
     replay_sets = unpack_replay_sets(model, source)
     corpus = tokenize_corpus(records, jobs=1, keep_duplicates=True)
     with progress(f"Retraining {category}"):
-        tuned = fine_tune(model, replay_sets, corpus, strictness)
+        tuned = fine_tune(model, replay_sets, corpus, strictness, label_strictness)
         model = tuned.model
     card = write_fine_tuned_card(model, tuned.revision, path, credit)
     save_model(model, path)
