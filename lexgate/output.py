@@ -1,5 +1,10 @@
 """How commands show errors, tables, progress and results."""
 
+import itertools
+import sys
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -7,21 +12,8 @@ from model.support.errors import printable
 
 if TYPE_CHECKING:
     from model.revision import Revision
-    from proxy_addon.review.retraining import Proposal
-import textwrap
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
+    from proxy_addon.review.proposal import Proposal
     from training.reports.html import Section
-
-import itertools
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    pass
 
 
 def print_error(error: object) -> None:
@@ -72,10 +64,12 @@ def print_comparison(revision: "Revision", changed: list[tuple[str, bool, bool]]
 def print_proposal(proposal: "Proposal") -> None:
     model, revision = proposal.version.model, proposal.version.revision
     if proposal.summary:
-        print(proposal.summary)
+        print(*proposal.summary)
     print_table(proposal.table)
     changed = [(page.row["address"], page.row["label"], page.blocked[1]) for page in proposal.changes]
     _print_changes(changed, revision.new_words if revision else (), proposal.faults)
+    for warning in proposal.warnings:
+        print_error(f"warning: {warning}")
     print(f"Version {model.version} is not in use. To use it, run: lexgate review install {model.category}")
 
 

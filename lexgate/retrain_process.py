@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model.support.errors import UserError
+from proxy_addon.i18n.messages import msg
 
 if TYPE_CHECKING:
     from proxy_addon.review.retraining import Job
@@ -22,7 +23,8 @@ _TIMEOUT_SECONDS = 1800
 
 
 def run_trainer(job: "Job") -> None:
-    order = json.dumps([str(job.base), str(job.out), job.category, job.strictness, job.records])
+    for_labels = list(job.label_strictness.items())
+    order = json.dumps([str(job.base), str(job.out), job.category, job.strictness, for_labels, job.records])
     command, (theirs, ours) = [sys.executable, "-P", "-m", __name__], os.pipe()
     # The pipe stays open to the end: its closing tells the trainer that this process has died.
     with open(ours, "wb", buffering=0) as pipe:  # noqa: PTH123
@@ -42,16 +44,18 @@ def run_trainer(job: "Job") -> None:
                         unsent = unsent[pipe.write(unsent) :]
                 _, errors = process.communicate(timeout=_TIMEOUT_SECONDS)
             except subprocess.TimeoutExpired as error:
-                raise UserError(f"retraining took over {_TIMEOUT_SECONDS // 60} minutes. Check the load.") from error
+                fault = msg("retraining took over {n} minutes. Check the load.", n=_TIMEOUT_SECONDS // 60)
+                raise UserError(fault) from error
             finally:
                 process.kill()
     if process.returncode:
-        last = (errors.splitlines() or ["the trainer was stopped. Check the free memory."])[-1]
-        raise UserError(last.replace(str(job.base), f"the {job.category} model"))
+        if not errors.strip():
+            raise UserError(msg("the trainer was stopped. Check the free memory."))
+        raise UserError(errors.splitlines()[-1].replace(str(job.base), f"the {job.category} model"))
 
 
 def _train() -> None:
-    base, out, category, strictness, lines = json.loads(sys.stdin.buffer.readline())
+    base, out, category, strictness, for_labels, lines = json.loads(sys.stdin.buffer.readline())
     threading.Thread(target=_end_with_the_parent, args=[Path(out).parent], daemon=True).start()
     from training.corpora.records import RecordParser
     from training.pipeline.jobs import fine_tune_model
@@ -60,7 +64,14 @@ def _train() -> None:
     records = (parser.record(json.loads(line), Path("labels"), number) for number, line in enumerate(lines, 1))
     try:
         fine_tune_model(
-            records, base, category, strictness, Path(out), credit="", progress=lambda _: nullcontext(lambda: None)
+            records,
+            base,
+            category,
+            strictness,
+            Path(out),
+            credit="",
+            progress=lambda _: nullcontext(lambda: None),
+            label_strictness=dict(for_labels),
         )
     except UserError as error:
         sys.exit(str(error))

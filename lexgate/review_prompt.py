@@ -23,7 +23,9 @@ def ask_about_each(labeller: "Labeller") -> None:
             if row["score"] is not None
             else row["reason"]
         )
-        lines.append(" ".join((row["text"] or "").split())[:_SHOWN_CHARACTERS])
+        if earlier := labeller.queue.earlier_label(row):
+            lines.append(f"It is {state_of(earlier)} already. An answer replaces that label, and dismissing keeps it.")
+        lines += _excerpts(row)
         print("", *map(printable, filter(None, lines)), sep="\n")
         choices = ["yes", "no"] * labeller.can_label(row) + ["dismiss", "skip", "quit"]
         question = f"Is it {row['category']}? " * labeller.can_label(row) + ", ".join(
@@ -45,9 +47,19 @@ def ask_about_each(labeller: "Labeller") -> None:
     )
 
 
+def _excerpts(row: "Row") -> list[str]:
+    """The passages that counted come first, if the text is too long to show."""
+    from proxy_addon.review.excerpts import passages
+
+    text = " ".join((row["text"] or "").split())
+    if len(text) <= _SHOWN_CHARACTERS:
+        return [text]
+    return [*map("".join, passages(row["text"], row["evidence"])), f"It begins: {text[:_SHOWN_CHARACTERS]}…"]
+
+
 def give_answer(labeller: "Labeller", number: int, answer: str) -> None:
     if answer == "dismiss":
-        labeller.queue.dismiss(number)
+        labeller.queue.erase(number)  # No proxy may be running to erase it later.
     elif warning := labeller.label(number, answer == "yes"):
         print_error(f"warning: {warning}")
     print(f"Page {number} is {state_of(labeller.queue.get(number))}.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from lexgate.options import AsJson, Config, StateDir, UpstreamCa, settings_file
-from lexgate.output import print_proposal, print_table, print_upgrade_notices, show_progress
+from lexgate.output import print_error, print_proposal, print_table, print_upgrade_notices, show_progress
 from lexgate.review_prompt import ask_about_each, give_answer, score_of, state_of
 from model.support.errors import UserError, printable
 from model.support.files import DEFAULT_STATE_DIR
@@ -22,7 +22,10 @@ Number = Annotated[int, typer.Argument(metavar="ID", help="As `lexgate review li
 Category = Annotated[str, typer.Argument(metavar="CATEGORY")]
 CorrectedStrictness = Annotated[
     Literal["lenient", "standard", "strict"] | None,
-    typer.Option(show_default="the one most used", help="The threshold to correct for."),
+    typer.Option(
+        show_default="the one most used",
+        help="Give the error rates at this one, and correct for it as well as for those in use.",
+    ),
 ]
 _FIELDS = "id", "origin", "reports", "category", "address", "title", "reference", "score", "threshold", "label"
 
@@ -60,7 +63,7 @@ def list_pages(
     """Show the queue: reported pages first, then those nearest the threshold."""
     service = _service(config, state_dir)
     print_upgrade_notices(service.rules.outdated)
-    rows = service.queue.labelled() if labelled else service.labeller.waiting()
+    rows = service.labeller.labelled() if labelled else service.labeller.waiting()
     if as_json:
         sys.stdout.writelines(json.dumps({name: row[name] for name in _FIELDS}) + "\n" for row in rows)
     elif rows:
@@ -80,7 +83,7 @@ def label(
     state_dir: StateDir = DEFAULT_STATE_DIR,
     upstream_ca: UpstreamCa = None,
 ) -> None:
-    """Label a page. Dismissing it erases its text and any label."""
+    """Label a page. Dismissing it erases its text and any label at once."""
     give_answer(_service(config, state_dir, upstream_ca).labeller, number, answer)
 
 
@@ -106,12 +109,18 @@ def export(
 ) -> None:
     """Write the labels as a JSON Lines corpus."""
     from model.support.files import write_atomically
+    from proxy_addon.review.labelling import is_exportable
 
-    lines = _service(config, state_dir).labeller.corpus()
+    service = _service(config, state_dir)
+    labels, lines = service.queue.labelled(), service.labeller.corpus()
     if out:
         write_atomically(out, "".join(lines).encode(), 0o600)
     else:
         sys.stdout.writelines(lines)
+    if left_out := sum(not is_exportable(row) for row in labels):
+        print_error(
+            f"warning: left out {left_out:,} of {len(labels):,}: neither the text nor the whole address was kept."
+        )
 
 
 @app.command()
@@ -122,7 +131,7 @@ def retrain(
     state_dir: StateDir = DEFAULT_STATE_DIR,
     upstream_ca: UpstreamCa = None,
 ) -> None:
-    """Make a model from the live one and the labels, and compare the two. It is not installed."""
+    """Make a model from the labels as they are now, and compare it with the live one. It is not installed."""
     from lexgate.retrain_process import run_trainer
 
     service = _service(config, state_dir, upstream_ca)
@@ -155,14 +164,18 @@ def upgrade(
 def install(
     category: Category,
     even_if_worse: Annotated[bool, typer.Option("--even-if-worse", help="Do not refuse a worse model.")] = False,
+    version: Annotated[
+        str | None,
+        typer.Option("--version", metavar="VERSION", show_default="the newest", help="One that was rolled back."),
+    ] = None,
     config: Config = None,
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Put the retrained model in use, on every worker and machine."""
-    from proxy_addon.review.retraining import WorseModelError
+    from proxy_addon.review.proposal import WorseModelError
 
     try:
-        installed = _service(config, state_dir).install(category, even_if_worse=even_if_worse)
+        installed = _service(config, state_dir).install(category, version, even_if_worse=even_if_worse)
     except WorseModelError as error:
         raise UserError(f"{error} To install it all the same, add --even-if-worse.") from error
     print(f"Version {installed.model.version} is in use. To undo that, run: lexgate review rollback {category}")
@@ -171,8 +184,11 @@ def install(
 @app.command()
 def rollback(category: Category, config: Config = None, state_dir: StateDir = DEFAULT_STATE_DIR) -> None:
     """Go back to the model before the last install."""
-    live = _service(config, state_dir).roll_back(category)
-    print(f"Version {live.model.version} is in use.")
+    live, withdrawn, waiting = _service(config, state_dir).roll_back(category)
+    undo = f"lexgate review install {category} --version {withdrawn}"
+    print(f"Version {live.model.version} is in use. To undo that, run: {undo}")
+    if waiting:
+        print_error(f"warning: version {waiting} is still waiting, and may bring back what you undid.")
     print_upgrade_notices([category] if live.is_outdated else [])
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 from model.text.fast import split_runs
@@ -30,6 +31,14 @@ _MAX_CACHED_LENGTH = 48
 def split_words(text: str) -> list[str]:
     """The words of a whole text."""
     return split_runs(text.encode(errors="replace"), WordSplitter().fold)
+
+
+def locate_words(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each word with its start and end, for showing. Unlike in `split_words`, an invisible character ends a word."""
+    for match in _WORD.finditer(text):
+        run = match[0]
+        for word in (run.lower(),) if run.isascii() else _fold(run.encode()):
+            yield word, match.start(), match.end()
 
 
 class WordSplitter:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 from model.scoring import MIN_WORDS, NEAR, PAGE_BOUND, Scorer, log_odds, score_of, strongest
 from model.support.errors import printable
@@ -41,9 +42,10 @@ class PageText:
 
     @property
     def text(self) -> str:
-        """Without blank lines, or the NUL that PostgreSQL refuses. It gives the same words as the page did."""
+        """It gives the same words as the page did. One blank line parts paragraphs, and PostgreSQL refuses NUL."""
         lines = b"".join(self.pieces).replace(b"\0", b"").split(b"\n")
-        return b"\n".join(filter(None, map(bytes.strip, lines))).decode(errors="replace")
+        runs = groupby(map(bytes.strip, lines), bool)
+        return b"\n\n".join(b"\n".join(run) for is_filled, run in runs if is_filled).decode(errors="replace")
 
 
 class ContentScan:

@@ -3,22 +3,33 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from model.category import Strictness
 from model.support.errors import UserError
 from model.support.http_client import Guard
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.i18n.messages import msg
 from proxy_addon.net.ca import trusted_roots
-from proxy_addon.review import allowed_sites, retraining
+from proxy_addon.review import agreement, allowed_sites
+from proxy_addon.review.agreement import ModelStatus
 from proxy_addon.review.labelling import Labeller
 from proxy_addon.review.model_versions import ModelVersion, ModelVersions
 from proxy_addon.review.overrides_sync import refill_database, sync_overrides
+from proxy_addon.review.proposal import Proposal, WorseModelError
 from proxy_addon.review.queue import ReviewQueue
-from proxy_addon.review.retraining import ModelStatus, Proposal, Trainer, WorseModelError
+from proxy_addon.review.retraining import Retraining, Trainer
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.overrides import read_overrides
 from proxy_addon.storage.database import Database, Row
+
+
+class RollBack(NamedTuple):
+    live: ModelVersion
+    withdrawn: str
+    """The version that was in use."""
+    waiting: str | None
+    """The version of a new model that was made before the roll-back, and is still proposed."""
 
 
 @dataclass(frozen=True)
@@ -53,50 +64,55 @@ class ReviewService:
     def versions(self, category: str) -> ModelVersions:
         return ModelVersions(self.database, self.rules.settings, category)
 
+    def strictnesses(self, category: str) -> list[Strictness]:
+        return agreement.strictnesses(self.rules, category, self._labels(category))
+
     def model_status(self, category: str) -> ModelStatus:
-        versions = self.versions(category)
-        live, strictnesses = versions.live(), retraining.strictnesses(self.rules, category)
-        labels = list(retraining.score_labels(self.queue, [live.model], strictnesses[0]))
-        return ModelStatus(category, live, strictnesses, labels, versions.proposed())
+        versions, strictnesses = self.versions(category), self.strictnesses(category)
+        live, labels = versions.live(), self._labels(category)
+        scored = list(agreement.score_labels(self.queue, [live.model], strictnesses))
+        return ModelStatus(category, live, strictnesses, labels, scored, versions.proposed())
 
     def retrain(self, category: str, strictness: Strictness | None, trainer: Trainer) -> Proposal | None:
-        """Propose a new model, by default for the strictness that most groups have. It is not installed."""
-        versions = self.versions(category)
-        strictness = strictness or retraining.strictnesses(self.rules, category)[0]
-        retraining.retrain(self.labeller, versions, strictness, trainer)
+        """Propose a new model, corrected for every strictness in use and for this one. It is not installed.
+
+        Its error rates are measured at this one, which is by default the one that most groups have.
+        """
+        self._retraining(category, strictness, trainer).retrain()
         return self.proposal(category)
 
     def upgrade(self, category: str, strictness: Strictness | None, trainer: Trainer) -> Proposal | None:
         """As `retrain`, but from this release's built-in model, where the live one descends from an earlier one."""
-        versions = self.versions(category)
-        strictness = strictness or retraining.strictnesses(self.rules, category)[0]
-        retraining.upgrade(self.labeller, versions, strictness, trainer)
+        self._retraining(category, strictness, trainer).upgrade()
         return self.proposal(category)
 
-    def proposal(self, category: str) -> Proposal | None:
+    def proposal(self, category: str, version: str | None = None) -> Proposal | None:
+        """A spare model, compared with the live one on the labels as they are now."""
         versions = self.versions(category)
-        if (proposed := versions.proposed()) is None:
+        if (proposed := versions.proposed(version)) is None:
             return None
-        live, revision = versions.live(), proposed.revision
-        strictness = revision.strictness if revision else retraining.strictnesses(self.rules, category)[0]
-        labels = retraining.score_labels(self.queue, [live.model, proposed.model], strictness)
-        return Proposal(proposed, live, list(labels))
+        live, strictnesses = versions.live(), self.strictnesses(category)
+        strictnesses += [proposed.revision.strictness] if proposed.revision else []
+        scored = agreement.score_labels(self.queue, [live.model, proposed.model], strictnesses)
+        return Proposal(proposed, live, self._labels(category), list(scored))
 
     def install(self, category: str, seen: str | None = None, *, even_if_worse: bool) -> ModelVersion:
-        """`seen` is the version that the administrator was shown. Gives the model now in use, as `roll_back` does."""
-        if (proposal := self.proposal(category)) and seen in (None, proposal.version.model.version):
+        """`seen` is the version that the administrator was shown. Gives the model now in use."""
+        compared_with = None
+        if proposal := self.proposal(category, seen):
             if proposal.faults and not even_if_worse:
-                raise WorseModelError(f"the new model is worse: {'; '.join(proposal.faults)}.")
-            seen = proposal.version.model.version
-        installed = self.versions(category).install(seen)
+                raise WorseModelError(msg("the new model is worse: {faults}.", faults=proposal.faults))
+            seen, compared_with = proposal.version.model.version, proposal.live.model.version
+        installed = self.versions(category).install(seen, compared_with)
         sync_overrides(self.database, self.state_dir)
         return installed
 
-    def roll_back(self, category: str, seen: str | None = None) -> ModelVersion:
+    def roll_back(self, category: str, seen: str | None = None) -> RollBack:
         versions = self.versions(category)
-        versions.roll_back(seen)
+        withdrawn = versions.roll_back(seen)
         sync_overrides(self.database, self.state_dir)
-        return versions.live()
+        waiting = next((row["version"] for row in versions.spare() if not row["was_installed"]), None)
+        return RollBack(versions.live(), withdrawn, waiting)
 
     def allowances(self) -> list[Row]:
         return allowed_sites.current_allowances(self.database)
@@ -111,3 +127,10 @@ class ReviewService:
         site = allowed_sites.end_allowance(self.database, number)
         sync_overrides(self.database, self.state_dir)
         return site
+
+    def _labels(self, category: str) -> list[Row]:
+        return [row for row in self.queue.labelled() if row["category"] == category]
+
+    def _retraining(self, category: str, strictness: Strictness | None, trainer: Trainer) -> Retraining:
+        versions, used = self.versions(category), self.strictnesses(category)
+        return Retraining(self.labeller, versions, [strictness, *used] if strictness else used, trainer)

@@ -60,6 +60,12 @@ pages = sa.Table(
     *(sa.Column(name, sa.Text) for name in ("reason", "reference", "group", "model_version", "title")),
     sa.Column("evidence", sa.JSON),
     sa.Column("text", sa.Text),
+    # A hash for each device that has reported the page, until the report is answered.
+    sa.Column("reporters", sa.JSON),
+    # For a page without text: its score by each model version that has read it.
+    sa.Column("scores", sa.JSON),
+    # When a dismissal can no longer be undone.
+    sa.Column("erase_at", sa.Double),
     sa.UniqueConstraint("key", "category", name="one_row_a_page"),
     sqlite_autoincrement=True,
 )
@@ -90,6 +96,7 @@ models = sa.Table(
     sa.Column("time", sa.Double, nullable=False),
     sa.Column("installed", sa.Boolean, nullable=False),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("card", "document")),
+    sa.Column("was_installed", sa.Boolean),
     sqlite_autoincrement=True,
 )
 accounts = sa.Table(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from model.category import load_model, save_model
+from tests.support.console import Console
 from tests.support.origin import HTML
 from tests.support.proxy import Proxy, lexgate, wait_for
 from tests.support.samples import BAD_PAGE, DOUBTFUL_PAGE, GOOD_PAGE, MISSED_PAGE, PLAY_PAGE
@@ -85,7 +86,7 @@ def test_a_blocked_pages_text_is_saved_only_if_it_is_reported_and_reports_are_li
         for body in (b"page=forged", b"\xff", b"page=" + b"A" * 600_000, iter([b"page=chunked"])):
             assert proxy.get(origin.url + REPORT, method="POST", body=body).status == 400
         assert [proxy.report(url).status for _ in range(10)] == [200] * 9 + [429]
-        assert proxy.stored("SELECT reports FROM pages") == [(10,)]
+        assert proxy.stored("SELECT reports FROM pages") == [(1,)]
         assert not [request for request in origin.requests if request.path == REPORT]
         assert b"<form" not in proxy.get("http://lexgate.test/blocked").body
 
@@ -156,3 +157,12 @@ def test_a_site_is_allowed_for_a_while_from_a_terminal(tmp_path, origin):
         assert "BLOCK" in proxy.command("check", url, "--at", "2099-01-01 09:00", status=1)
         proxy.stored(f"UPDATE allowances SET until = {time.time() + 1}")
         wait_for(lambda: proxy.get(url).status == 403)
+
+
+def test_a_page_that_cannot_be_added_stays_in_the_form(tmp_path, origin):
+    with Proxy(tmp_path) as proxy:
+        console, url = Console(proxy), f"{origin.url}/none"
+        console.sign_in()
+        shown = console.act("/review/add", form="add", back="/review", address=url, category="social_networks")
+    assert re.search(rf'<input value="{url}"[^>]* aria-invalid="true"', shown) and "status 404" in shown
+    assert '<option value="social_networks" selected>' in shown

@@ -12,9 +12,10 @@ from starlette.responses import FileResponse, Response
 from model.category import Strictness, locate
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
-from proxy_addon.review import retraining
+from proxy_addon.i18n.messages import category_title, msg, of_error
 from proxy_addon.review.model_versions import ModelVersions
-from proxy_addon.review.retraining import Proposal, Trainer, WorseModelError
+from proxy_addon.review.proposal import Proposal, WorseModelError
+from proxy_addon.review.retraining import Trainer
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 
@@ -28,12 +29,13 @@ def show(context: RequestContext) -> Response:
     review, category = context.review, context["category"]
     is_retraining = category in context.console.retraining  # Read first, or a run that ends now would show nothing.
     status, versions = review.model_status(category), review.versions(category)
+    proposal = review.proposal(category, context["version"] or None) or review.proposal(category)
     return context.render(
         "model.html",
         model_status=status,
-        proposal=review.proposal(category),
+        proposal=proposal,
+        others=[row for row in versions.spare() if not proposal or row["version"] != proposal.version.model.version],
         is_retraining=is_retraining,
-        strictnesses=status.strictnesses,
         card=_html(status.live.card),
         named_card=_html(versions.named.card) if status.live.model.version != versions.named.model.version else None,
         has_plot=_plot_path(versions).is_file() and not status.live.is_outdated,
@@ -42,7 +44,7 @@ def show(context: RequestContext) -> Response:
 
 def plot(context: RequestContext) -> Response:
     if not (path := _plot_path(context.review.versions(context["category"]))).is_file():
-        raise UserError("this model has no plot.")
+        raise UserError(msg("this model has no plot."))
     return FileResponse(path, media_type="image/svg+xml")
 
 
@@ -56,14 +58,14 @@ def start_upgrade(context: RequestContext) -> Response:
 
 def _start(context: RequestContext, propose: Callable[[str, Strictness | None, Trainer], Proposal | None]) -> Response:
     category, running = context.review.versions(context["category"]).category, context.console.retraining
-    choices = retraining.strictnesses(context.rules, category)
+    choices = context.review.strictnesses(category)
     strictness = next((one for one in choices if one == context["strictness"]), None)
 
     def work() -> None:
         try:
             propose(category, strictness, context.console.trainer)
         except UserError as error:
-            context.flash(f"No new model: {error}", "fault")
+            context.flash(msg("No new model: {why}", why=of_error(error)), "fault")
         finally:
             running.discard(category)
 
@@ -78,21 +80,43 @@ def install(context: RequestContext) -> Response:
     try:
         live = context.review.install(category, context["version"], even_if_worse=bool(context["even_if_worse"]))
     except WorseModelError as error:
-        raise UserError(f"{error} Tick the box to install it all the same.") from error
-    context.confirm(f"Version {live.model.version} of the {category} model is in use.")
+        raise UserError(msg("{why} Tick the box to install it all the same.", why=of_error(error))) from error
+    name = category_title(category)
+    context.confirm(
+        msg("Version {version} of the {category} model is in use.", version=live.model.version, category=name)
+    )
     return redirect(f"/models/{category}")
 
 
 def discard(context: RequestContext) -> Response:
-    context.review.versions(context["category"]).discard()
-    context.flash("The new model is discarded. The labels stay.")
-    return redirect(f"/models/{context['category']}")
+    category, version = context["category"], context["version"]
+    context.review.versions(category).discard(version)
+    name = category_title(category)
+    change = msg(
+        "Version {version} of the {category} model is discarded. The labels stay.", version=version, category=name
+    )
+    context.record(change)
+    context.flash(change)
+    return redirect(f"/models/{category}")
 
 
 def roll_back(context: RequestContext) -> Response:
     category = context["category"]
-    live = context.review.roll_back(category, context["version"])
-    context.confirm(f"Rolled back. Version {live.model.version} of the {category} model is in use.")
+    done, name = context.review.roll_back(category, context["version"]), category_title(category)
+    context.confirm(
+        msg(
+            "Rolled back. Version {version} of the {category} model is in use, and {old} can be installed again.",
+            version=done.live.model.version,
+            category=name,
+            old=done.withdrawn,
+        )
+    )
+    if done.waiting:
+        notice = msg(
+            "Version {version} is still waiting. It was made before the roll-back, and may bring back what you undid.",
+            version=done.waiting,
+        )
+        context.flash(notice, "warning")
     return redirect(f"/models/{category}")
 
 

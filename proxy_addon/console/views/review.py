@@ -1,76 +1,119 @@
 """The review queue and the labels."""
 
-import re
-
 from starlette.responses import Response, StreamingResponse
 
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
+from proxy_addon.console.forms import field_error
 from proxy_addon.console.views.sites import allow_form
+from proxy_addon.i18n.messages import category_title, msg, nmsg, of_error
+from proxy_addon.review import excerpts
+from proxy_addon.review.labelling import is_exportable
+from proxy_addon.review.queue import UNDO_MINUTES
+from proxy_addon.storage.database import Row
 
 _LISTED, _PAGE = 12, 100
-_SHOWN_CHARACTERS = 20_000
+# A longer text does not fit its box, so the words that counted could be out of sight.
+_SHORT_TEXT = 1000
 
 
 def show(context: RequestContext) -> Response:
+    """`last` is the page just answered. `then` is where to go on from a page that is not in the queue."""
     labeller = context.review.labeller
     waiting = labeller.waiting()
     numbers = [row["id"] for row in waiting]
+    categories = [(name, category_title(name)) for name in labeller.categories]
+    shared = {"categories": categories, "last": context.number("last")}
     if not (number := context.number("page") or next(iter(numbers), 0)):
-        return context.render("review.html", page=None, categories=labeller.categories, last=context.number("last"))
-    page, at = labeller.queue.get(number), numbers.index(number) if number in numbers else -1
+        return context.render("review.html", 200, page=None, resume=None, **shared)
+    page, is_waiting = labeller.get(number), number in numbers
+    resume = next((one for one in (number, context.number("then")) if one in numbers), None)
+    at = numbers.index(resume) if resume else 0
     first = max(0, min(at - _LISTED // 2, len(waiting) - _LISTED))
+    text, evidence = page["text"] or "", page["evidence"]
     return context.render(
         "review.html",
+        200,
         page=page,
-        text=_marked(page["text"] or "", list(page["evidence"])),
+        text=excerpts.paragraphs(text, evidence),
+        passages=excerpts.passages(text, evidence) if len(text) > _SHORT_TEXT else [],
+        missing=excerpts.missing_terms(text, evidence) if text else [],
+        earlier=labeller.queue.earlier_label(page),
         can_label=labeller.can_label(page),
+        has_old_score=labeller.has_old_score(page),
         keeps_text=context.rules.settings.review.keep_text,
-        place=at + 1,
+        place=at + 1 if is_waiting else None,
         total=len(waiting),
         neighbours=waiting[first : first + _LISTED],
-        previous=numbers[at - 1] if at > 0 else None,
-        following=numbers[at + 1] if at + 1 < len(numbers) else None,
-        last=context.number("last"),
-        categories=labeller.categories,
+        resume=resume,
+        previous=numbers[at - 1] if at else None,
+        following=next(iter(numbers[at + 1 :]), None) if is_waiting else resume,
         allowing=allow_form(context, page["address"], page["group"], page["category"], page["reason"]),
+        **shared,
     )
 
 
 def decide(context: RequestContext) -> Response:
-    labeller = context.review.labeller
-    page = labeller.queue.get(context.number("page"))
-    match context["decision"]:
-        case "yes" | "no" as answer:
-            warning = labeller.label(page["id"], answer == "yes")
-            context.flash(
-                f"Labelled as {'not ' * (answer == 'no')}{page['category'].replace('_', ' ')}: {page['address']}"
-            )
+    labeller, queue = context.review.labeller, context.review.queue
+    page = queue.get(context.number("page"))
+    number, address = page["id"], page["address"]
+    following = next((row["id"] for row in queue.waiting() if row["id"] == context.number("following")), None)
+    match context["decision"], page["state"]:
+        case ("yes" | "no" as answer, _):
+            warning = labeller.label(number, answer == "yes")
+            context.flash(_labelled(context, page, answer == "yes"))
             if warning:
-                context.flash(warning, "fault")
-        case "dismiss":
-            labeller.queue.dismiss(page["id"])
-            context.flash(f"Dismissed: {page['address']}")
-        case "fetch":
-            labeller.fetch_text(page["id"])
-            return redirect("/review", page=page["id"])
+                context.flash(warning, "warning")
+        case ("dismiss", "waiting") | ("remove", "labelled"):
+            queue.dismiss(number)
+            context.flash(_dismissed(page))
+        case ("restore", "dismissed"):
+            if queue.restore(number)["state"] == "labelled":
+                context.flash(msg("The label is back: {url}", url=address))
+            else:
+                context.flash(msg("Back in the queue: {url}", url=address))
+            if not page["erase_at"]:
+                context.flash(msg("Any text or label that it had was erased already."), "warning")
+            return redirect("/review", page=number, then=following)
+        case ("erase", "dismissed"):
+            queue.erase(number)
+            context.flash(msg("The text and any label are erased: {url}", url=address))
+        case ("fetch", _):
+            labeller.fetch_text(number)
+            return redirect("/review", page=number, then=following)
+        case ("dismiss" | "remove" | "restore" | "erase", _):
+            raise UserError(msg("this page has had another answer meanwhile, so nothing was done."))
         case _:
-            raise UserError("choose what to do with the page.")
-    return redirect("/review", page=context.number("following") or None, last=page["id"])
+            raise UserError(msg("choose what to do with the page."))
+    if page["state"] != "waiting" and not following:
+        return redirect("/review", page=number)
+    return redirect("/review", page=following, last=number)
 
 
 def add(context: RequestContext) -> Response:
-    is_of_category = context["label"] != "no"
-    page = context.review.labeller.add(context["address"], context["category"], is_of_category)
-    name = f"{'not ' * (not is_of_category)}{page['category'].replace('_', ' ')}"
-    context.flash(f"Labelled as {name}: {page['address']}. Retrain the model to apply it.")
-    return redirect("/review", page=page["id"])
+    labeller, is_of_category = context.review.labeller, context["label"] != "no"
+    try:
+        page = labeller.add(context["address"], context["category"], is_of_category)
+    except UserError as error:
+        field = "address" if context["category"] in labeller.categories else "category"
+        raise field_error(field, of_error(error)) from error
+    context.flash(_labelled(context, page, is_of_category))
+    return redirect("/review", page=page["id"], then=context.number("then") or None)
 
 
 def labels(context: RequestContext) -> Response:
-    rows, start = context.review.queue.labelled(), context.number("from")
-    more = start + _PAGE if start + _PAGE < len(rows) else None
-    return context.render("labels.html", labels=rows[start : start + _PAGE], total=len(rows), more=more)
+    rows = context.review.queue.labelled()
+    start = min(context.number("from"), max(0, len(rows) - 1) // _PAGE * _PAGE)
+    return context.render(
+        "labels.html",
+        labels=rows[start : start + _PAGE],
+        total=len(rows),
+        unexportable=sum(not is_exportable(row) for row in rows),
+        is_exportable=is_exportable,
+        start=start,
+        newer=max(0, start - _PAGE) if start else None,
+        older=start + _PAGE if start + _PAGE < len(rows) else None,
+    )
 
 
 def export(context: RequestContext) -> Response:
@@ -78,10 +121,24 @@ def export(context: RequestContext) -> Response:
     return StreamingResponse(context.review.labeller.corpus(), headers=headers, media_type="application/jsonl")
 
 
-def _marked(text: str, terms: list[str]) -> list[list[str]]:
-    """The lines of a text, each split so that its odd-numbered pieces are the terms to highlight."""
-    words = "|".join(r"\W+".join(map(re.escape, term.split())) for term in sorted(terms, key=len, reverse=True))
-    pattern = re.compile(rf"\b({words})\b" if words else "(?!)", re.IGNORECASE)
-    # A menu's short lines are run together, so that the prose is not pushed out of sight.
-    lines = re.sub(r"(?m)^(.{0,40})\n(?=.{0,40}$)", r"\1 · ", text[:_SHOWN_CHARACTERS]).split("\n")
-    return [pattern.split(line) for line in lines] + [["…"]] * (len(text) > _SHOWN_CHARACTERS) if text else []
+def _labelled(context: RequestContext, page: Row, label: bool) -> str:
+    name, url = context.say(category_title(page["category"])).lower(), page["address"]
+    if label:
+        return msg("Labelled as {category}: {url}", category=name, url=url)
+    return msg("Labelled as not {category}: {url}", category=name, url=url)
+
+
+def _dismissed(page: Row) -> str:
+    if page["state"] == "labelled":
+        return nmsg(
+            "The label of {url} is removed. You can undo this for {n} minute, and then its text is erased.",
+            "The label of {url} is removed. You can undo this for {n} minutes, and then its text is erased.",
+            UNDO_MINUTES,
+            url=page["address"],
+        )
+    return nmsg(
+        "Dismissed: {url}. You can undo this for {n} minute, and then its text is erased.",
+        "Dismissed: {url}. You can undo this for {n} minutes, and then its text is erased.",
+        UNDO_MINUTES,
+        url=page["address"],
+    )

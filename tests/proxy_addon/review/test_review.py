@@ -90,14 +90,14 @@ def test_installs_stack_up_roll_back_in_turn_and_give_way_to_a_new_model_file(tm
             versions.propose(retrained(tmp_path, versions.live().model, bias), "")
             versions.install(None)
         versions.propose(retrained(tmp_path, named, 3), "")
-        with pytest.raises(UserError, match="has changed since"):
-            versions.install(None)
+        with pytest.raises(UserError, match="has just changed"):
+            versions.install(None, compared_with=named.version)
         with pytest.raises(UserError, match="nothing to roll back"):
             versions.roll_back("a version that is not live")
         assert bias_in_force() == 2
-        versions.roll_back(None)
+        withdrawn = versions.roll_back(None)
         assert bias_in_force() == 1
-        versions.install(None)
+        versions.install(withdrawn)
         assert bias_in_force() == 2
 
         save_model(named.changed(bias=-7), tmp_path / "own.json")

@@ -16,8 +16,8 @@ from proxy_addon.console.sessions import Session
 from proxy_addon.console.views import models, overview
 from proxy_addon.net.addresses import parse_address
 from proxy_addon.review import model_versions
+from proxy_addon.review.proposal import WorseModelError
 from proxy_addon.review.queue import ReviewItem
-from proxy_addon.review.retraining import WorseModelError
 from proxy_addon.review.service import ReviewService
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.watcher import RulesWatcher
@@ -115,9 +115,9 @@ def test_a_new_built_in_model_is_noticed_though_the_stack_was_cut(service, ship,
 @pytest.mark.parametrize(
     ("text", "learn", "says"),
     [
-        (BAD, retrained, "retrained with your labels. Of the labels whose text is kept, it agrees with 1 of 1"),
+        (BAD, retrained, "retrained with your labels. It agrees with 1 of 1 label,"),
         (BAD, lambda base: base, "as it ships"),
-        (None, None, "No label has its text"),
+        (None, None, "no label with text"),
     ],
     ids=["corrected", "agrees already", "no text"],
 )
@@ -127,7 +127,8 @@ def test_the_new_model_is_proposed_installed_and_rolled_back(service, ship, old,
     for _ in range(2):
         proposal = service.upgrade("violence", None, lambda job: trainer(job, learn))
     version = (learn(new) if learn else new).version
-    assert says in proposal.summary and not proposal.faults and in_force(service) == (old.version, ("violence",))
+    assert says in " ".join(proposal.summary) and not proposal.faults
+    assert in_force(service) == (old.version, ("violence",))
 
     service.install("violence", version, even_if_worse=False)
     assert in_force(service) == (version, ())
@@ -136,7 +137,8 @@ def test_the_new_model_is_proposed_installed_and_rolled_back(service, ship, old,
     with pytest.raises(UserError, match="needs no upgrade"):
         service.upgrade("violence", None, trainer)
 
-    assert service.roll_back("violence", version).model == old and in_force(service) == (old.version, ("violence",))
+    assert service.roll_back("violence", version).live.model == old
+    assert in_force(service) == (old.version, ("violence",))
     service.install("violence", even_if_worse=False)
     assert in_force(service) == (version, ()) and service.queue.labelled() == labels
     ship(model_of("murder", pages=2))

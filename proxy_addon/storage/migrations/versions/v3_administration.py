@@ -1,4 +1,4 @@
-"""Accounts, the history of changes, devices, time used, and pauses."""
+"""Accounts, the history of changes, devices, time used, pauses, and undoing in review."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,10 @@ down_revision = "2"
 
 def upgrade() -> None:
     op.add_column("allowances", sa.Column("author", sa.Text))
+    op.add_column("pages", sa.Column("reporters", sa.JSON))
+    op.add_column("pages", sa.Column("scores", sa.JSON))
+    op.add_column("pages", sa.Column("erase_at", sa.Double))
+    op.add_column("models", sa.Column("was_installed", sa.Boolean))
     op.create_table(
         "accounts",
         sa.Column("name", sa.Text, primary_key=True),
