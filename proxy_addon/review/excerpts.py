@@ -36,7 +36,7 @@ def paragraphs(text: str, evidence: Evidence) -> list[Marked]:
 
 
 def passages(text: str, evidence: Evidence) -> list[Marked]:
-    """The few stretches of the text whose terms weigh most, the heaviest first."""
+    """The few stretches of the text whose terms weigh most, the heaviest first. Each brings terms of its own."""
     text = " ".join(_paragraphs(text))
     hits, found = _hits(text, evidence), list[Marked]()
 
@@ -51,7 +51,8 @@ def passages(text: str, evidence: Evidence) -> list[Marked]:
         before = "…" + re.sub(r"^\S*\s", "", before) if start else before
         after = re.sub(r"\s\S*$", "", after) + "…" if end < len(text) else after
         found.append(_marked(before + text[best[0].start : best[-1].end] + after, evidence))
-        hits = [hit for hit in hits if not start <= hit.start < end]
+        shown = {hit.term for hit in hits if start <= hit.start < end}
+        hits = [hit for hit in hits if hit.term not in shown]
     return found
 
 
@@ -87,10 +88,9 @@ def _windows(hits: list[_Hit]) -> Iterator[list[_Hit]]:
 
 
 def _marked(text: str, evidence: Evidence) -> Marked:
+    """Of terms that overlap, the one that starts first is marked, and then the longer."""
     cuts = [0]
-    for start, end, _ in sorted(_hits(text, evidence)):
-        if len(cuts) > 1 and start <= cuts[-1]:
-            cuts[-1] = max(cuts[-1], end)
-        else:
+    for start, end, _ in sorted(_hits(text, evidence), key=lambda hit: (hit.start, -hit.end)):
+        if start >= cuts[-1]:
             cuts += start, end
     return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]

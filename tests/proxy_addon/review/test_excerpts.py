@@ -22,7 +22,7 @@ def test_text_that_the_first_release_kept_has_its_lines_joined():
 @pytest.mark.parametrize(
     ("text", "terms", "marked"),
     [
-        ("He WAS\nshot dead, not shotgunned.", ["was shot", "shot dead", "shot"], ["WAS shot dead"]),
+        ("He WAS\nshot dead, not shotgunned.", ["was shot", "shot dead", "shot"], ["WAS shot"]),
         ("Die Straße, gun_2", ["strasse", "gun"], ["Straße", "gun"]),
         ("他被枪杀了", ["枪 杀"], ["枪杀"]),
         ("Nothing", ["gun"], []),
@@ -35,6 +35,6 @@ def test_terms_are_marked_as_the_model_reads_them(text, terms, marked):
 
 def test_the_heaviest_passage_is_first_and_a_discount_is_no_term():
     filler, evidence = " and so on" * 100, {"knife": 1.0, "gunman": 3.0, "teaches or helps (bread)": -1.0}
-    text = f"A knife{filler} the gunman{filler}"
+    text = f"A knife{filler} the gunman{filler} the gunman again"
     assert [pieces[1::2] for pieces in passages(text, evidence)] == [["gunman"], ["knife"]]
     assert missing_terms(text, evidence) == []

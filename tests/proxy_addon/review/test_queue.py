@@ -60,7 +60,7 @@ def test_a_labelled_page_comes_back_when_reported_and_keeps_its_label_meanwhile(
 def test_a_dismissal_is_undone_with_its_text(admin):
     number = admin.report(ONE, PLAY)
     assert "undo this for 10 minutes" in admin.see(review.decide, page=number, decision="dismiss")
-    assert "will be erased at" in admin.see(review.show, page=number)
+    assert "You can undo this until" in admin.see(review.show, page=number)
     assert "understudy" in admin.see(review.decide, page=number, decision="restore")
     assert [(row["id"], row["reports"], row["erase_at"]) for row in admin.service.queue.waiting()] == [
         (number, 1, None)
