@@ -205,6 +205,7 @@ def allow(
 ) -> None:
     """Allow a site for a group, for a while or for good."""
     from proxy_addon.journal.query import parse_period
+    from proxy_addon.review.allowed_sites import caveats
 
     seconds = parse_period(period or "")
     if period is not None and not seconds:
@@ -212,6 +213,8 @@ def allow(
     service = _service(config, state_dir)
     if site:
         service.allow_site(site, group, seconds)
+        for warning in caveats(service.rules, site, group):
+            print_error(f"warning: {warning}")
     if end is not None:
         service.end_allowance(end)
     rows = [["ID", "Site", "Group", "Until"]]

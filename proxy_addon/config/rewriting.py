@@ -2,10 +2,12 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import AoT, Array, InlineTable
 
 from proxy_addon.config.merge import IDENTIFIED_BY, Place, Table
@@ -14,6 +16,7 @@ _ARRAYS_OF_TABLES = frozenset({*IDENTIFIED_BY, "schedule"})
 _LONGEST_ONE_LINE_ARRAY = 90
 _HEADER = r"[ \t]*\[\[?[\w.\"' -]+\]\]?"
 _INTRODUCED_HEADER = re.compile(rf"^((?:[ \t]*\n)*(?:[ \t]*#.*\n)*)({_HEADER}[ \t]*(?:#.*)?)$", re.MULTILINE)
+_LONG_STRING = re.compile(r"^[^#\n\"']*= *(\"{3}|'{3}).*?\1", re.MULTILINE | re.DOTALL)
 _TAG = " #\ue000"
 _TAGGED_HEADER = re.compile(rf"(?:^[ \t]*\n)*^({_HEADER}.*?)(?:{_TAG}(\d+))?$", re.MULTILINE)
 
@@ -23,8 +26,11 @@ def rewritten(text: str, fields: Table) -> str:
     plain = text.replace("\r\n", "\n").rstrip("\n") + "\n"
     old = tomllib.loads(plain)
     tagged, introductions = _take_introductions(plain)
-    document = tomlkit.parse(tagged)
-    _change_table(document, old, fields, ())
+    try:
+        document = tomlkit.parse(tagged)
+        _change_table(document, old, fields, ())
+    except TOMLKitError as error:
+        raise ValueError(str(error)) from error
     result = _put_introductions(document.as_string(), introductions).strip("\n") + "\n"
     result = result if result.strip() else "# none\n"  # An empty file would count as a failed save.
     if _without_empty_sections(tomllib.loads(result)) != _without_empty_sections(fields):
@@ -60,10 +66,10 @@ def _put_introductions(text: str, introductions: list[str]) -> str:
     return _outside_strings(_TAGGED_HEADER, put, text).rstrip("\n") + "\n" + orphans(len(introductions))
 
 
-def _outside_strings(pattern: re.Pattern[str], replace: Any, text: str) -> str:
+def _outside_strings(pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str], text: str) -> str:
     """A string of several lines may have one that looks like a header."""
-    pieces = re.split(r"(= *\"\"\".*?\"\"\"|= *'''.*?''')", text, flags=re.DOTALL)
-    return "".join(piece if number % 2 else pattern.sub(replace, piece) for number, piece in enumerate(pieces))
+    strings = [range(*string.span()) for string in _LONG_STRING.finditer(text)]
+    return pattern.sub(lambda match: match[0] if any(match.start() in one for one in strings) else replace(match), text)
 
 
 def _change_table(table: Any, old: Table, new: Table, place: Place) -> None:

@@ -20,6 +20,7 @@ from model.support.errors import UserError, file_error
 from model.support.files import write_atomically
 from model.support.site_table import SiteTable
 from model.text.encoding import detect_encoding
+from proxy_addon.i18n.messages import msg
 from proxy_addon.net.site_patterns import CANCELLED, EXCEPTION, IMPORTANT, Scope, parse_line
 
 MAX_LINES = 30_000_000
@@ -46,11 +47,17 @@ def compile_list(path: Path, name: str, folder: str, subdomains: bool, out: Path
                 for key in map(_as_allowed, found or ()) if allows else found or ():
                     cancelled.add(key[1:].encode()) if key[0] == CANCELLED else keys.append(key.encode())
     except (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{name}: the archive is damaged or cut short. Download it again.") from error
+        raise UserError(msg("{list}: the archive is damaged or cut short. Download it again.", list=name)) from error
     except OSError as error:
         raise file_error(name, error) from error
     if skipped and not keys and skipped > 20:
-        raise UserError(f"{name}: {examples[0]!r} is not a site, and nor is any other. Put one name on each line.")
+        raise UserError(
+            msg(
+                "{list}: {line} is not a site, and nor is any other. Put one name on each line.",
+                list=name,
+                line=repr(examples[0]),
+            )
+        )
     trie = marisa_trie.BinaryTrie(key for key in keys if key not in cancelled)
     write_atomically(out, trie.tobytes())
     summary = {"entries": len(trie), "skipped": skipped, "examples": examples}
@@ -73,10 +80,11 @@ def _as_allowed(key: str) -> str:
 def _refuse_other_usage(usage: Iterator[str], name: str, *, allows: bool) -> None:
     """UT1 marks a category black, white, or both if some block it and others allow it. A description follows."""
     lines = (set(re.findall(r"\w+", line.partition("#")[0].lower())) - {"and", "or"} for line in islice(usage, 100))
-    if {word for words in lines if words <= {"black", "white"} for word in words} == {"black" if allows else "white"}:
-        raise UserError(
-            f"{name}: its publisher marks it as a list of sites to {'block' if allows else 'allow'}. Remove it."
-        )
+    marks = {word for words in lines if words <= {"black", "white"} for word in words}
+    if allows and marks == {"black"}:
+        raise UserError(msg("{list}: its publisher marks it as a list of sites to block. Remove it.", list=name))
+    if not allows and marks == {"white"}:
+        raise UserError(msg("{list}: its publisher marks it as a list of sites to allow. Remove it.", list=name))
 
 
 def files_of(path: Path, folder: str) -> list[Path]:
@@ -130,7 +138,9 @@ def _lines(stream: IO[bytes], name: str) -> Iterator[str]:
     encoding = detect_encoding(head)
     start = head.decode(encoding, "replace").lstrip()
     if start.startswith("<") or "\0" in start:
-        raise UserError(f"{name}: this is a web page or a binary file, not a list. Check the address, or restore it.")
+        raise UserError(
+            msg("{list}: this is a web page or a binary file, not a list. Check the address, or restore it.", list=name)
+        )
     text = io.TextIOWrapper(buffered, encoding, "replace")
     return iter(lambda: text.readline(_MAX_LINE_LENGTH), "")
 

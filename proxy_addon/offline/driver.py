@@ -13,6 +13,7 @@ from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
 from proxy_addon.filtering.request import Forward
 from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.i18n.messages import msg
 from proxy_addon.sinks.log import log_fault
 
 Decide = Callable[[RequestInfo], Forward | Exchange]
@@ -49,11 +50,15 @@ def fetch(
     except _EndedEarly as early:
         exchange = early.exchange
     except http_client.CertificateError as error:
-        raise UserError(f"{url}: {error}. If you trust its CA, name it with --upstream-ca.") from error
+        raise UserError(
+            msg("{url}: {why}. If you trust its CA, name it with --upstream-ca.", url=url, why=error)
+        ) from error
     except http_client.TooManyRedirectsError as error:
-        raise UserError(f"{url}: {error}. Give the address where they end.") from error
+        raise UserError(msg("{url}: {why}. Give the address where they end.", url=url, why=error)) from error
     except http_client.FetchError as error:
-        raise UserError(f"{url}: cannot fetch it ({error}). Check the address and the connection.") from error
+        raise UserError(
+            msg("{url}: cannot fetch it ({why}). Check the address and the connection.", url=url, why=error)
+        ) from error
     log_fault(exchange)
     return exchange
 

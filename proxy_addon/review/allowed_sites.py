@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -93,6 +94,18 @@ def still_blocked(rules: Rules, group: Group, site: str) -> list[str]:
     inside = (entry for entry, (host, _, path) in entries.items() if covering.find(host, f"/{path}"))
     verdicts = {entry: verdict_once_allowed(rules, group, site, entry) for entry in inside}
     return [entry for entry, verdict in verdicts.items() if verdict and verdict.blocked]
+
+
+def caveats(rules: Rules, address: str, group: str | None) -> Iterator[str]:
+    """For a terminal: where allowing a site opens more, or less, than it seems to."""
+    site = tidy_site(address)
+    yield from filter(None, [breadth_warning(address)])
+    for name, one in groups_in_force(rules).items():
+        verdict = verdict_once_allowed(rules, one, site, site) if group in (None, name) else None
+        if verdict and verdict.blocked:
+            yield f"for {name}, {site} stays blocked: {verdict.detail or verdict.reason}."
+        elif verdict and (narrower := still_blocked(rules, one, site)):
+            yield f"for {name}, these stay blocked until they are allowed by name: {', '.join(narrower)}."
 
 
 def allow_site(

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "4"
+VERSION = "3"
 metadata = sa.MetaData()
 
 verdicts = sa.Table(
@@ -32,7 +32,7 @@ verdicts = sa.Table(
     sa.Column("device", sa.Text),
     sqlite_autoincrement=True,  # `lexgate log --follow` goes by id, so none may be used twice.
 )
-# In these two, `hour` is the Unix time at which the hour began.
+# In these two, `hour` is the Unix time at which the hour began, by the settings' clock.
 counts = sa.Table(
     "counts",
     metadata,

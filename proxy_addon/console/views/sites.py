@@ -107,7 +107,7 @@ def allow(context: RequestContext) -> Response:
 
 
 def end(context: RequestContext) -> Response:
-    if not (number := context.number("id")):
+    if not 0 < (number := context.number("id")) < 1 << 31:
         raise UserError(msg("Choose an allowed site from the list."))
     if (row := next((row for row in context.review.allowances() if row["id"] == number), None)) is None:
         context.flash(msg("That has ended already."))

@@ -33,10 +33,11 @@ NAMES = st.text("ab\"'\\#[]=\n\té.𝔸", min_size=1, max_size=6)
 
 
 @st.composite
-def edited(draw, fields):
-    """With keys and entries added and changed, as the console's pages do, and none removed."""
-    fields = copy.deepcopy(fields)
+def versions(draw, fields):
+    """Each has one more key or entry added or changed, as the console's pages do."""
+    found = []
     for number in range(draw(st.integers(1, 5))):
+        found.append(fields := copy.deepcopy(fields))
         groups, name = fields.get("groups", []), f"{draw(NAMES)}{number}"
         match draw(st.integers(0, 7)):
             case 0:
@@ -57,15 +58,15 @@ def edited(draw, fields):
                 draw(st.sampled_from(groups)).setdefault("schedule", []).append({"block": ["x"], "when": [name]})
             case 7 if groups:
                 draw(st.sampled_from(groups)).update(name=name, daily_minutes=number)
-    return fields
+    return found
 
 
 @given(st.sampled_from(TEXTS), st.data())
 def test_the_text_means_the_new_settings_and_keeps_every_comment(text, data):
-    old = tomllib.loads(text)
-    new = data.draw(edited(old))
-    result = rewritten(text, new)
-    assert tomllib.loads(result) == new and all(comment in result for comment in re.findall("# .*", text))
+    old, result = tomllib.loads(text), text
+    for new in data.draw(versions(old)):
+        result = rewritten(result, new)
+        assert tomllib.loads(result) == new and all(comment in result for comment in re.findall("# .*", text))
     assert tomllib.loads(rewritten(result, old)) in (old, old | {"categories": {}})
 
 

@@ -173,9 +173,10 @@ def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
     tab, fields = install.tab(), "name group address category list change for age place user id host kind q from before"
     csrf = tab.get("/settings").fields("/settings")["csrf"]
     for value in ("", "9" * 30, "\0<i>٣{0}"):
-        values = dict.fromkeys(fields.split(), value)
         for group in (value, name):
             for path in (path for path in ACTIONS if not path.startswith(("/sign-out", "/models", "/review"))):
+                renames = path == "/groups/members"
+                values = dict.fromkeys(fields.split()[renames:], value)
                 page = tab.post(path, [*(values | {"group": group, "csrf": csrf[0], "back": "/password"}).items()])
                 assert page.status == 200 and not page.soup.select("i"), path
     for path in (path for path in PAGES if "{" not in path):

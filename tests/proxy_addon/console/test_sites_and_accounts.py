@@ -171,3 +171,13 @@ def test_a_password_that_the_settings_give_is_not_said_to_have_changed(install_w
     csrf = tab.get("/settings").fields("/settings")["csrf"][0]
     fields = {"csrf": csrf, "old": "from the file", "new": "a new secret", "again": "a new secret"}
     assert "settings file gives" in tab.post("/password", list(fields.items())).faults
+
+
+@pytest.mark.parametrize(
+    ("site", "warning"),
+    [("adult.test", "adult.test stays blocked"), ("chess.test", "by name: www.chess.test"), ("co.uk", "not one site")],
+)
+def test_a_terminal_gets_the_same_warnings(install, site, warning):
+    (install.state / "ca").mkdir()
+    options = "--state-dir", str(install.state), "--config", str(install.file)
+    assert warning in CliRunner().invoke(app, ["review", "allow", site, *options]).output

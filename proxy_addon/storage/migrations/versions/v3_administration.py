@@ -8,6 +8,7 @@ down_revision = "2"
 
 
 def upgrade() -> None:
+    op.add_column("verdicts", sa.Column("device", sa.Text))
     op.add_column("allowances", sa.Column("author", sa.Text))
     op.add_column("pages", sa.Column("reporters", sa.JSON))
     op.add_column("pages", sa.Column("scores", sa.JSON))
