@@ -65,9 +65,7 @@ class SettingsFile:
             new = self.parse(rewritten(version.text, fields))
         except ConflictError as error:
             place = " › ".join(error.place)
-            raise UserError(
-                msg("Nothing was changed, as this has been changed since: {place}.", place=place)
-            ) from error
+            raise UserError(msg("Nothing was saved, as a later change is in the way: {place}.", place=place)) from error
         except ValueError as error:
             raise UserError(
                 msg("{file} is laid out in a way that the console cannot edit. Make this change there.", file=self.path)

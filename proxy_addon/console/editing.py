@@ -75,6 +75,10 @@ class Edit:
             file.replace(now, new)
             logger.info("%s", printable(f"Console, {context.account.name} from {context.client}: {summary}"))
             context.announce(summary, self._record(summary, now, new))
+        if new.settings.journal.database:
+            context.flash(
+                msg("That changes only this machine’s settings file. Copy it to any other machines."), "warning"
+            )
         for warning in standing_warnings(context.rules):
             if warning not in warned:
                 context.flash(warning, "warning")

@@ -21,7 +21,7 @@ from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.console.forms import Fields, Retry
 from proxy_addon.console.owner_password import password_hash
 from proxy_addon.i18n.messages import msg
-from proxy_addon.identity.passwords import hash_password, verify_password
+from proxy_addon.identity.passwords import verify_password
 from proxy_addon.net.addresses import Address
 
 # For one account, and for all together: a staff room shares one computer.
@@ -79,17 +79,16 @@ class SessionStore:
         self._sessions: dict[str, Session] = {}
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = threading.Lock()  # Each check of a hash takes 19 MB.
-        self._nobodys_hash = hash_password(secrets.token_urlsafe())
 
     def check(self, client: Address, name: str, password: str) -> Account:
         """An empty name is the owner's. An unknown one takes as long to refuse as a wrong password."""
         name = account_name(name)[:100] or OWNER_NAME
-        account = self.account(name)
-        hashed = account.password_hash if account else self._nobodys_hash
+        account, owners_hash = self.account(name), self._owners_hash()
+        hashed = account.password_hash if account else owners_hash
         # An IPv6 device can take any address of its /64.
         who = str(client if client.version == 4 else ipaddress.ip_network((client, 64), strict=False))
         # The hashes are in the keys, so that setting a new password ends a lock-out.
-        own, overall = (_GUESSES, who, name, hashed), (_ALL_GUESSES, who, self._owners_hash())
+        own, overall = (_GUESSES, who, name, hashed), (_ALL_GUESSES, who, owners_hash)
         with self._lock:
             if not (self._limiter.test(*overall) and self._limiter.hit(*own)):
                 raise TooManyGuessesError(

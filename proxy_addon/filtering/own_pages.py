@@ -1,7 +1,6 @@
 """Which of its own pages Lexgate answers with. `proxy_addon.pages` renders them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from proxy_addon.filtering.failures import Failure
 
@@ -28,8 +27,8 @@ class StatusPage:
     categories: list[str]
     """Those that are blocked for this client now."""
     shows_counts: bool
-    unblocked: Sequence[str] = ()
-    missing_lists: Sequence[str] = ()
+    unblocked: list[str] = field(default_factory=list)
+    missing_lists: list[str] = field(default_factory=list)
     user: str | None = None
     group: str | None = None
     minutes_left: int | None = None

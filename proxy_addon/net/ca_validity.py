@@ -7,6 +7,8 @@ from typing import Self
 
 from cryptography import x509
 
+from proxy_addon.i18n.messages import msg
+
 _NOTICE = timedelta(days=90)
 
 
@@ -29,14 +31,16 @@ class Validity:
 
     def warning(self, state_dir: Path) -> str | None:
         now = datetime.now(UTC)
-        fix = (
-            f"Stop Lexgate, delete {state_dir / 'ca'}, start it again, and have every device trust the new CA that "
-            "`lexgate ca` shows."
+        fix = msg(
+            "Stop Lexgate, delete {folder}, start it again, and have every device trust the new CA that "
+            "`lexgate ca` shows.",
+            folder=state_dir / "ca",
         )
+        start, end = f"{self.start:%Y-%m-%d}", f"{self.end:%Y-%m-%d}"
         if now < self.start:
-            return f"The CA is not valid until {self.start:%Y-%m-%d}. Check this computer's clock."
+            return msg("The CA is not valid until {day}. Check this computer's clock.", day=start)
         if now > self.end:
-            return f"The CA expired on {self.end:%Y-%m-%d}, so devices refuse HTTPS sites. {fix}"
+            return msg("The CA expired on {day}, so devices refuse HTTPS sites. {fix}", day=end, fix=fix)
         if self.is_ending():
-            return f"The CA expires on {self.end:%Y-%m-%d}, and devices will then refuse HTTPS sites. {fix}"
+            return msg("The CA expires on {day}, and devices will then refuse HTTPS sites. {fix}", day=end, fix=fix)
         return None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from model.catalogue import BUILTIN_FOLDER, CATALOGUE
 from model.category import CategoryModel, Strictness, locate
@@ -38,6 +39,7 @@ _DATA = Path(__file__).parent / "data"
 _DEFAULT_CATEGORY = CategorySettings()
 _NO_SITES = SiteSet.of(())
 _NO_OVERRIDE = TimeOverride()
+_SCORERS: WeakValueDictionary[tuple[str, ...], Scorer] = WeakValueDictionary()
 
 _Allowances = dict[str | None, tuple[tuple[float, SiteSet], ...]]
 """By the name of their group. All groups share those under None."""
@@ -97,7 +99,7 @@ def build_rules(
     loaded_groups, everyone_else = tuple(map(load_group, groups)), load_group(GroupSettings(name=EVERYONE))
     return Rules(
         settings=settings,
-        scorer=Scorer(models),
+        scorer=_scorer(models),
         groups=loaded_groups,
         group_index=GroupIndex(groups),
         everyone_else=everyone_else,
@@ -121,6 +123,14 @@ def build_rules(
         has_time_limits=any(group.has_time_limits for group in (*loaded_groups, everyone_else)),
         missing_lists=tuple(named for named, one in every_list.items() if not one),
     )
+
+
+def _scorer(models: list[CategoryModel]) -> Scorer:
+    """Building one is nearly all the work of a reload, and most changes leave the models as they are."""
+    key = tuple(model.version for model in models)
+    if (scorer := _SCORERS.get(key)) is None or list(scorer.models) != models:
+        scorer = _SCORERS[key] = Scorer(models)
+    return scorer
 
 
 def _load_list(

@@ -275,7 +275,9 @@ def test_what_cannot_be_read_follows_the_policy(proxy, lenient_proxy, origin, na
     assert proxy.get(url).verdict == "block; reason=unreadable"
     assert lenient_proxy.get(url).body == body
     assert lenient_proxy.logged(url).startswith("allow; reason=unreadable (")
-    assert re.search(r"allow</td><td>unreadable</td><td>[1-9]", lenient_proxy.get("http://lexgate.test/").body.decode())
+    assert re.search(
+        rb"Allowed</td><td>Could not be read</td><td>[1-9]", lenient_proxy.get("http://lexgate.test/").body
+    )
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ METRICS = '[metrics]\nlisten = "127.0.0.1:0"\n'
 def test_it_starts_and_filters_on_a_full_disk(tmp_path, tls_origin, certificates):
     need(subprocess.run(["unshare", "-rm", "true"]).returncode == 0, "permission to make a mount namespace")
     ensure_ca(tmp_path / "state")
-    fill = 'cp -a "$0" "$0.old" && mount -t tmpfs -o size=256k none "$0" && cp -a "$0.old/ca" "$0"'
+    fill = 'cp -a "$0" "$0.old" && mount -t tmpfs -o size=768k none "$0" && cp -a "$0.old/ca" "$0"'
     prefix = "unshare", "-rm", "sh", "-c", f'{fill}; head -c 1M /dev/zero > "$0/filler"; exec "$@"', tmp_path / "state"
     with Proxy(tmp_path, "--upstream-ca", certificates / "ca.pem", prefix=prefix) as proxy:
         assert [proxy.get(tls_origin.serve(page)).status for page in (BAD_PAGE, GOOD_PAGE)] == [403, 200]

@@ -86,12 +86,12 @@ def _warn_of_no_effect(context: RequestContext, name: str, sites: list[str], *, 
         return
     if not to_block:
         warning = msg(
-            "{sites} stays blocked by another rule. Test the address to see which.", sites=overruled[:_MAX_WARNINGS]
+            "Still blocked by another rule: {sites}. Test the address to see which.", sites=overruled[:_MAX_WARNINGS]
         )
     elif group.settings.log_only:
         warning = msg("This group only notes what it would block, so these sites still open.")
     else:
         warning = msg(
-            "{sites} still opens, as it is allowed under Sites. End that there.", sites=overruled[:_MAX_WARNINGS]
+            "Still open, through what is allowed under Sites: {sites}. End that there.", sites=overruled[:_MAX_WARNINGS]
         )
     context.flash(warning, "warning")

@@ -116,7 +116,7 @@ def end(context: RequestContext) -> Response:
     else:
         context.review.end_allowance(number)
         group = group_title(row["group"]) if row["group"] else msg("every group")
-        context.confirm(msg("The allowance of {site} for {group} has ended.", site=row["site"], group=group))
+        context.confirm(msg("Allowing {site} for {group} has ended.", site=row["site"], group=group))
     return redirect("/sites")
 
 

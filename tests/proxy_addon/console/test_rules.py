@@ -80,7 +80,7 @@ def test_a_category_that_no_group_blocks_any_more_is_told_of(tab):
         ({"block_sites": "childline.org.uk"}, "is a help site", ""),
         ({"block_sites": "192.168"}, "not read as an address", ""),
         ({"allow_sites": "www.chess.test"}, "both allowed and blocked", ""),
-        ({"allow_sites": "adult.test"}, "", "stays blocked by another rule"),
+        ({"allow_sites": "adult.test"}, "", "Still blocked by another rule"),
         ({"allow_sites": "co.uk"}, "", "is not one site"),
         ({"allow_sites": "https://video.test/watch?v=1"}, "", "covers everything at video.test/watch"),
         ({"allow_sites": "a.test, b.test;c.test\n\n d.test/x,y"}, "", ""),

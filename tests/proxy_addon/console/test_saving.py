@@ -119,7 +119,7 @@ def test_undo_gives_back_the_very_text_or_else_keeps_later_changes(install, tab)
     assert "first.test" not in install.file.read_text() and install.settings.block_page.message == "Ask Mum."
 
     tab.get("/settings").send("/settings", message="Ask Dad.")
-    assert "changed since: block_page › message" in page.send("/settings/undo").faults
+    assert "in the way: block_page › message" in page.send("/settings/undo").faults
 
 
 def test_an_edit_to_the_file_is_in_the_history_without_its_secrets_and_cannot_be_undone_there(install, tab):
@@ -179,6 +179,6 @@ def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
                 values = dict.fromkeys(fields.split()[renames:], value)
                 page = tab.post(path, [*(values | {"group": group, "csrf": csrf[0], "back": "/password"}).items()])
                 assert page.status == 200 and not page.soup.select("i"), path
-    for path in (path for path in PAGES if "{" not in path):
+    for path in (path for path in PAGES if not {"{", "."} & set(path)):
         page = tab.get(path, group=name)
         assert page.status == 200 and not page.soup.select("i"), path
