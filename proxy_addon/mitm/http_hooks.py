@@ -67,6 +67,9 @@ class HttpHooks:
             state = self._after_fault(flow, fault)
         if isinstance(state.decision, Respond):
             state.respond(flow, state.decision.page)
+            # A browser signs in only when it opens a tunnel, and takes a challenge inside one for an error.
+            if state.decision.exchange.verdict.is_challenge and flow.client_conn.tls_established:
+                transport_of(flow.client_conn).cut()
         state.attach(flow)
 
     async def request(self, flow: http.HTTPFlow) -> None:

@@ -97,6 +97,7 @@ class Family:
 
     def share_the_computer(self):
         parent = self.parent
+        assert self.visit("bento", "news.test/news") == "content"  # This leaves a tunnel open, with nobody signed in.
         parent.get_by_role("link", name="say whose each device is").click()
         device = parent.get_by_role("form", name="own computer")
         device.get_by_label("Name").fill("The kitchen computer")
