@@ -81,6 +81,7 @@ def update_list(settings: ListSettings, category: str, state_dir: Path, note: No
     try:
         state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.parent.mkdir(exist_ok=True)
+        _remove_abandoned_drafts(path.parent)
         if _download(settings.source, draft, path.stat().st_mtime if old_entries else None, note):
             entries = load_list(settings, category, state_dir, draft).entries
             if not entries:
@@ -96,6 +97,14 @@ def update_list(settings: ListSettings, category: str, state_dir: Path, note: No
         ) from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    """A proxy that is stopped in the middle of a download leaves one."""
+    for draft in folder.glob(".*.tmp"):
+        with suppress(FileNotFoundError):
+            if draft.stat().st_ctime < time.time() - 86400:
+                draft.unlink()
 
 
 def _download(url: str, draft: Path, since: float | None, note: Note) -> bool:
