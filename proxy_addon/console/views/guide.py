@@ -86,7 +86,8 @@ def ask_categories(context: RequestContext) -> Response:
     if not (people := _people(context)):
         return redirect("/guide")
     categories = {name: category_covers(name) for name in edits.available_categories(context.rules.settings)}
-    return context.render("guide_categories.html", people=people, categories=categories, is_school=_is_school(context))
+    adds_the_rest = _lacks_a_group_for_the_rest(Edit(context))
+    return context.render("guide_categories.html", people=people, categories=categories, adds_the_rest=adds_the_rest)
 
 
 def finish(context: RequestContext) -> Response:
@@ -104,10 +105,7 @@ def finish(context: RequestContext) -> Response:
     adults = context.say(msg("Staff") if is_school else msg("Adults"))
     if adults.casefold() not in (group["name"].casefold() for group in edit.fields["groups"]):
         edits.add_group(edit.fields, AGES[ADULT].group(adults))
-    if (
-        not any(group.matches_everyone for group in edit.settings.groups)
-        and edit.groups[-1] not in edit.settings.groups
-    ):
+    if _lacks_a_group_for_the_rest(edit):
         # A device that nobody has placed yet may be the youngest child's.
         youngest = min(people, key=lambda person: list(AGES).index(person.age))
         edit.fields["groups"].append(youngest.suggestion.group(EVERYONE) | {"block": blocked, "safe_search": True})
@@ -121,6 +119,10 @@ def finish(context: RequestContext) -> Response:
 def skip(context: RequestContext) -> Response:
     context.record(msg("The first-run guide was skipped."))
     return redirect("/")
+
+
+def _lacks_a_group_for_the_rest(edit: Edit) -> bool:
+    return len(edit.groups) > len(edit.settings.groups)
 
 
 def _group(context: RequestContext, person: Person, available: list[str]) -> Table:
