@@ -22,6 +22,12 @@ def test_presets_load_and_say_that_the_adult_list_is_missing(tmp_path, preset):
     assert "it exists, and was left" in lexgate("init", cwd=tmp_path).stderr
 
 
+def test_the_network_preset_filters_as_no_settings_do_and_leaves_the_groups_to_the_guide(tmp_path, rules):
+    assert lexgate("init", "--preset", "network", cwd=tmp_path).returncode == 0
+    preset = load_rules(tmp_path / "lexgate.toml", tmp_path)
+    assert preset.everyone_else.categories == rules.everyone_else.categories >= {"adult"} and not preset.groups
+
+
 def test_doctor_end_to_end(tmp_path):
     with Proxy(tmp_path) as proxy:
         command = "doctor", "--state-dir", proxy.state, "--listen", f"127.0.0.1:{proxy.port}"
