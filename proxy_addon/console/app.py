@@ -123,7 +123,7 @@ ACTIONS = {
     "/settings/accounts/remove": Handler(accounts.remove, max_bytes=LARGE_FORM),
     "/settings/undo": Handler(history.undo),
     "/password": Handler(password.change, for_teachers=True),
-    "/sign-out": Handler(password.sign_out, for_teachers=True),
+    "/sign-out": Handler(password.sign_out, for_teachers=True, is_offered_again=False),
 }
 
 

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from urllib.parse import parse_qsl, urlsplit
@@ -28,6 +28,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 
 SMALL_FORM, LARGE_FORM, UPLOAD = 16 << 10, 1 << 20, 32 << 20
 _MAX_FIELDS = 20_000
+_MAX_HELD_BYTES = 128 << 10  # Anyone who can reach the console can have a form held.
 _SECRETS = frozenset({"password", "old", "new", "again", "csrf"})
 _LANGUAGE_COOKIE = "lexgate-language"
 _SUBMISSIONS = threading.Lock()
@@ -38,6 +39,8 @@ class Handler:
     view: View
     for_teachers: bool = False
     max_bytes: int = SMALL_FORM
+    is_offered_again: bool = True
+    """After signing in, if it was sent while signed out."""
 
 
 def signed_in(console: Console, handler: Handler) -> Endpoint:
@@ -51,8 +54,7 @@ def signed_in(console: Console, handler: Handler) -> Endpoint:
         page = f"{request.scope['raw_path'].decode('latin-1')}?{request.scope['query_string'].decode('latin-1')}"
         page = local_path(page.rstrip("?"))
         if (session := await run_in_threadpool(find_session, token)) is None:
-            following = _referer(request) if is_action else page
-            return redirect("/sign-in", next=None if following == "/" else following)
+            return await _hold_for_sign_in(console, handler, request) if is_action else _to_sign_in(page)
         client, path = parse_address(request.scope["client"][0]), request.scope["path"]
         context = RequestContext(
             console, session, client, path, {}, language=_language(request), page=page, headers=request.headers
@@ -69,12 +71,37 @@ def signed_in(console: Console, handler: Handler) -> Endpoint:
         context = replace(context, values=values | request.path_params | {"session": token}, typed=typed, upload=upload)
         if not is_action:
             return await run_in_threadpool(_show, handler.view, context)
-        if not tokens_match(context["csrf"], session.csrf):
+        back = _page_of_form(request, values)
+        if tokens_match(context["csrf"], session.csrf):
+            return await run_in_threadpool(_act, handler.view, replace(context, page=back))
+        if not context["form"]:
             return await _refuse(context, 403, msg("This form is out of date. Go back, reload, and try again."))
-        back = local_path(context["back"]) if context["back"] else _referer(request)
-        return await run_in_threadpool(_act, handler.view, replace(context, page=back))
+        session.offer_again(_retry(typed))  # It is from an earlier session, in another tab.
+        return RedirectResponse(back, 303)
 
     return endpoint
+
+
+def _to_sign_in(following: str) -> Response:
+    return redirect("/sign-in", next=None if following == "/" else following)
+
+
+async def _hold_for_sign_in(console: Console, handler: Handler, request: Request) -> Response:
+    """Keep a form whose session has ended, to show as typed after signing in. It is never acted on."""
+    values: dict[str, str] = {}
+    typed: Fields = {}
+    if int(request.headers.get("content-length", "0")) <= min(handler.max_bytes, _MAX_HELD_BYTES):
+        with suppress(ClientDisconnect, HTTPException, ValueError):
+            values, typed, _ = await _read(request)
+    response = _to_sign_in(_page_of_form(request, values))
+    if handler.is_offered_again:
+        _with_cookie(request, response, f"{_cookie(request)}-held", console.sessions.hold(_retry(typed)))
+    return response
+
+
+def _retry(typed: Fields, errors: Mapping[str, str] | None = None) -> Retry:
+    kept = {name: values for name, values in typed.items() if name not in _SECRETS}
+    return Retry("".join(typed.get("form", ())), kept, errors or {})
 
 
 async def _refuse(context: RequestContext, status: int, fault: str) -> Response:
@@ -104,8 +131,7 @@ def _act(view: View, context: RequestContext) -> Response:
             errors = error.errors if isinstance(error, FormError) else {}
             for message in dict.fromkeys(errors.values() or [of_error(error)]):
                 context.flash(message, "fault")
-            typed = {name: values for name, values in context.typed.items() if name not in _SECRETS}
-            session.retry = Retry(context["form"], typed, errors)
+            session.retry = _retry(context.typed, errors)
             return RedirectResponse(context.page, 303)
         submission.led_to = response.headers.get("location")
         return response
@@ -123,7 +149,8 @@ def sign_in(console: Console, home: Callable[[Console, Account], str]) -> Endpoi
                 client = parse_address(request.scope["client"][0])
                 account = console.sessions.check(client, name, form.get("password", ""))
                 response = RedirectResponse(home(console, account) if following == "/" else following, 303)
-                return _with_cookie(request, response, cookie, console.sessions.open_session(account))
+                token = console.sessions.open_session(account, request.cookies.get(f"{cookie}-held", ""))
+                return _with_cookie(request, response, cookie, token)
             except UserError as error:
                 fault, status = of_error(error), 429 if isinstance(error, TooManyGuessesError) else 403
         values = {"csrf": csrf, "fault": fault, "following": following, "name": name, "here": "/sign-in"}
@@ -169,7 +196,9 @@ async def _read(request: Request) -> tuple[dict[str, str], Fields, Upload | None
     return dict(pairs), typed, upload
 
 
-def _referer(request: Request) -> str:
+def _page_of_form(request: Request, values: Mapping[str, str]) -> str:
+    if back := values.get("back"):
+        return local_path(back)
     with suppress(ValueError):
         before = urlsplit(request.headers.get("referer", ""))
         return local_path(f"{before.path}?{before.query}".rstrip("?"))

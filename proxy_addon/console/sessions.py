@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
@@ -28,6 +28,7 @@ from proxy_addon.net.addresses import Address
 _GUESSES, _ALL_GUESSES = RateLimitItemPerMinute(5, multiples=15), RateLimitItemPerMinute(30, multiples=15)
 SESSION_SECONDS = 12 * 3600
 _REMEMBERED_FORMS = 50
+_HELD_FORMS, _HELD_SECONDS = 10, 900
 
 
 class Notice(NamedTuple):
@@ -66,6 +67,10 @@ class Session:
     guide: Fields = field(default_factory=dict)
     """The answers to the first-run guide so far."""
 
+    def offer_again(self, retry: Retry) -> None:
+        self.retry = retry
+        self.notices.append(Notice("fault", msg("You had been signed out, so that was not done. Try it again.")))
+
 
 class TooManyGuessesError(UserError):
     pass
@@ -77,6 +82,8 @@ class SessionStore:
         self._settings = settings
         self._accounts = accounts
         self._sessions: dict[str, Session] = {}
+        self._held: TTLCache[str, Retry] = TTLCache(_HELD_FORMS, _HELD_SECONDS)
+        self._held_lock = threading.Lock()
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = threading.Lock()  # Each check of a hash takes 19 MB.
 
@@ -108,10 +115,20 @@ class SessionStore:
             return self._accounts.find(name)
         return Account(OWNER_NAME, "administrator", password_hash(self._state_dir, self._settings()))
 
-    def open_session(self, account: Account) -> str:
-        token, now = secrets.token_urlsafe(), time.time()
+    def hold(self, retry: Retry) -> str:
+        """Keep a form that was sent while signed out. Gives the key for `open_session`."""
+        key = secrets.token_urlsafe()
+        with self._held_lock:
+            self._held[key] = retry
+        return key
+
+    def open_session(self, account: Account, held: str = "") -> str:
+        token, now, opened = secrets.token_urlsafe(), time.time(), Session(account)
+        with self._held_lock:
+            if retry := self._held.pop(held, None):
+                opened.offer_again(retry)
         live = {key: session for key, session in list(self._sessions.items()) if session.ends > now}
-        self._sessions = live | {token: Session(account)}
+        self._sessions = live | {token: opened}
         return token
 
     def session(self, token: str) -> Session | None:

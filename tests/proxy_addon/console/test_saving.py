@@ -167,6 +167,21 @@ def test_a_form_that_is_sent_twice_acts_once(install, tab):
     assert not answers[1].faults and [group.name for group in install.settings.groups] == ["Ana", "Bento", "others"]
 
 
+@pytest.mark.parametrize("signs_in_first", [False, True])
+def test_a_form_that_outlives_its_session_does_nothing_says_so_and_stays_as_typed(install, tab, signs_in_first):
+    form = tab.get("/groups/sites", group="Ana")
+    door = tab.get("/groups").send("/sign-out")
+    if signs_in_first:
+        door.send("/sign-in", password="correct horse")
+    page = form.send("/groups/sites", block_sites="chat.test")
+    if not signs_in_first:
+        page = page.send("/sign-in", password="correct horse")
+    assert "was not done" in page.faults and install.file.read_text() == FAMILY
+    assert page.send("/groups/sites").done and install.settings.groups[0].block_sites == ("chat.test",)
+    page.send("/sign-out")
+    assert not page.send("/sign-out").send("/sign-in", password="correct horse").faults
+
+
 def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
     name = '<i>A&"/?{x}#'
     install = install_with(FAMILY.replace('"Ana"', f"'{name}'"))
