@@ -47,6 +47,11 @@ class History:
         """The settings as the console last knew them."""
         return next((change.after for change in self._newest(1, changes.c.after.is_not(None))), None)
 
+    def saved_since(self, moment: float) -> list[Change]:
+        """The console's own changes to the settings, oldest first."""
+        is_saved = changes.c.after.is_not(None) & changes.c.author.is_not(None)
+        return self._newest(KEPT_CHANGES, is_saved & (changes.c.time > moment))[::-1]
+
     def _newest(self, count: int, condition: sa.ColumnElement[bool]) -> list[Change]:
         query = sa.select(changes).where(condition).order_by(changes.c.id.desc()).limit(count)
         return [_change(row) for row in self._database.rows(query)]

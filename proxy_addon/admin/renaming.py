@@ -1,31 +1,68 @@
-"""Following a group's new name in the database, where allowed sites, pauses and teachers refer to it."""
+"""Following a change to the groups' names in the database, where allowed sites, pauses and teachers refer to them."""
+
+import tomllib
+from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from proxy_addon.config.schema import EVERYONE, Settings
+from proxy_addon.admin.history import History
+from proxy_addon.config.merge import Table
+from proxy_addon.config.schema import EVERYONE
 from proxy_addon.storage.database import Database
 from proxy_addon.storage.schema import accounts, allowances, time_overrides, time_used
 
 
-def renamed_groups(old: Settings, new: Settings) -> dict[str, str]:
-    """A group whose name is gone, with another in its place."""
+def follow_groups(database: Database, old: Table, new: Table, *, is_undo: bool) -> bool:
+    """Whether there was anything to follow. The journal keeps the name that a group had at the time.
+
+    What a removed group had is kept for an undo, but never passes to another group that is given its name.
+    """
     before, after = _names(old), _names(new)
-    pairs = zip(before, after, strict=True) if len(before) == len(after) else ()
-    return {was: now for was, now in pairs if was not in after and now not in before}
-
-
-def follow_renaming(database: Database, names: dict[str, str]) -> None:
-    """The journal keeps the name that a group had at the time."""
+    renamed = _renamed(before, after)
+    added = set() if is_undo else {*after} - {*before}
+    reused = added and added & _removed(History(database))
+    if not (renamed or reused):
+        return False
     with database.writing() as connection:
-        for was, now in names.items():
+        for table in (allowances, time_overrides):
+            connection.execute(table.delete().where(table.c.group.in_(reused)))
+        for was, now in renamed.items():
             connection.execute(time_overrides.delete().where(time_overrides.c.group == now))
             for table in (allowances, time_overrides, time_used):
                 connection.execute(table.update().where(table.c.group == was).values(group=now))
         for name, groups in connection.execute(sa.select(accounts.c.name, accounts.c.groups)).all():
-            renamed = [names.get(group, group) for group in groups]
-            connection.execute(accounts.update().where(accounts.c.name == name).values(groups=renamed))
+            kept = [renamed.get(group, group) for group in groups if group not in reused]
+            connection.execute(accounts.update().where(accounts.c.name == name).values(groups=kept))
+    return True
 
 
-def _names(settings: Settings) -> list[str]:
-    is_covered = any(group.matches_everyone for group in settings.groups)
-    return [group.name for group in settings.groups] + [EVERYONE] * (not is_covered)
+def name_now(history: History, name: str | None, since: float) -> str | None:
+    """Of the group that had this name at that time. None if the console has removed it."""
+    for before, after in _changes(history, since) if name else ():
+        if name in before and name not in after:
+            name = _renamed(before, after).get(name)
+    return name
+
+
+def _removed(history: History) -> set[str]:
+    names: set[str] = set()
+    for before, after in _changes(history, 0):
+        names = {*names, *before} - {*after, *_renamed(before, after)}
+    return names
+
+
+def _changes(history: History, since: float) -> Iterator[tuple[list[str], list[str]]]:
+    for change in history.saved_since(since):
+        yield _names(tomllib.loads(change.before or "")), _names(tomllib.loads(change.after or ""))
+
+
+def _renamed(before: list[str], after: list[str]) -> dict[str, str]:
+    """A group whose name is gone, with another in its place."""
+    gone, come = [name for name in before if name not in after], [name for name in after if name not in before]
+    return dict(zip(gone, come, strict=True)) if len(gone) == len(come) else {}
+
+
+def _names(fields: Table) -> list[str]:
+    groups = fields.get("groups", ())
+    is_covered = any(not {"clients", "users"} & group.keys() for group in groups)
+    return [group["name"] for group in groups] + [EVERYONE] * (not is_covered)

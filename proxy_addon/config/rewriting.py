@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Any
 
 import tomlkit
@@ -94,6 +95,9 @@ def _has_layout(array: AoT | Array, key: str) -> bool:
 def _change_array(array: Any, old: list[Any], new: list[Any], place: Place) -> None:
     identity = IDENTIFIED_BY.get(place[-1])
     was, now = ([one[identity] if identity else repr(one) for one in side] for side in (old, new))
+    if identity:
+        _reorder(array, was, now)
+        old = sorted(old, key=lambda one: was.index(one[identity]))
     for _, start, end, new_start, new_end in reversed(SequenceMatcher(None, was, now, autojunk=False).get_opcodes()):
         # A table that takes another's place is that one renamed or edited, and keeps its comments.
         paired = min(end - start, new_end - new_start)
@@ -106,6 +110,16 @@ def _change_array(array: Any, old: list[Any], new: list[Any], place: Place) -> N
                 _change_table(array[start + offset], old[start + offset], value, (*place, ""))
             elif value != old[start + offset]:
                 array[start + offset] = _item(value, (*place, ""), is_inline=True)
+
+
+def _reorder(array: Any, was: list[str], now: list[str]) -> None:
+    """Move whole tables, with their comments, until those that stay are in their new order. `was` moves along."""
+    staying = {*was} & {*now}
+    order = [name for name in now if name in staying]
+    for name, following in reversed(list(pairwise(order))):
+        if (found := was.index(name)) > (position := was.index(following)):
+            array.insert(position, array.pop(found))
+            was.insert(position, was.pop(found))
 
 
 def _item(value: Any, place: Place, *, is_inline: bool) -> Any:

@@ -82,6 +82,7 @@ ACTIONS = {
     "/guide": Handler(guide.take_place),
     "/guide/people": Handler(guide.take_people),
     "/guide/categories": Handler(guide.finish),
+    "/guide/back": Handler(guide.go_back),
     "/guide/skip": Handler(guide.skip),
     "/devices": Handler(devices.save),
     "/devices/forget": Handler(devices.forget),

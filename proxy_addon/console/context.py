@@ -56,6 +56,14 @@ class Console:
     certificate: bytes = b""
 
 
+class MovedError(UserError):
+    """What a request names has been renamed. A page leads on to `location`; a form is refused, to be sent again."""
+
+    def __init__(self, fault: str, location: str) -> None:
+        super().__init__(fault)
+        self.location = location
+
+
 @dataclass(frozen=True)
 class Upload:
     name: str

@@ -2,15 +2,18 @@
 
 import copy
 import logging
+import time
+import tomllib
 from functools import cached_property
 
 from model.support.errors import UserError, printable
-from proxy_addon.admin.renaming import follow_renaming, renamed_groups
+from proxy_addon.admin.renaming import follow_groups, name_now
 from proxy_addon.admin.settings_file import SAVING, Version
 from proxy_addon.config.merge import Table
 from proxy_addon.config.schema import EVERYONE, GroupSettings, Settings
-from proxy_addon.console.context import RequestContext
-from proxy_addon.console.sessions import Draft
+from proxy_addon.console.context import MovedError, RequestContext
+from proxy_addon.console.formats import link
+from proxy_addon.console.sessions import SESSION_SECONDS, Draft
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.i18n.messages import msg, of_error
 from proxy_addon.review.overrides_sync import sync_overrides
@@ -52,14 +55,23 @@ class Edit:
         """The one that the request names."""
         name = self._context.values.get("group", "")
         if (group := next((group for group in self.groups if group.name == name), None)) is None:
-            raise UserError(msg("There is no group named {name}. It may have been renamed or removed.", name=name))
+            fault = msg("There is no group named {name}. It may have been renamed or removed.", name=name)
+            now = name_now(self._context.history, name, time.time() - SESSION_SECONDS)
+            raise (
+                MovedError(fault, link(self._context.path, group=now)) if now not in (None, name) else UserError(fault)
+            )
         return group
 
     def save(self, summary: str) -> bool:
         """Whether the file has changed."""
-        return self.apply(summary, self.version.fields, self.fields)
+        return self._apply(summary, self.version.fields, self.fields, None, is_undo=False)
 
-    def apply(self, summary: str, base: Table, fields: Table, exact: Version | None = None) -> bool:
+    def undo(self, summary: str, before: str, after: str) -> bool:
+        """Take back the change from one text of the file to another. Later changes stay."""
+        exact = self.file.parse(before) if self.version.text == after else None
+        return self._apply(summary, tomllib.loads(after), tomllib.loads(before), exact, is_undo=True)
+
+    def _apply(self, summary: str, base: Table, fields: Table, exact: Version | None, *, is_undo: bool) -> bool:
         """Make the change from `base` to `fields`. `exact` is the text to write, if nothing else has changed."""
         context, file = self._context, self.file
         with SAVING:
@@ -74,7 +86,7 @@ class Edit:
             warned = context.rules.warnings
             file.replace(now, new)
             logger.info("%s", printable(f"Console, {context.account.name} from {context.client}: {summary}"))
-            context.announce(summary, self._record(summary, now, new))
+            context.announce(summary, self._record(summary, now, new, is_undo=is_undo))
         if new.settings.journal.database:
             context.flash(
                 msg("That changes only this machine’s settings file. Copy it to any other machines."), "warning"
@@ -90,11 +102,10 @@ class Edit:
             if (last := history.last_saved()) not in (None, text):
                 history.add(None, msg("The settings file was edited outside the console."), last, text)
 
-    def _record(self, summary: str, old: Version, new: Version) -> int | None:
+    def _record(self, summary: str, old: Version, new: Version, *, is_undo: bool) -> int | None:
         context, console = self._context, self._context.console
         try:
-            if names := renamed_groups(old.settings, new.settings):
-                follow_renaming(console.database, names)
+            if follow_groups(console.database, old.fields, new.fields, is_undo=is_undo):
                 sync_overrides(console.database, console.state_dir)
             self.note_outside_edit(old.text)
             return context.history.add(context.account.name, summary, old.text, new.text)

@@ -15,7 +15,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from model.support.errors import UserError
 from proxy_addon.admin.accounts import Account
-from proxy_addon.console.context import Console, RequestContext, Upload, View, redirect
+from proxy_addon.console.context import Console, MovedError, RequestContext, Upload, View, redirect
 from proxy_addon.console.formats import templates
 from proxy_addon.console.forms import Fields, FormError, Retry
 from proxy_addon.console.security import local_path, tokens_match
@@ -111,6 +111,8 @@ async def _refuse(context: RequestContext, status: int, fault: str) -> Response:
 def _show(view: View, context: RequestContext) -> Response:
     try:
         return view(context)
+    except MovedError as moved:
+        return RedirectResponse(moved.location, 303)
     except UserError as error:
         return context.render("fault.html", 400, fault=of_error(error))
 

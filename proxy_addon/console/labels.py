@@ -81,7 +81,7 @@ def _explain(part: str) -> str:
         "help_sites": msg("{site} is a help site, which always opens.", site=entry),
         "the schedule": msg("The group’s schedule blocks this category at these times: {times}.", times=entry),
         "offline": msg("The group’s bedtime is {times}.", times=entry),
-        "daily_minutes": msg("The day’s allowance is {minutes} minutes.", minutes=entry),
+        "daily_minutes": msg("Minutes allowed that day: {minutes}.", minutes=entry),
         "the built-in list": msg("The built-in list has {site}.", site=entry),
     }
     if part == "not in allow_sites":

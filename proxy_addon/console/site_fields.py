@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from proxy_addon.console.context import RequestContext
 from proxy_addon.i18n.messages import msg
 from proxy_addon.net.site_patterns import parse_site
-from proxy_addon.review.allowed_sites import breadth_warning, tidy_site
+from proxy_addon.review.allowed_sites import breadth_warning, is_many_sites, tidy_site
 from proxy_addon.rules.warnings import site_fault
 
 _MAX_SITES, _MAX_FAULTS = 5000, 3
@@ -17,7 +17,7 @@ def read_sites(context: RequestContext, key: str, saved: Sequence[str], errors: 
     sites, faults, known = [], [], set(saved)
     for number, line in enumerate("\n".join(context.all(key)).splitlines(), 1):
         for text in [line.strip()] if line.strip() in known else _words(line):
-            sites.append(site := text if text in known else tidy_site(text))
+            sites.append(site := text if text in known else _site(key, text))
             if text not in known and (fault := _fault(context, key, text, site)):
                 faults.append(msg("Line {n}: {fault}", n=number, fault=fault))
     if len(sites) > _MAX_SITES:
@@ -30,10 +30,26 @@ def read_sites(context: RequestContext, key: str, saved: Sequence[str], errors: 
 
 
 def warn_of_broad_sites(context: RequestContext, key: str, saved: Sequence[str]) -> None:
-    """After a save: a site that was pasted may cover much more than it seemed to."""
-    texts = (text for text in _words("\n".join(context.all(key))) if text not in saved)
-    for warning in list(filter(None, map(breadth_warning, texts)))[:_MAX_FAULTS]:
+    """After a save: a site that was pasted may cover much more, or less, than it seemed to."""
+    texts = [text for text in _words("\n".join(context.all(key))) if text not in saved]
+    warnings = list(filter(None, map(breadth_warning, texts)))
+    for site in (_site(key, text) for text in texts if key == "block_sites"):
+        if (whole := _without_www(site)) != site:
+            warnings.append(
+                msg("{site} blocks only that name. To block the whole site, write {whole}.", site=site, whole=whole)
+            )
+    for warning in warnings[:_MAX_FAULTS]:
         context.flash(warning, "warning")
+
+
+def _site(key: str, text: str) -> str:
+    """Whoever pastes an address to block means its site, which also answers at m. and with no prefix."""
+    return _without_www(tidy_site(text)) if key == "block_sites" and "://" in text else tidy_site(text)
+
+
+def _without_www(site: str) -> str:
+    rest = site.removeprefix("www.")
+    return site if is_many_sites(rest.partition("/")[0]) else rest
 
 
 def _words(text: str) -> list[str]:

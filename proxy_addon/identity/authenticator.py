@@ -24,6 +24,7 @@ class CachingAuthenticator:
         self._outcomes = LRUCache[bytes, bool](_CACHE_SIZE)
         self._limiter = FixedWindowRateLimiter(MemoryStorage())
         self._lock = asyncio.Lock()
+        self._folded: tuple[Mapping[str, str], dict[str, str]] = {}, {}
 
     async def user_of(self, users: Mapping[str, str], client: Address, header: str) -> str | None:
         scheme, _, token = header.partition(" ")
@@ -31,6 +32,8 @@ class CachingAuthenticator:
             name, _, password = base64.b64decode(token).decode().partition(":")
         except ValueError:
             return None
+        if name not in users:
+            name = self._spellings(users).get(name.casefold(), name)
         if scheme.lower() != "basic" or name not in users:
             return None
         # With the stored hash in the key, changing a password forgets the old one.
@@ -39,6 +42,12 @@ class CachingAuthenticator:
             async with self._lock:
                 await self._verify(key, users[name], password, client)
         return name if self._outcomes.get(key) else None
+
+    def _spellings(self, users: Mapping[str, str]) -> dict[str, str]:
+        """A phone's keyboard capitalises a name, and so does a child."""
+        if self._folded[0] is not users:
+            self._folded = users, {name.casefold(): name for name in users}
+        return self._folded[1]
 
     async def _verify(self, key: bytes, hashed: str, password: str, client: Address) -> None:
         if key in self._outcomes or not self._limiter.test(_FAILURES, str(client)):

@@ -61,7 +61,7 @@ class Family:
     def visit(self, child, address):
         """The status, or the block's reason."""
         if child not in self.children:
-            self.children[child] = self.tab(username=child, password=f"{child}'s secret")
+            self.children[child] = self.tab(username=child.title(), password=f"{child}'s secret")
         response = self.children[child].goto(f"https://{address}")
         return "".join(re.findall(r"reason=(\w+)", response.headers.get("x-lexgate-verdict", ""))) or response.status
 
@@ -115,7 +115,13 @@ class Family:
         parent = self.parent
         assert self.visit("bento", "chat.test") == 200
         self.open_rules("Bento", "Sites")
-        parent.get_by_role("textbox", name="Blocked sites").fill("chat.test")
+        parent.get_by_role("textbox", name="Blocked sites").fill("https://www.chat.test/")
+        lists = parent.get_by_role("region", name="Lists of blocked sites")
+        lists.get_by_label("Or a file").set_input_files(
+            {"name": "a.txt", "mimeType": "text/plain", "buffer": b"a.test"}
+        )
+        self.press("Add the list", lists, "a.txt is added")
+        expect(parent.get_by_text("Not saved yet")).to_be_visible()
         self.press("Save", says="are saved")
         assert [self.visit(child, "chat.test") for child in ("ana", "bento")] == [200, "blocked_site"]
 

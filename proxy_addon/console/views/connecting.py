@@ -48,6 +48,7 @@ def show(context: RequestContext) -> Response:
         "connecting.html",
         proxy=_proxy_address(context),
         is_local_only=all(_is_loopback(endpoint.host) for endpoint in console.endpoints),
+        is_school="school" in context.session.guide.get("place", ()),
         is_gateway=console.mode == "transparent",
         steps={name: (_PROXY_STEPS[name], TRUST_STEPS[name]) for name in TRUST_STEPS},
         own_systems=[name for name in own if name in TRUST_STEPS],

@@ -117,6 +117,10 @@ def forget(context: RequestContext) -> Response:
     forget_device(context.console.database, key)
     if not device:
         context.flash(summary)
+    elif (device.group or device.sign_in) and (
+        group := _rules_now(context, DeviceView(key, None, None, is_mine=False))
+    ):
+        context.flash(msg("It now has the rules of {group}.", group=group), "warning")
     return redirect("/devices")
 
 

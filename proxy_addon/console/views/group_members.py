@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Iterable
 
 from starlette.responses import Response
 
@@ -40,7 +41,9 @@ def save(context: RequestContext) -> Response:
     group = edit.group
     edited, name = edited_fields(context.typed, _fields(group)), group.name
     if "clients" in edited:
-        edits.group_table(edit.fields, name)["clients"] = _networks(context, edit)
+        networks = _networks(context)
+        edits.group_table(edit.fields, name)["clients"] = list(networks)
+        _let_the_narrower_win(edit, networks)
     summary = msg("The members of {group} are saved.", group=group_title(name))
     if "name" in edited:
         name = checked_name(context["name"], [other.name for other in edit.groups if other != group], "name")
@@ -66,6 +69,8 @@ def set_user(context: RequestContext) -> Response:
         raise UserError(msg("This group is for every device that is in no other, so nobody signs in to it."))
     if not (0 < len(user) <= MAX_NAME_LENGTH and user.isprintable()) or ":" in user:
         raise field_error("user", msg("Give a name of up to {n} characters, with no colon.", n=MAX_NAME_LENGTH))
+    if user not in edit.settings.users:  # Signing in ignores the case.
+        user = next((known for known in edit.settings.users if known.casefold() == user.casefold()), user)
     if other := next(
         (one for one in edit.groups if user in (one.users or ()) and user not in (group.users or ())), None
     ):
@@ -100,24 +105,35 @@ def _fields(group: GroupSettings) -> Fields:
     return {"name": [group.name]} | ({} if group.matches_everyone else {"clients": lines(networks)})
 
 
-def _networks(context: RequestContext, edit: Edit) -> list[str]:
-    texts = list(dict.fromkeys(filter(None, re.split(r"[\s,;]+", context["clients"]))))
-    earlier = edit.groups[: edit.groups.index(edit.group)]
-    for text in texts:
+def _networks(context: RequestContext) -> dict[str, Network]:
+    networks = {}
+    for text in filter(None, re.split(r"[\s,;]+", context["clients"])):
         try:
-            network = ipaddress.ip_network(text, strict=False)
+            networks[text] = ipaddress.ip_network(text, strict=False)
         except ValueError:
             fault = msg('{text} is not an address or a network. Write it as "10.0.1.0/24".', text=repr(text[:100]))
             raise field_error("clients", fault) from None
-        if other := next((group for group in earlier if group.users is None and _covers(group, network)), None):
+    return networks
+
+
+def _let_the_narrower_win(edit: Edit, networks: dict[str, Network]) -> None:
+    """The first group that matches applies, so this one goes before any that has a network round one of its own."""
+    earlier = edit.groups[: edit.groups.index(edit.group)]
+    for position, group in enumerate(earlier):
+        inside = [text for text, one in networks.items() if group.users is None and _covers(group.clients or (), one)]
+        if not inside:
+            continue
+        passed = (network for other in earlier[position:] for network in other.clients or ())
+        if any(_covers(networks.values(), network) for network in passed):
             fault = msg(
                 "{network} is in {group}, which comes first. Narrow that group’s networks.",
-                network=text,
-                group=other.name,
+                network=inside[0],
+                group=group.name,
             )
             raise field_error("clients", fault)
-    return texts
+        edit.fields["groups"].insert(position, edit.fields["groups"].pop(len(earlier)))
+        return
 
 
-def _covers(group: GroupSettings, network: Network) -> bool:
-    return any(network.network_address in own and network.broadcast_address in own for own in group.clients or ())
+def _covers(networks: Iterable[Network], network: Network) -> bool:
+    return any(network.network_address in own and network.broadcast_address in own for own in networks)

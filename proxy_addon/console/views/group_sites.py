@@ -1,5 +1,7 @@
 """A group's allowed and blocked sites, and its lists of them."""
 
+from contextlib import suppress
+
 from starlette.responses import Response
 
 from model.support.errors import UserError
@@ -22,7 +24,12 @@ def show(context: RequestContext) -> Response:
     group = edit.group
     lists = list_fields.list_views(context, [named for named in edit.settings.lists if named.group == group.name])
     known = list_fields.UT1_ALLOW_LISTS.items()
-    return context.render("group_sites.html", group=group, saved=_fields(group), lists=lists, known=known)
+    allowed: list[str] = []
+    with suppress(UserError):  # The rules can be edited while the database is down.
+        allowed = [row["site"] for row in context.review.allowances() if row["group"] in (None, group.name)]
+    return context.render(
+        "group_sites.html", group=group, saved=_fields(group), lists=lists, known=known, allowed=allowed
+    )
 
 
 def save(context: RequestContext) -> Response:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from starlette.responses import Response
 
 from model.support.errors import UserError
-from proxy_addon.activity.usage import read_uses
 from proxy_addon.admin.suggestions import AGES
 from proxy_addon.config import edits
 from proxy_addon.config.schedule import midnight, minutes_of, periods_of
@@ -17,11 +16,11 @@ from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import field_error
 from proxy_addon.console.labels import device_title, group_title
+from proxy_addon.console.time_used import minutes_used, out_of_time, subject_title
 from proxy_addon.filtering.rules import Group, TimeOverride
 from proxy_addon.filtering.time_limits import minutes_allowed, time_verdict
 from proxy_addon.filtering.verdict import Verdict
 from proxy_addon.i18n.messages import msg
-from proxy_addon.identity.principal import USER_PREFIX
 from proxy_addon.review.allowed_sites import groups_in_force
 from proxy_addon.review.overrides_sync import sync_overrides
 from proxy_addon.review.time_overrides import (
@@ -51,6 +50,7 @@ class GroupStatus:
     is_awake_late: bool
     used: list[tuple[str, int]]
     """Minutes, by the name of a user or a device."""
+    out_of_time: list[str]
     devices: list[str]
     can_extend: bool
 
@@ -58,12 +58,12 @@ class GroupStatus:
 def show(context: RequestContext) -> Response:
     now, used = datetime.now(UTC), {}
     with suppress(UserError):  # The rules can be seen while the database is down.
-        used = _minutes_used(context, now)
+        used = minutes_used(context, now)
     groups = groups_in_force(context.rules)
     return context.render(
         "groups.html",
         statuses=[_status(context, group, used.get(name, {}), now) for name, group in groups.items()],
-        bedtimes={name: periods_of(minutes_of(group.settings.offline)) for name, group in groups.items()},
+        in_periods=lambda times: periods_of(minutes_of(times)),
         pauses=PAUSES.items(),
         ages=[(age, suggestion.title) for age, suggestion in AGES.items()],
     )
@@ -89,7 +89,13 @@ def pause(context: RequestContext) -> Response:
     if context["for"] not in PAUSES:
         raise field_error("for", msg("Choose for how long to pause."))
     until = ends.get(context["for"]) or time.time() + 60 * int(context["for"])
-    change_time_override(context.console.database, name, lambda old: replace(old, paused_until=until))
+
+    def paused(old: TimeOverride) -> TimeOverride:
+        if old.paused_until > until:
+            raise UserError(msg("{group} is paused for longer already, and stays so.", group=group_title(name)))
+        return replace(old, paused_until=until)
+
+    change_time_override(context.console.database, name, paused)
     if until == UNTIL_RESUMED:
         return _done(context, msg("{group} is paused.", group=group_title(name)))
     return _done(context, msg("{group} is paused until {time}.", group=group_title(name), time=context.moment(until)))
@@ -103,7 +109,7 @@ def resume(context: RequestContext) -> Response:
 
 def extend(context: RequestContext) -> Response:
     group, now, zone = _group(context).settings, datetime.now(UTC), context.rules.zone
-    most_used, title = max(_minutes_used(context, now).get(group.name, {}).values(), default=0), group_title(group.name)
+    most_used, title = max(minutes_used(context, now).get(group.name, {}).values(), default=0), group_title(group.name)
 
     def extended(old: TimeOverride) -> TimeOverride:
         if old.paused_until > now.timestamp():
@@ -151,23 +157,8 @@ def _done(context: RequestContext, change: str) -> Response:
     return redirect("/groups")
 
 
-def _minutes_used(context: RequestContext, now: datetime) -> dict[str, dict[str, int]]:
-    """By group and subject. One that has been moved takes its time along."""
-    rules, used = context.rules, dict[str, dict[str, int]]()
-    for subject, use in read_uses(context.console.database).items() if rules.metered else ():
-        device = rules.devices.get(subject)
-        if seconds := use.seconds_today(now, rules.zone):
-            used.setdefault(device.group if device and device.group else use.group, {})[subject] = seconds // 60
-    return used
-
-
 def _status(context: RequestContext, group: Group, used: dict[str, int], now: datetime) -> GroupStatus:
     rules, settings, override = context.rules, group.settings, group.time_override
-
-    def title(subject: str) -> str:
-        is_user = subject.startswith(USER_PREFIX)
-        return subject.removeprefix(USER_PREFIX) if is_user else device_title(subject, rules.devices.get(subject))
-
     most_used = sorted(used.items(), key=lambda row: -row[1]) if settings.daily_minutes is not None else []
     return GroupStatus(
         group,
@@ -175,7 +166,8 @@ def _status(context: RequestContext, group: Group, used: dict[str, int], now: da
         (start := next_bedtime(override, settings, now, rules.zone)) and start.astimezone(rules.zone),
         minutes_allowed(group, now),
         bool(start) and now.timestamp() < override.awake_until,
-        [(title(subject), minutes) for subject, minutes in most_used],
+        [(subject_title(context, subject), minutes) for subject, minutes in most_used],
+        out_of_time(context, group, used, now),
         [device_title(key, device) for key, device in rules.devices.items() if device.group == settings.name],
         with_extra_time(override, settings, 0, now, rules.zone) != override,
     )

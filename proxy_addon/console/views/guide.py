@@ -36,10 +36,14 @@ def first_page(console: Console, account: Account) -> str:
     """Where signing in leads: to the guide, until something has been set up or it has been skipped."""
     if not account.is_administrator:
         return "/sites"
+    return "/guide" if is_untouched(console) and not console.watcher.rules.groups else "/"
+
+
+def is_untouched(console: Console) -> bool:
+    """Nothing has been done in the console yet, though a preset may have made groups."""
     with suppress(UserError):
-        if not (console.watcher.rules.groups or History(console.database).newest(1)):
-            return "/guide"
-    return "/"
+        return not History(console.database).newest(1)
+    return False
 
 
 def ask_place(context: RequestContext) -> Response:
@@ -54,12 +58,15 @@ def take_place(context: RequestContext) -> Response:
         raise field_error("place", msg("Choose one of the options."))
     if context["timezone"] not in ("", *time_zones(), str(context.rules.zone)):
         raise field_error("timezone", msg("Choose a time zone from the list."))
-    context.session.guide = {**context.session.guide, "place": [context["place"]], "timezone": [context["timezone"]]}
+    answers = context.session.guide
+    if answers.get("place") != [context["place"]]:  # The suggestions differ.
+        answers = {name: values for name, values in answers.items() if name.startswith("person-")}
+    context.session.guide = {**answers, "place": [context["place"]], "timezone": [context["timezone"]]}
     return redirect("/guide/people")
 
 
 def ask_people(context: RequestContext) -> Response:
-    if "place" not in context.session.guide:
+    if "timezone" not in context.session.guide:
         return redirect("/guide")
     ages = [(age, suggestion.title) for age, suggestion in AGES.items() if age != ADULT]
     people = {person.row: person for person in _people(context)}
@@ -78,7 +85,11 @@ def take_people(context: RequestContext) -> Response:
             errors[f"age-{row}"] = msg("Choose an age.")
     if errors or not rows:
         raise FormError(errors or {"name-0": msg("Give at least one name.")})
-    context.session.guide = {name: context.session.guide.get(name, []) for name in ("place", "timezone")} | rows
+    answers = context.session.guide
+    # The ticks of the next step last for whoever keeps their row and their age.
+    same = [name.removeprefix("person") for name, person in rows.items() if answers.get(name, [])[1:] == person[1:]]
+    kept = (name for name in answers if name in ("place", "timezone") or name.endswith(tuple(same)))
+    context.session.guide = {name: answers[name] for name in kept} | rows
     return redirect("/guide/categories")
 
 
@@ -87,7 +98,19 @@ def ask_categories(context: RequestContext) -> Response:
         return redirect("/guide")
     categories = {name: category_covers(name) for name in edits.available_categories(context.rules.settings)}
     adds_the_rest = _lacks_a_group_for_the_rest(Edit(context))
-    return context.render("guide_categories.html", people=people, categories=categories, adds_the_rest=adds_the_rest)
+    return context.render(
+        "guide_categories.html",
+        people=people,
+        categories=categories,
+        adds_the_rest=adds_the_rest,
+        answers=context.session.guide,
+    )
+
+
+def go_back(context: RequestContext) -> Response:
+    ticks = (f"{kind}-{person.row}" for person in _people(context) for kind in ("block", "bedtime", "allowance"))
+    context.session.guide = {**context.session.guide, **{name: context.all(name) for name in ticks}}
+    return redirect("/guide/people")
 
 
 def finish(context: RequestContext) -> Response:
@@ -112,7 +135,7 @@ def finish(context: RequestContext) -> Response:
     if timezone := "".join(context.session.guide["timezone"]):
         edit.fields["timezone"] = timezone
     if edit.save(msg("Rules are set up for {groups}.", groups=[person.name for person in people])):
-        context.session.guide = {}
+        context.session.guide = {"place": context.session.guide["place"]}
     return redirect("/guide/device")
 
 

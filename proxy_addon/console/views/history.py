@@ -40,9 +40,8 @@ def undo(context: RequestContext) -> Response:
     edit, change = Edit(context), context.history.find(context.number("change"))
     if not (change and change.author and change.before is not None and change.after is not None):
         raise UserError(msg("That change cannot be undone here."))
-    exact = edit.file.parse(change.before) if edit.version.text == change.after else None
     before, after = tomllib.loads(change.before), tomllib.loads(change.after)
-    edit.apply(msg("Undone: {change}", change=change.summary), after, before, exact)
+    edit.undo(msg("Undone: {change}", change=change.summary), change.before, change.after)
     # The page that the change led to may be that of a group which is now gone.
     is_gone = [group["name"] for group in before.get("groups", ())] != [
         group["name"] for group in after.get("groups", ())

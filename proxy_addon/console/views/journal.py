@@ -66,7 +66,7 @@ def explain(context: RequestContext) -> Response:
         device=device_name(context.rules, entry["client"], entry["device"]),
         groups=[*group_names(context.rules), EVERYONE],
         can_label=entry["score"] is not None and entry["category"] in context.review.labeller.categories,
-        allowing=allow_form(context, entry["address"], entry["group"], entry["category"], entry["reason"]),
+        allowing=allow_form(context, entry),
     )
 
 

@@ -15,6 +15,7 @@ from proxy_addon.console.context import RequestContext
 from proxy_addon.console.editing import standing_warnings
 from proxy_addon.console.list_fields import list_views
 from proxy_addon.console.views.figures import Figures
+from proxy_addon.console.views.guide import is_untouched
 from proxy_addon.console.views.journal_labels import device_name, gap_warnings
 from proxy_addon.i18n.messages import msg, nmsg, of_error
 from proxy_addon.journal.periods import DAYS_IN, PERIODS, Period, find_period
@@ -78,6 +79,7 @@ def show(context: RequestContext) -> Response:
         periods=PERIODS,
         is_by_day=DAYS_IN[choice["period"]] > 1,
         warnings=[*faults, *standing_warnings(context.rules), *_list_warnings(context)],
+        is_untouched=is_untouched(context.console),
         has_rules=bool(context.rules.groups),
         outdated=context.rules.outdated,
         groups=[*group_names(context.rules), EVERYONE, NONE],

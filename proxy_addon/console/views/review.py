@@ -48,7 +48,7 @@ def show(context: RequestContext) -> Response:
         resume=resume,
         previous=numbers[at - 1] if at else None,
         following=next(iter(numbers[at + 1 :]), None) if is_waiting else resume,
-        allowing=allow_form(context, page["address"], page["group"], page["category"], page["reason"]),
+        allowing=allow_form(context, page),
         **shared,
     )
 

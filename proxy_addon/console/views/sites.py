@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 from starlette.responses import Response
 
 from model.support.errors import UserError
+from proxy_addon.admin.renaming import name_now
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.forms import field_error
 from proxy_addon.console.labels import explain_detail, group_title
+from proxy_addon.console.time_used import minutes_used, out_of_time
 from proxy_addon.filtering.rules import Group
 from proxy_addon.filtering.time_limits import limit_at
 from proxy_addon.filtering.verdict import TIME_LIMITS, Action, Reason, Verdict
@@ -31,14 +33,14 @@ _DURATIONS = {
     "for good": (None, msg("For good")),
 }
 _TEACHERS_LONGEST = _DAY
+_NO_CHOICE = "\t"
 _NOT_BY_SITE = frozenset({Reason.PORT, Reason.DNS_OVER_HTTPS, Reason.LOCAL_ADDRESS, Reason.SIGN_IN, Reason.TEST_PAGE})
 
 
-def allow_form(
-    context: RequestContext, address: str = "", group: str | None = None, category: str | None = None, reason: str = ""
-) -> dict[str, object]:
+def allow_form(context: RequestContext, block: Row | None = None) -> dict[str, object]:
     """For a page that was blocked, the site is one that would open it. If none would, it says why instead."""
-    groups, obstacle = _groups(context), None
+    groups, obstacle, group = _groups(context), None, _group_now(context, block) if block else None
+    address, category, reason = (block["address"], block["category"], block["reason"]) if block else ("", None, "")
     if context.rules.is_always_blocked(category, reason):
         obstacle = msg("This category is always blocked, so allowing the site would not open the page.")
     elif reason in TIME_LIMITS:
@@ -52,6 +54,8 @@ def allow_form(
     options = [(name, group_title(name)) for name in groups]
     if context.account.is_administrator:
         options = [("", msg("Every group")), *(options if len(options) > 1 else ())]
+    if block and block["group"] and group not in groups and len(options) > 1:
+        options.insert(0, (group := _NO_CHOICE, "–"))  # Its group is gone, which is no reason to choose them all.
     return {
         "site": _site_for(context, address, groups.get(group or "")),
         "address": address,
@@ -64,14 +68,13 @@ def allow_form(
 
 def show(context: RequestContext) -> Response:
     account, rules, entry = context.account, context.rules, _look_up(context)
-    about = (entry[name] for name in ("address", "group", "category", "reason")) if entry else ()
     return context.render(
         "sites.html",
         allowances=[row for row in context.review.allowances() if account.looks_after(row["group"] or None)],
         groups=_groups(context),
         reference=context["reference"],
         entry=entry,
-        allowing=allow_form(context, *about),
+        allowing=allow_form(context, entry),
         always=sorted(rules.always),
         always_listed=sorted(rules.always_listed - rules.always),
     )
@@ -132,10 +135,14 @@ def _check(context: RequestContext, site: str, groups: dict[str, Group]) -> list
     if not context["anyway"]:
         if breadth and ("/" in site or allowed_sites.is_many_sites(site)):
             raise field_error("anyway", breadth)
+        # Only a person at the page's own form can be asked.
+        if context["form"] and any(_is_listed_as_adult(context, group, site) for group in groups.values()):
+            raise field_error("anyway", msg("{site} is on the list of adult sites.", site=site))
         for group in groups.values() if context["address"] else ():
             if not _opens(verdict := verdict_once_allowed(rules, group, site, context["address"])):
                 raise field_error("anyway", _stays_blocked(context, context["address"], verdict))
     warnings, now = [breadth] if breadth and not context["anyway"] else [], datetime.now(UTC)
+    used = minutes_used(context, now)
     for name, group in groups.items():
         if narrower := allowed_sites.still_blocked(rules, group, site):
             about = {"group": group_title(name), "sites": narrower[:10]}
@@ -145,7 +152,14 @@ def _check(context: RequestContext, site: str, groups: dict[str, Group]) -> list
         if limit := limit_at(group, 0, now, rules.zone):
             about = {"group": group_title(name), "reason": REASONS[limit.reason]}
             warnings.append(msg("{group} cannot open it yet, as no site opens now: {reason}.", **about))
+        elif names := out_of_time(context, group, used.get(name, {}), now):
+            warnings.append(msg("It does not open yet for {names}: the day’s time is used up.", names=names[:10]))
     return warnings[:5]
+
+
+def _is_listed_as_adult(context: RequestContext, group: Group, site: str) -> bool:
+    verdict = allowed_sites.verdict_without_limits(context.rules, group, site)
+    return verdict is not None and verdict.blocked and verdict.category == "adult"
 
 
 def _stays_blocked(context: RequestContext, address: str, verdict: Verdict | None) -> str:
@@ -184,7 +198,11 @@ def _look_up(context: RequestContext) -> Row | None:
     """A teacher finds only the blocks of their own groups."""
     reference = re.sub(r"[\W_]", "", context["reference"]).upper()[-6:]
     found = JournalQuery(context.console.database).newest(Search({"reference": reference}), 10) if reference else []
-    return next((entry for entry in found if context.account.looks_after(entry["group"] or None)), None)
+    return next((entry for entry in found if context.account.looks_after(_group_now(context, entry))), None)
+
+
+def _group_now(context: RequestContext, block: Row) -> str | None:
+    return name_now(context.history, block["group"] or None, block["time"])
 
 
 def _after_review(context: RequestContext) -> Response:

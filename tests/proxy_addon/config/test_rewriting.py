@@ -33,13 +33,13 @@ NAMES = st.text("ab\"'\\#[]=\n\té.𝔸", min_size=1, max_size=6)
 
 
 @st.composite
-def versions(draw, fields):
+def versions(draw, text):
     """Each has one more key or entry added or changed, as the console's pages do."""
-    found = []
+    found, fields = [], tomllib.loads(text)
     for number in range(draw(st.integers(1, 5))):
         found.append(fields := copy.deepcopy(fields))
         groups, name = fields.get("groups", []), f"{draw(NAMES)}{number}"
-        match draw(st.integers(0, 7)):
+        match draw(st.integers(0, 8)):
             case 0:
                 edits.add_group(fields, {"name": name, "block": ["x"], "strictness": {"x": "strict"}})
             case 1:
@@ -58,13 +58,15 @@ def versions(draw, fields):
                 draw(st.sampled_from(groups)).setdefault("schedule", []).append({"block": ["x"], "when": [name]})
             case 7 if groups:
                 draw(st.sampled_from(groups)).update(name=name, daily_minutes=number)
+            case 8 if groups and "groups = [" not in text:
+                groups.insert(0, groups.pop())
     return found
 
 
 @given(st.sampled_from(TEXTS), st.data())
 def test_the_text_means_the_new_settings_and_keeps_every_comment(text, data):
     old, result = tomllib.loads(text), text
-    for new in data.draw(versions(old)):
+    for new in data.draw(versions(text)):
         result = rewritten(result, new)
         assert tomllib.loads(result) == new and all(comment in result for comment in re.findall("# .*", text))
     assert tomllib.loads(rewritten(result, old)) in (old, old | {"categories": {}})
@@ -82,6 +84,15 @@ def test_a_comment_above_a_table_stays_with_it():
     edits.add_group(fields, {"name": "c"})
     added = 'clients = []\nlog_only = true\n\n[[groups]]\nname = "c"\nclients = []\n'
     assert rewritten(text, fields) == text.replace("clients = []\n", added)
+
+
+@given(st.permutations("abcd"))
+def test_a_group_that_moves_takes_its_comments_along(order):
+    def text(names):
+        table = '# above {0}\n[[groups]]\nname = "{0}"  # in {0}\n\n[[groups.schedule]]\nwhen = "{0}"\n'
+        return "timezone = 'UTC'\n\n" + "\n".join(map(table.format, names))
+
+    assert rewritten(text("abcd"), tomllib.loads(text(order))) == text(order)
 
 
 def group(name, **keys):

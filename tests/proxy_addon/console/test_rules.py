@@ -33,7 +33,8 @@ def test_the_guide_at_a_school(install_with):
     assert page.errors.keys() == {"name-1", "age-1", "age-2"} and page.fields("/guide/people")["name-2"] == ["Year 12"]
     page = page.send("/guide/people", {"name-1": "", "age-2": "16-17"})
     assert "Bedtime" not in page.text and not install.file.exists()
-    page.send("/guide/categories", {"block-2": ["adult"]})
+    page = page.send("/guide/back", {"block-2": ["adult"]}).send("/guide/people")
+    assert "Classes and teachers" in page.send("/guide/categories").text
     groups = {group.name: group for group in install.settings.groups}
     assert list(groups) == ["Year 3", "Year 12", "Staff", "everyone"] and groups["Year 12"].block == ("adult",)
     assert (
@@ -47,6 +48,10 @@ def test_the_guide_is_offered_until_it_is_skipped(install_with):
     page = install.tab().get("/sign-in").send("/sign-in", password="correct horse")
     assert page.url == "/guide" and page.send("/guide/skip").url == "/"
     assert install.tab().get("/sign-in").send("/sign-in", password="correct horse").url == "/"
+
+
+def test_with_groups_from_a_preset_the_overview_offers_the_guide(tab):
+    assert "A short guide" in tab.get("/").text and "A short guide" not in tab.get("/").send("/guide/skip").text
 
 
 def test_strictness_is_shown_as_measured_and_ticking_a_category_turns_it_on_for_that_group_alone(install_with):
@@ -192,8 +197,11 @@ def test_pausing_and_thirty_more_minutes(install_with):
 
     paused = page.send("/groups/pause", {"for": "30"}, having=ana)
     assert [verdict(), verdict(31), verdict(client="10.0.2.1")] == ["block paused", PASSES, PASSES]
+    paused.send("/groups/resume", having=ana).send("/groups/pause", having=ana)
+    assert "for longer already" in page.send("/groups/pause", {"for": "60"}, having=ana).faults
+    assert verdict(61) == "block paused"
     assert "Resume first" in page.send("/groups/extend", having=ana).faults
-    paused.send("/groups/resume", having=ana).send("/groups/take-back", having=ana)
+    tab.get("/groups").send("/groups/resume", having=ana).send("/groups/take-back", having=ana)
     assert verdict() == "block offline"
     assert "nothing to extend" in page.send("/groups/extend", having=ana, group="others").faults
 
@@ -206,7 +214,8 @@ def test_extra_minutes_are_real_ones_though_the_allowance_was_overrun(install_wi
     meter.on_use(ANA, Use("Ana", Activity(int(time.time() // 10) - 700, (1 << 600) - 1)))
     sync.close()
     page = install.tab().get("/groups")
-    assert f"{ANA}: 100 of 10 minutes" in page.text
+    assert f"{ANA}: 100 of 10 minutes" in page.text and page.texts(".group .tag") == [f"No time left: {ANA}", "Online"]
+    assert f"does not open yet for {ANA}" in page.tab.get("/sites").send("/sites/allow", site="b.test").warnings
     assert f"{ANA}: 100 of 130 minutes" in page.send("/groups/extend").text
     verdicts = [install.verdict("http://a.test/", ANA, seconds_used=60 * minutes) for minutes in (129, 130)]
     assert verdicts == [PASSES, "block time_used"]
@@ -227,16 +236,21 @@ def test_a_device_gets_its_group_whatever_its_address_and_a_shared_one_asks_who(
     verdicts = [install.verdict("http://games.test/", hardware=PHONE, user=user) for user in (None, "ana")]
     assert verdicts == ["block sign_in", "block listed games"] and install.verdict("http://games.test/") == PASSES
     members.send("/groups/remove-user")
-    page.send("/devices/forget", having=f'[value="{PHONE}"]')
+    assert "now has the rules of others" in page.send("/devices/forget", having=f'[value="{PHONE}"]').warnings
     assert not (install.settings.users or install.settings.devices) and install.settings.groups[0].users is None
 
 
-def test_a_network_that_an_earlier_group_has_is_refused(install, tab):
+def test_a_narrower_network_wins_and_one_that_cannot_is_refused(install, tab):
     tab.get("/groups").send("/groups/add", name="Lab", age="13-15")
     page = tab.get("/groups/members", group="Lab")
-    assert "is in Ana" in page.send("/groups/members", clients="10.0.1.128/25").errors["clients"]
+    for clients in ("10.0.1.0/24", "10.0.1.128/25 10.0.0.0/16"):
+        assert "is in Ana" in page.send("/groups/members", clients=clients).errors["clients"]
     assert page.send("/groups/members", clients="10.0.0.0/16").done
     assert [install.verdict("http://games.test/", who) for who in (ANA, "10.0.2.1")] == ["block listed games", PASSES]
+    page = tab.get("/groups/members", group="Lab").send("/groups/members", clients="10.0.1.128/25")
+    assert [install.verdict("http://games.test/", who) for who in (ANA, "10.0.1.200")] == ["block listed games", PASSES]
+    assert '# Ana is nine.\n[[groups]]\nname = "Ana"' in install.file.read_text()
+    assert page.send("/settings/undo").done and install.settings.groups[0].name == "Ana"
 
 
 def test_a_new_name_takes_everything_along_and_so_does_undoing_it(install, tab):
@@ -251,6 +265,36 @@ def test_a_new_name_takes_everything_along_and_so_does_undoing_it(install, tab):
     install.file.write_text(FAMILY.replace('"Ana"', '"Anna"'))
     install.watcher.reload()
     assert "No effect: there is no such group" in tab.get("/sites").text
+
+
+def test_a_form_that_was_open_while_its_group_was_renamed_comes_back_as_typed(install, tab):
+    form = tab.get("/groups/sites", group="Ana")
+    tab.get("/groups/members", group="Ana").send("/groups/members", name="Ana Clara")
+    page = form.send("/groups/sites", block_sites="chat.test")
+    assert "renamed" in page.faults and page.send("/groups/sites").done
+    assert install.verdict("http://chat.test/", ANA) == "block blocked_site"
+
+
+@pytest.mark.parametrize("way", ["add", "rename", "undo"])
+def test_what_a_removed_group_had_comes_back_only_with_an_undo(install, tab, way):
+    tab.get("/sites").send("/sites/allow", site="games.test", group="Ana")
+    tab.get("/settings/accounts").send("/settings/accounts/add", name="t", password="0123456789", groups="Ana")
+    tab.get("/groups").send("/groups/pause", having='[value="Ana"]')
+    page = tab.get("/groups/members", group="Ana").send("/groups/remove", sure="on")
+    if way == "rename":
+        tab.get("/groups/members", group="others").send("/groups/members", name="Ana")
+    else:
+        page.send("/groups/add", name="Ana", age="0-8") if way == "add" else page.send("/settings/undo")
+    ana = install.watcher.rules.groups_by_name["Ana"]
+    has_teacher = "has no group" not in install.tab("t", "0123456789").get("/sites").text
+    assert [bool(ana.allowances), bool(ana.time_override.paused_until), has_teacher] == [way == "undo"] * 3
+
+
+def test_blocking_a_pasted_address_blocks_its_site_and_a_typed_name_is_kept_with_a_warning(install, tab):
+    typed = "https://www.chat.test/\nhttps://www.gov.uk/\nwww.news.test"
+    page = tab.get("/groups/sites", group="Ana").send("/groups/sites", block_sites=typed)
+    assert install.settings.groups[0].block_sites == ("chat.test", "www.gov.uk", "www.news.test")
+    assert page.warnings == "www.news.test blocks only that name. To block the whole site, write news.test."
 
 
 def test_a_host_is_exempted_in_one_click_but_never_a_whole_suffix(install, tab):

@@ -103,6 +103,24 @@ def test_a_teacher_looks_up_a_reference_and_allows_the_site_for_a_while(install,
     assert "ms silva, " in tab.get("/settings/history").text and page.send("/sites/end").done
 
 
+def test_a_block_follows_its_group_through_new_names(install, tab, teacher):
+    own, other = blocked(install, "http://games.test/"), blocked(install, "http://adult.test/", "10.0.2.1")
+    for group, name in (("others", "Year 9"), ("Ana", "others")):
+        tab.get("/groups/members", group=group).send("/groups/members", name=name)
+    assert "No block in your groups" in teacher.get("/sites", reference=other).faults
+    assert {one.get("/sites", reference=own).fields("/sites/allow")["group"][0] for one in (tab, teacher)} == {"others"}
+    tab.get("/groups/members", group="others").send("/groups/remove", sure="on")
+    tab.get("/groups").send("/groups/add", name="Bento", age="13-15")
+    assert tab.get("/sites", reference=own).send("/sites/allow").errors.keys() == {"group"}
+
+
+def test_a_listed_adult_site_is_asked_about_and_then_shown_beside_the_groups_own_sites(install_with):
+    tab = install_with(FAMILY.replace('always_block = "lists"', "").replace('"games"]', '"adult"]')).tab()
+    page = tab.get("/sites").send("/sites/allow", site="adult.test")
+    assert "list of adult sites" in page.errors["anyway"] and page.send("/sites/allow", anyway="on").done
+    assert "even if blocked here: adult.test" in tab.get("/groups/sites", group="Ana").text
+
+
 def test_a_teacher_can_do_nothing_else(install, tab, teacher):
     theirs = blocked(install, "http://adult.test/", "10.0.2.1")
     page = teacher.get("/sites", reference=theirs)
