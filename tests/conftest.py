@@ -25,6 +25,12 @@ def pytest_xdist_auto_num_workers():
     return (yield) + 1
 
 
+def pytest_collection_modifyitems(items):
+    """The files with the longest tests go first, so that none of them is left running alone at the end."""
+    longest = "wire/test_review.py", "wire/test_family.py", "wire/test_machines.py", "wire/test_slow_clients.py"
+    items.sort(key=lambda item: not item.path.as_posix().endswith(longest))
+
+
 def pytest_unconfigure():
     _STATE_HOME.cleanup()
 

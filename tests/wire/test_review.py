@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from model.category import load_model, save_model
 from tests.support.console import Console
@@ -55,6 +56,7 @@ def test_from_a_terminal_labels_outlive_a_kill_and_a_retrained_model_outlives_a_
     }
 
 
+@pytest.mark.exhaustive
 def test_a_worse_model_is_not_installed_unasked(tmp_path, origin):
     # With next to no pages to rehearse, a model forgets much when it is told that its own words are harmless.
     model = load_model("builtin:violence")
@@ -125,6 +127,7 @@ def test_a_label_fetches_a_missing_text_unless_the_page_has_changed(tmp_path, or
     assert [row["id"] for row in queue(proxy, "--labelled")] == [2] and not is_on_disk(proxy, b"understudy")
 
 
+@pytest.mark.exhaustive
 def test_with_keep_text_off_no_text_is_saved_and_retraining_still_works(tmp_path, origin):
     play = origin.serve(PLAY_PAGE)
     with Proxy(tmp_path, settings="[review]\nkeep_text = false") as proxy:

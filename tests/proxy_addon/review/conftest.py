@@ -72,7 +72,7 @@ class Admin:
         """The text of a page, or of the page that a form leads to."""
         response = view(self._context(values))
         if location := response.headers.get("location"):
-            wait_for(lambda: not self._console.retraining)
+            wait_for(lambda: not self._console.retraining, 150)  # The real trainer runs at a low priority.
             url = urlsplit(location)
             return self.see(review.show if url.path == "/review" else models.show, **dict(parse_qsl(url.query)))
         self.html = html.unescape(response.body.decode())
