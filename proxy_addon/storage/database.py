@@ -25,6 +25,8 @@ _TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle"
 _WRITERS_LOCK = int.from_bytes(b"lexgate")
 # Alembic keeps its context in a global.
 _MIGRATING = threading.Lock()
+# No other thread may find a new file while the handle that made it is open, or take it for one that was there before.
+_CREATING = threading.Lock()
 
 
 class Database:
@@ -44,9 +46,9 @@ class Database:
 
     @property
     def exists(self) -> bool:
-        with self._as_user_errors():
+        with self._as_user_errors(), _CREATING:
             exists = bool(self._url) or self._path.exists()
-        self._has_existed |= exists
+            self._has_existed |= exists
         return exists
 
     def has_never_held(self, *tables: sa.Table) -> bool:
@@ -104,7 +106,7 @@ class Database:
 
     def _create_file(self) -> None:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with suppress(FileExistsError):
+        with _CREATING, suppress(FileExistsError):
             os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
             if self._has_existed:
                 logger.warning("%s was deleted or moved, with its entries and labels. A new one is begun.", self.name)
