@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -70,7 +69,10 @@ def _open_closed_streams() -> None:
     """Otherwise the next file or socket would get a standard stream's descriptor, and what is written to that."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
-            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+            # As with Python's own streams, the descriptor outlives the object, which `lexgate run` replaces.
+            descriptor = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, closefd=False))
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +43,7 @@ class UnreadProxy(Proxy):
 
     def __enter__(self):
         wait_for(lambda: self.process.poll() is not None or (is_open(self.metrics_port) and self.health() == 200), 60)
+        assert self.process.poll() is None, "the proxy did not start"
         return self
 
     def __exit__(self, *_):
@@ -96,6 +98,9 @@ def test_closed_output(tmp_path, redirect):
     proxy.process.stdout.close()
     with proxy:
         proxy.block(3)
-        assert redirect or wait_for(lambda: proxy.metrics()[DROPPED] > 3)
+        if redirect:  # Otherwise a socket or a file would take the descriptor, and get the lines.
+            assert [str(Path(f"/proc/{proxy.process.pid}/fd/{n}").readlink()) for n in range(3)] == [os.devnull] * 3
+        else:
+            wait_for(lambda: proxy.metrics()[DROPPED] > 3)
         proxy.process.terminate()
         assert proxy.process.wait(20) == 0
