@@ -1,5 +1,6 @@
 """Starting the programs under test, and reading what they use."""
 
+import atexit
 import os
 import re
 import socket
@@ -14,8 +15,19 @@ LEXGATE = sys.executable, "-m", "lexgate"
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """A loopback port that refuses connections until a server with SO_REUSEADDR listens on it.
+
+    On Linux it stays bound, or the kernel could give it to another program while the server starts.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = int(holder.getsockname()[1])
+    if sys.platform == "linux":
+        atexit.register(holder.close)
+    else:  # Elsewhere the server could not bind it too.
+        holder.close()
+    return port
 
 
 @contextmanager
