@@ -6,7 +6,7 @@ from contextlib import closing
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.processes import free_port
-from tests.support.browser import launch
+from tests.support.browser import launch, missed_by_keyboard
 from tests.support.origin import Origin, make_certificates
 from tests.support.proxy import Proxy
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
@@ -37,6 +37,7 @@ def test_from_an_empty_state_folder_to_two_children_with_different_rules(tmp_pat
                 family.follow_the_guide()
                 family.share_the_computer()
                 family.change_the_rules()
+                family.use_the_keyboard()
                 family.use_a_phone()
             assert "Traceback" not in proxy.output and family.complaints == []
             with start() as proxy, launch(playwright, tmp_path / "again", [proxy.ca]) as browser:
@@ -155,6 +156,11 @@ class Family:
         assert [self.visit(child, "bread.test") for child in ("ana", "bento")] == [200, "paused"]
         self.press("Resume", says="no longer paused")
         self.press("Pause now", parent.get_by_role("region", name="Everyone else"), "is paused")
+
+    def use_the_keyboard(self):
+        for path in [*PAGES, "", "journal", "review", "review/labels", "models", "models/violence", "password"]:
+            assert self.parent.goto(self.console + path).status == 200
+            assert missed_by_keyboard(self.parent) == [], path
 
     def use_a_phone(self):
         self.parent.get_by_role("link", name="Português").click()
