@@ -1,0 +1,1 @@
+"""Judges one web search by topic, for safeguarding."""
