@@ -54,15 +54,16 @@ def parse(text: str, name: str, shared: PhraseFile | None = None) -> PhraseFile:
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     first, parts = 0, list[str]()
     for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip() or line.lstrip().startswith("# ") or line == "#":
+        if not line.strip() or line.startswith("# ") or line == "#":
             continue
         if not (line[0] == " " and parts):
             if parts:
-                yield first, " ".join(parts)
+                yield first, "".join(parts)
             first, parts = number, []
-        parts.append(line)
+        # A long list of words may break before a "|".
+        parts.append(line.lstrip() if line.lstrip().startswith("|") else line)
     if parts:
-        yield first, " ".join(parts)
+        yield first, "".join(parts)
 
 
 class _Parser:
@@ -87,19 +88,26 @@ class _Parser:
                 raise ValueError(f"{name} is defined twice. Add to the first, or choose another name.")
             self.file.classes[name] = self._alternatives()
         else:
-            self.file.rules.append(self._rule(place))
+            self.file.rules += self._rules(place)
         if tokens[-1]:
             raise ValueError(f'"{tokens[-1]}" is out of place. Check the brackets.')
 
-    def _rule(self, place: str) -> Rule:
+    def _rules(self, place: str) -> list[Rule]:
         if not self._topic:
             raise ValueError('this rule has no topic. Put it below a heading such as "== drugs".')
-        required = [self._alternatives()]
+        options = [self._required()]
+        while self._accept(","):
+            options.append(self._required())
+        exceptions = self._unless() + self._exceptions
+        return [Rule(self._topic, required, exceptions, not self._exceptions, place) for required in options]
+
+    def _required(self) -> tuple[Pattern, ...]:
+        required = [self._chain()]
         while self._accept("&"):
-            required.append(self._alternatives())
+            required.append(self._chain())
         if not any(pattern.needs for pattern in required):
             raise ValueError("this rule could match with no words. Give it a word that is not optional.")
-        return Rule(self._topic, tuple(required), self._unless() + self._exceptions, not self._exceptions, place)
+        return tuple(required)
 
     def _unless(self) -> tuple[Pattern, ...]:
         return (self._alternatives(),) if self._accept("unless") else ()

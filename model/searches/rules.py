@@ -66,7 +66,8 @@ class RuleSet:
 def builtin_rules() -> RuleSet:
     common = parse(_data("common.txt"), "common.txt")
     languages = [parse(_data(f"{language}.txt"), f"{language}.txt", common) for language in LANGUAGES]
-    return RuleSet([common, *languages], _data("ordinary_words.txt").rpartition("#")[2].partition("\n")[2].split())
+    ordinary = [line for line in _data("ordinary_words.txt").splitlines() if not line.startswith("#")]
+    return RuleSet([common, *languages], ordinary)
 
 
 def _data(name: str) -> str:

@@ -1,7 +1,6 @@
 """Reads a typed word as the terms that the rules know, allowing for small misspellings."""
 
 import re
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -20,15 +19,20 @@ _SAME_SOUND = str.maketrans("kqzvy", "ccsbi", "h")
 
 
 class Speller:
-    """`terms` are words, and stems that end in `*`. `ordinary` words, which are sorted, are never corrected."""
+    """`terms` are words, and stems that end in `*`. `ordinary` words are never corrected.
 
-    def __init__(self, terms: Iterable[str], ordinary: Sequence[str]) -> None:
-        self._terms, self._ordinary = frozenset(terms), ordinary
+    Each line of `ordinary` holds all those that start with the same three letters, between spaces. Kept like that,
+    they take a tenth of the memory of a set.
+    """
+
+    def __init__(self, terms: Iterable[str], ordinary: Iterable[str]) -> None:
+        self._terms = frozenset(terms)
+        self._ordinary = {line[:3]: f" {line} " for line in ordinary}
         self._stems: dict[str, list[str]] = {}
         targets = {term for term in self._terms if term.isalpha()}
         for stem in (term[:-1] for term in self._terms if term.endswith("*")):
             self._stems.setdefault(stem[:3], []).append(stem)
-            targets.update(ordinary[bisect_left(ordinary, stem) : bisect_left(ordinary, stem + "~")])
+            targets.update(word for word in self._ordinary.get(stem[:3], "").split() if word.startswith(stem))
         self._similar: defaultdict[str, list[str]] = defaultdict(list)
         for target in targets:
             if len(target) > 2:
@@ -68,8 +72,7 @@ class Speller:
         return (word, *stems) if word in self._terms else tuple(stems)
 
     def _is_ordinary(self, word: str) -> bool:
-        at = bisect_left(self._ordinary, word)
-        return at < len(self._ordinary) and self._ordinary[at] == word
+        return f" {word} " in self._ordinary.get(word[:3], "")
 
     def _one_edit_away(self, word: str) -> list[str]:
         # The first letter is seldom wrong, and one edit leaves either the first three or the last two as they were.
