@@ -18,6 +18,7 @@ from proxy_addon.filtering.request import (
     needs_host_addresses,
 )
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.searches import CarriedOn, decide_search
 from proxy_addon.identity.authenticator import CachingAuthenticator
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import Address
@@ -55,6 +56,7 @@ class Services:
         self.resolver = Resolver()
         self.budget = MemoryBudget()
         self.allowed_copies = AllowedCopies()
+        self._carried_on = CarriedOn()
         self._authenticator = CachingAuthenticator()
 
     async def identify(self, rules: Rules, client: Address, credentials: str) -> Principal:
@@ -81,7 +83,13 @@ class Services:
                 request = replace(request, host_addresses=await self.addresses_of(request.host, request.port))
         except Exception as fault:
             return decide_after_fault(rules, principal, request, fault)
-        return decide_request(rules, principal, request, datetime.now(UTC), accepts_reports=accepts_reports)
+        now = datetime.now(UTC)
+        decision = decide_request(rules, principal, request, now, accepts_reports=accepts_reports)
+        return decide_search(rules, decision, now, self._carried_on)
+
+    def decide_with_body(self, rules: Rules, decision: Decision, body: bytes) -> Decision:
+        """For a decision of which `awaits_search` is true."""
+        return decide_search(rules, decision, datetime.now(UTC), self._carried_on, body)
 
     async def addresses_of(self, host: str, port: int) -> frozenset[str]:
         with suppress(OSError, UnicodeError):

@@ -1,6 +1,7 @@
 """`lexgate check`"""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,16 +15,24 @@ if TYPE_CHECKING:
     from proxy_addon.filtering.verdict import Verdict
     from proxy_addon.offline.check import SimulatedClient
 
+_THIS_COMPUTER = "127.0.0.1"
+
 
 def check(
     sources: Annotated[
-        list[str], typer.Argument(metavar="PATH_OR_URL...", help="Files, folders, addresses, or - for standard input.")
-    ],
+        list[str] | None,
+        typer.Argument(metavar="PATH_OR_URL...", help="Files, folders, addresses, or - for standard input."),
+    ] = None,
+    searches: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Judge searches instead, one a line. - is standard input.")
+    ] = None,
     model: Annotated[
         list[str] | None, typer.Option(metavar="FILE", help="Judge by this model alone. May be repeated.")
     ] = None,
     config: Config = None,
-    client: Annotated[str, typer.Option(metavar="ADDRESS", help="Judge for the device at this address.")] = "127.0.0.1",
+    client: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Judge for the device at this address.")
+    ] = _THIS_COMPUTER,
     user: Annotated[str | None, typer.Option(metavar="NAME", help="Judge for this proxy user.")] = None,
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help='Judge at this time: "sat 05:59", "2027-03-01 09:30".')
@@ -33,6 +42,12 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Show what the proxy would do with pages, and why. Exits with 0 if all are allowed, 1 if any is blocked."""
+    if searches is not None:
+        if sources or model or user or at or upstream_ca or client != _THIS_COMPUTER:
+            raise UserError("--searches: a search is judged by its words alone. Give pages and their options apart.")
+        return _check_searches(searches, settings_file(config, state_dir), as_json=as_json)
+    if not sources:
+        raise UserError("there is nothing to check. Name a file, a folder or an address, or use --searches FILE.")
     from proxy_addon.offline.check import SimulatedClient
 
     simulated = SimulatedClient.load(
@@ -55,6 +70,14 @@ def check(
             print(_as_json(source, result) if as_json else _as_text(source, result), flush=True)
             status = max(status, int(result.blocked))
     raise typer.Exit(status)
+
+
+def _check_searches(source: str, config: Path | None, *, as_json: bool) -> None:
+    from proxy_addon.offline.searches import judge_searches
+
+    for search, topics in judge_searches(source, config):
+        text = printable(f"ALERT  {search}  ({', '.join(topics)})" if topics else f"OK     {search}")
+        print(json.dumps({"search": search, "alerts": topics}) if as_json else text)
 
 
 def _describe(client: "SimulatedClient") -> str:

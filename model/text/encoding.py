@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
@@ -31,9 +32,13 @@ def read_text(path: Path, limit: int) -> str:
     """Read a settings file, a model or a card whole, refusing one of more than `limit` bytes."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            return read_stream(file, str(path), limit)
     except OSError as error:
         raise file_error(path, error) from error
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
+    data = stream.read(limit + 1)
     if len(data) > limit:
-        raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB. Check that it is the right file.")
+        raise UserError(f"{name}: larger than the limit of {limit >> 20} MiB. Check that it is the right file.")
     return decode(data, _SETTINGS_ENCODINGS)

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import accounts
 
-Role = Literal["administrator", "teacher"]
+Role = Literal["administrator", "teacher", "safeguarding", "administrator_safeguarding"]
+SAFEGUARDING_ROLES = ("safeguarding", "administrator_safeguarding")
 OWNER_NAME = "admin"
 
 
@@ -27,11 +28,16 @@ class Account:
 
     @property
     def is_administrator(self) -> bool:
-        return self.role == "administrator"
+        return self.role in ("administrator", "administrator_safeguarding")
+
+    @property
+    def is_safeguarding_lead(self) -> bool:
+        """Only such an account sees alerts and searches."""
+        return self.role in SAFEGUARDING_ROLES
 
     def looks_after(self, group: str | None) -> bool:
         """None stands for every group."""
-        return self.is_administrator or group in self.groups
+        return self.is_administrator or (self.role == "teacher" and group in self.groups)
 
 
 def account_name(text: str) -> str:
@@ -48,6 +54,9 @@ class Accounts:
 
     def find(self, name: str) -> Account | None:
         return next(map(_account, self._database.rows(sa.select(accounts).where(accounts.c.name == name))), None)
+
+    def has_safeguarding_lead(self) -> bool:
+        return bool(self._database.rows(sa.select(accounts.c.name).where(accounts.c.role.in_(SAFEGUARDING_ROLES))))
 
     def add(self, account: Account) -> bool:
         """False if the name is taken."""

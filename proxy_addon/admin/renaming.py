@@ -9,7 +9,7 @@ from proxy_addon.admin.history import History
 from proxy_addon.config.merge import Table
 from proxy_addon.config.schema import EVERYONE
 from proxy_addon.storage.database import Database
-from proxy_addon.storage.schema import accounts, allowances, time_overrides, time_used
+from proxy_addon.storage.schema import accounts, allowances, checks, outbox, time_overrides, time_used
 
 
 def follow_groups(database: Database, old: Table, new: Table, *, is_undo: bool) -> bool:
@@ -27,8 +27,9 @@ def follow_groups(database: Database, old: Table, new: Table, *, is_undo: bool) 
         for table in (allowances, time_overrides):
             connection.execute(table.delete().where(table.c.group.in_(reused)))
         for was, now in renamed.items():
-            connection.execute(time_overrides.delete().where(time_overrides.c.group == now))
-            for table in (allowances, time_overrides, time_used):
+            for table in (time_overrides, checks, outbox):
+                connection.execute(table.delete().where(table.c.group == now))
+            for table in (allowances, time_overrides, time_used, checks, outbox):
                 connection.execute(table.update().where(table.c.group == was).values(group=now))
         for name, groups in connection.execute(sa.select(accounts.c.name, accounts.c.groups)).all():
             kept = [renamed.get(group, group) for group in groups if group not in reused]
@@ -42,6 +43,15 @@ def name_now(history: History, name: str | None, since: float) -> str | None:
         if name in before and name not in after:
             name = _renamed(before, after).get(name)
     return name
+
+
+def names_since(history: History, name: str, since: float) -> set[str]:
+    """Those that a group has had since a time."""
+    names = {name}
+    for before, after in reversed(list(_changes(history, since))):
+        name = {now: was for was, now in _renamed(before, after).items()}.get(name, name)
+        names.add(name)
+    return names
 
 
 def _removed(history: History) -> set[str]:

@@ -19,7 +19,11 @@ class Suggestion:
         """Without the time limits, which are only offered."""
         table: Table = {"name": name, "block": list(self.block), "youtube": self.youtube}
         table |= {"strictness": self.strictness} if self.strictness else {}
-        return table | ({} if self.block else {"safe_search": False})
+        for_children, for_adults = (
+            {"block_searches": ["gore", "pornography"]},
+            {"safe_search": False, "monitored": False},
+        )
+        return table | (for_children if self.block else for_adults)
 
 
 _FOR_ALL_CHILDREN = "adult", "gambling", "weapons", "hate", "drugs", "proxy"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from model.catalogue import CATALOGUE
+from model.searches.topics import TOPICS
 from proxy_addon.config.merge import Table
 from proxy_addon.config.schema import EVERYONE, Settings
 from proxy_addon.net.device_keys import parse_device
@@ -15,6 +16,11 @@ def put(table: Table, key: str, value: Any, default: Any = None) -> None:
         table.pop(key, None)
     elif key in table or value != default:
         table[key] = value
+
+
+def section(fields: Table, name: str) -> Table:
+    table: Table = fields.setdefault(name, {})
+    return table
 
 
 def group_table(fields: Table, name: str) -> Table:
@@ -92,6 +98,8 @@ def turn_on(fields: Table, settings: Settings, categories: Iterable[str]) -> Non
 
 def turn_off(fields: Table, category: str) -> None:
     del fields["categories"][category]
+    if category not in CATALOGUE and category in (serious := fields.get("alerts", {}).get("categories", ())):
+        serious.remove(category)
     for group in fields.get("groups", ()):
         for part in (group, *group.get("schedule", ())):
             if "block" in part:
@@ -99,3 +107,14 @@ def turn_off(fields: Table, category: str) -> None:
         if isinstance(group.get("strictness"), dict):
             group["strictness"].pop(category, None)
         put(group, "schedule", [period for period in group.get("schedule", ()) if period["block"]] or None)
+
+
+def set_phrases(fields: Table, topic: str, phrases: list[str]) -> None:
+    """A school's own topic goes with its last phrase, from wherever it is named."""
+    searches = section(fields, "searches")
+    put(section(searches, "phrases"), topic, phrases or None)
+    put(searches, "phrases", searches["phrases"] or None)
+    if not phrases and topic not in TOPICS:
+        for named in (searches.get("private"), *(group.get("block_searches") for group in fields.get("groups", ()))):
+            if named and topic in named:
+                named.remove(topic)

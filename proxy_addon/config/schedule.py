@@ -47,6 +47,22 @@ class Period(NamedTuple):
         return f"{'daily' if len(self.days) == 7 else days} {hours}".removesuffix(" 00:00-24:00")
 
 
+class WeeklyMoment(NamedTuple):
+    day: int
+    """Monday is 0."""
+    minute: int
+
+    @property
+    def text(self) -> str:
+        return f"{_DAYS[self.day][:3]} {clock(self.minute)}"
+
+    def last(self, now: datetime, zone: tzinfo | None) -> datetime:
+        """The latest time that it came round."""
+        local = now.astimezone(zone)
+        ago = timedelta(minutes=(_minute_of_week(local) - self.day * _DAY - self.minute) % _WEEK)
+        return _on_the_wall(local.replace(second=0, microsecond=0, tzinfo=None) - ago, zone)
+
+
 def clock(minute: int) -> str:
     return f"{minute % _DAY // 60:02}:{minute % 60:02}"
 
@@ -112,6 +128,14 @@ def parse_times(value: object) -> WeeklyTimes:
     ranges = [_range(part, text) for part in parts[len(days) :]] or [(0, _DAY)]
     on = tuple({day for part in days for day in _days(part, text)} or range(7))
     return WeeklyTimes(text, minutes_of(Period(on, start, end) for start, end in ranges))
+
+
+def parse_weekly_moment(value: object) -> WeeklyMoment:
+    match = re.fullmatch(r"([a-z]{3,9})[ ,]+([01]?[0-9]|2[0-3]):([0-5][0-9])", str(value).strip().lower())
+    days = [number for number, day in enumerate(_DAYS) if match and day.startswith(match[1])]
+    if not (match and days):
+        raise ValueError(f'{value!r} is not a day and a time. Write it as "mon 07:00"')
+    return WeeklyMoment(days[0], 60 * int(match[2]) + int(match[3]))
 
 
 def parse_moment(text: str, now: datetime, zone: tzinfo | None) -> datetime:

@@ -11,9 +11,7 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainValidator,
     ValidationError,
@@ -26,13 +24,22 @@ from pydantic import (
 from model.catalogue import CATALOGUE, builtin_path
 from model.category import CATEGORY_NAME, Strictness
 from proxy_addon.config.errors import suggest
+from proxy_addon.config.safeguarding import (
+    HELP_TOPICS,
+    MAX_MESSAGE_LENGTH,
+    AlertSettings,
+    Language,
+    ReportSettings,
+    SearchSettings,
+)
 from proxy_addon.config.schedule import WeeklyTimes, parse_times
+from proxy_addon.config.section import Section, one_or_many
 from proxy_addon.net.addresses import Endpoint, Network, parse_endpoint
 from proxy_addon.net.device_keys import parse_device
 from proxy_addon.net.site_patterns import parse_site
 
 _MAX_WORKERS = 256
-MAX_MESSAGE_LENGTH, MAX_DAILY_MINUTES = 1000, 24 * 60
+MAX_DAILY_MINUTES = 24 * 60
 EVERYONE = "everyone"
 """The name of the group that clients get if they match none."""
 PRIVATE_NETWORKS = tuple(
@@ -86,10 +93,6 @@ def _name_builtin_models(categories: object, info: ValidationInfo) -> object:
     }
 
 
-def _one_or_many(value: object) -> object:
-    return value if isinstance(value, list) else [value]
-
-
 def _site(value: str) -> str:
     if parse_site(value) is None:
         examples = '"example.org", "example.org/games" or "203.0.113.0/24"'
@@ -141,18 +144,14 @@ def _interface(value: str) -> str:
 
 Networks = tuple[Annotated[Network, PlainValidator(_network)], ...]
 SiteNames = tuple[Annotated[str, AfterValidator(_site)], ...]
-Times = Annotated[tuple[Annotated[WeeklyTimes, PlainValidator(parse_times)], ...], BeforeValidator(_one_or_many)]
+Times = Annotated[tuple[Annotated[WeeklyTimes, PlainValidator(parse_times)], ...], BeforeValidator(one_or_many)]
 _AS_SOURCE = BeforeValidator(lambda value: {"source": value} if isinstance(value, str) else value)
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class ProxySettings(_Section):
+class ProxySettings(Section):
     listen: Annotated[
         tuple[Annotated[Endpoint, PlainValidator(parse_endpoint)], ...],
-        BeforeValidator(_one_or_many),
+        BeforeValidator(one_or_many),
         Field(min_length=1),
     ] = (Endpoint("127.0.0.1", 8080),)
     mode: Literal["regular", "transparent"] = "regular"
@@ -165,22 +164,22 @@ class ProxySettings(_Section):
     connect_ports: frozenset[Annotated[int, Field(ge=1, le=65535)]] | None = None
 
 
-class GatewaySettings(_Section):
+class GatewaySettings(Section):
     interfaces: tuple[Annotated[str, AfterValidator(_interface)], ...] = ()
 
 
-class JournalSettings(_Section):
+class JournalSettings(Section):
     mode: Literal["all", "blocks", "none"] = "blocks"
     keep_days: Annotated[int, Field(ge=1, le=36500)] = 30
     database: Annotated[str, AfterValidator(_database)] | None = None
 
 
-class ReviewSettings(_Section):
+class ReviewSettings(Section):
     keep_text: bool = True
     learn_from_traffic: bool = False
 
 
-class ConsoleSettings(_Section):
+class ConsoleSettings(Section):
     enabled: bool = True
     listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
     certificate: Annotated[str, AfterValidator(_beside_the_file)] | None = None
@@ -188,15 +187,15 @@ class ConsoleSettings(_Section):
     password: Annotated[str, AfterValidator(_password_hash)] | None = None
 
 
-class MetricsSettings(_Section):
+class MetricsSettings(Section):
     listen: Annotated[Endpoint | None, PlainValidator(parse_endpoint)] = None
 
 
-class BlockPageSettings(_Section):
+class BlockPageSettings(Section):
     message: Annotated[str, Field(max_length=MAX_MESSAGE_LENGTH)] = ""
 
 
-class ListSettings(_Section):
+class ListSettings(Section):
     allows: ClassVar[bool] = False
 
     source: Annotated[str, AfterValidator(_beside_the_file)]
@@ -221,7 +220,7 @@ class NamedList(NamedTuple):
     """One of the two is what it belongs to."""
 
 
-class CategorySettings(_Section):
+class CategorySettings(Section):
     strictness: Strictness = "standard"
     model: Annotated[str, AfterValidator(_model_source), AfterValidator(_beside_the_file)] | None = None
     lists: tuple[Annotated[ListSettings, _AS_SOURCE], ...] = ()
@@ -229,12 +228,12 @@ class CategorySettings(_Section):
     """With "lists", the model applies as any other does, so that its mistakes can be overridden."""
 
 
-class PeriodSettings(_Section):
+class PeriodSettings(Section):
     block: tuple[str, ...]
     when: Times
 
 
-class GroupSettings(_Section):
+class GroupSettings(Section):
     name: str
     clients: Networks | None = None
     users: tuple[str, ...] | None = None
@@ -251,13 +250,16 @@ class GroupSettings(_Section):
     schedule: tuple[PeriodSettings, ...] = ()
     offline: Times = ()
     daily_minutes: Annotated[int, Field(ge=0, le=MAX_DAILY_MINUTES, strict=True)] | None = None
+    block_searches: tuple[str, ...] = ()
+    monitored: bool = True
+    """Whether its searches and alerts are kept, as `[searches]` asks, and its weekly report is sent."""
 
     @property
     def matches_everyone(self) -> bool:
         return self.clients is None and self.users is None
 
 
-class DeviceSettings(_Section):
+class DeviceSettings(Section):
     address: Annotated[str, PlainValidator(parse_device)]
     name: str = ""
     group: str | None = None
@@ -265,9 +267,11 @@ class DeviceSettings(_Section):
     """It is shared, so whoever uses it signs in, and gets the group that names them."""
 
 
-class Settings(_Section):
+class Settings(Section):
     format_version: Literal[1] = 1
     timezone: Annotated[tzinfo | None, PlainValidator(_time_zone)] = None
+    language: Language = "en"
+    """Of the alerts and reports that are sent."""
     proxy: ProxySettings = ProxySettings()
     gateway: GatewaySettings = GatewaySettings()
     journal: JournalSettings = JournalSettings()
@@ -275,6 +279,9 @@ class Settings(_Section):
     console: ConsoleSettings = ConsoleSettings()
     metrics: MetricsSettings = MetricsSettings()
     block_page: BlockPageSettings = BlockPageSettings()
+    searches: SearchSettings = SearchSettings()
+    alerts: AlertSettings = AlertSettings()
+    reports: ReportSettings = ReportSettings()
     categories: Annotated[
         dict[Annotated[str, AfterValidator(_category_name)], CategorySettings], BeforeValidator(_name_builtin_models)
     ] = Field(default_factory=dict)
@@ -330,6 +337,17 @@ class Settings(_Section):
                 raise ValueError(f"devices[{number}].address: two devices have {device.address}. Remove one")
             addresses.add(device.address)
             _must_be_known(f"devices[{number}].group", [device.group] if device.group else [], earlier, "group")
+        return self
+
+    @model_validator(mode="after")
+    def _names_known_topics(self) -> Self:
+        _must_be_known("searches.private", self.searches.private, self.searches.topics, "topic")
+        _must_be_known("alerts.categories", self.alerts.categories, {*self.category_names, *CATALOGUE}, "category")
+        for number, group in enumerate(self.groups):
+            place = f"groups[{number}].block_searches"
+            _must_be_known(place, group.block_searches, self.searches.topics, "topic")
+            for topic in (topic for topic in group.block_searches if topic in HELP_TOPICS):
+                raise ValueError(f"{place}: a search about {topic!r} is offered help, and never blocked. Take it out")
         return self
 
 

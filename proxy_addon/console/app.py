@@ -10,12 +10,15 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from proxy_addon.console.audiences import ANYONE, LEADS, LEADS_AND_ADMINISTRATORS, TEACHERS
 from proxy_addon.console.context import Console, RequestContext, redirect
 from proxy_addon.console.endpoints import LARGE_FORM, UPLOAD, Handler, set_language, sign_in, signed_in
 from proxy_addon.console.security import SECURITY_HEADERS, check_request
 from proxy_addon.console.views import (
     accounts,
     address_test,
+    alert_settings,
+    alerts,
     categories,
     connecting,
     devices,
@@ -30,6 +33,9 @@ from proxy_addon.console.views import (
     models,
     overview,
     password,
+    people,
+    recipients,
+    reports,
     review,
     settings,
     sites,
@@ -42,11 +48,17 @@ def _no_such_page(context: RequestContext) -> Response:
 
 
 def _home(context: RequestContext) -> Response:
-    return overview.show(context) if context.account.is_administrator else redirect("/sites")
+    if context.account.is_administrator:
+        return overview.show(context)
+    return redirect(guide.first_page(context.console, context.account))
+
+
+def _alerts(context: RequestContext) -> Response:
+    return alerts.show(context) if context.account.is_safeguarding_lead else redirect("/alerts/settings")
 
 
 PAGES = {
-    "/": Handler(_home, for_teachers=True),
+    "/": Handler(_home, ANYONE),
     "/guide": Handler(guide.ask_place),
     "/guide/people": Handler(guide.ask_people),
     "/guide/categories": Handler(guide.ask_categories),
@@ -59,10 +71,19 @@ PAGES = {
     "/groups/sites": Handler(group_sites.show),
     "/groups/times": Handler(group_times.show),
     "/groups/members": Handler(group_members.show),
-    "/sites": Handler(sites.show, for_teachers=True),
+    "/sites": Handler(sites.show, TEACHERS),
     "/sites/test": Handler(address_test.show),
     "/journal": Handler(journal.search),
     "/journal/{id}": Handler(journal.explain),
+    "/alerts": Handler(_alerts, LEADS_AND_ADMINISTRATORS),
+    "/alerts/alert": Handler(alerts.show_one, LEADS),
+    "/alerts/people": Handler(people.show, LEADS),
+    "/alerts/person": Handler(people.show_one, LEADS),
+    "/alerts/timeline.csv": Handler(people.export, LEADS),
+    "/alerts/looks": Handler(alerts.show_looks, LEADS),
+    "/alerts/settings": Handler(alert_settings.show, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients": Handler(recipients.show, LEADS_AND_ADMINISTRATORS),
+    "/reports": Handler(reports.show, LEADS_AND_ADMINISTRATORS),
     "/review": Handler(review.show),
     "/review/labels": Handler(review.labels),
     "/review/labels.jsonl": Handler(review.export),
@@ -75,8 +96,8 @@ PAGES = {
     "/settings/lists": Handler(categories.progress),
     "/settings/accounts": Handler(accounts.show),
     "/settings/history": Handler(history.show),
-    "/password": Handler(password.show, for_teachers=True),
-    "/{anything:path}": Handler(_no_such_page, for_teachers=True),
+    "/password": Handler(password.show, ANYONE),
+    "/{anything:path}": Handler(_no_such_page, ANYONE),
 }
 ACTIONS = {
     "/guide": Handler(guide.take_place),
@@ -100,8 +121,18 @@ ACTIONS = {
     "/groups/set-user": Handler(group_members.set_user),
     "/groups/remove-user": Handler(group_members.remove_user),
     "/groups/remove": Handler(group_members.remove),
-    "/sites/allow": Handler(sites.allow, for_teachers=True),
-    "/sites/end": Handler(sites.end, for_teachers=True),
+    "/sites/allow": Handler(sites.allow, TEACHERS),
+    "/sites/end": Handler(sites.end, TEACHERS),
+    "/alerts/acknowledge": Handler(alerts.acknowledge, LEADS, LARGE_FORM),
+    "/alerts/erase": Handler(people.erase, LEADS),
+    "/alerts/settings": Handler(alert_settings.save, LEADS_AND_ADMINISTRATORS, LARGE_FORM),
+    "/alerts/try": Handler(alert_settings.try_search, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients": Handler(recipients.save, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients/add-email": Handler(recipients.add_email, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients/add": Handler(recipients.add, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients/change": Handler(recipients.change, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients/remove": Handler(recipients.remove, LEADS_AND_ADMINISTRATORS),
+    "/alerts/recipients/test": Handler(recipients.test, LEADS_AND_ADMINISTRATORS),
     "/review/decide": Handler(review.decide),
     "/review/add": Handler(review.add),
     "/models/{category}/retrain": Handler(models.start_retraining),
@@ -111,7 +142,7 @@ ACTIONS = {
     "/models/{category}/roll-back": Handler(models.roll_back),
     "/settings": Handler(settings.save, max_bytes=LARGE_FORM),
     "/settings/no-inspect": Handler(settings.stop_inspecting),
-    "/settings/discard": Handler(settings.discard_draft),
+    "/settings/discard": Handler(settings.discard_draft, LEADS_AND_ADMINISTRATORS),
     "/settings/categories": Handler(categories.save),
     "/settings/categories/on": Handler(categories.turn_on),
     "/settings/categories/off": Handler(categories.turn_off),
@@ -123,8 +154,8 @@ ACTIONS = {
     "/settings/accounts/save": Handler(accounts.save, max_bytes=LARGE_FORM),
     "/settings/accounts/remove": Handler(accounts.remove, max_bytes=LARGE_FORM),
     "/settings/undo": Handler(history.undo),
-    "/password": Handler(password.change, for_teachers=True),
-    "/sign-out": Handler(password.sign_out, for_teachers=True, is_offered_again=False),
+    "/password": Handler(password.change, ANYONE),
+    "/sign-out": Handler(password.sign_out, ANYONE, is_offered_again=False),
 }
 
 

@@ -27,9 +27,13 @@ from proxy_addon.i18n.messages import msg, of_error
 from proxy_addon.net.addresses import Address, Endpoint, parse_address
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import is_own_listener
+from proxy_addon.reporting.dispatcher import Dispatcher
+from proxy_addon.reporting.recipients import shown
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.review.service import ReviewService
 from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.safeguarding.access_log import AccessLog
+from proxy_addon.safeguarding.store import AlertStore
 from proxy_addon.storage.database import Database
 
 logger = logging.getLogger("lexgate")
@@ -50,6 +54,7 @@ class Console:
     is_journal_failing: Callable[[], bool] = lambda: False
     """Whether a worker of this machine has entries that it cannot write."""
     lists: ListUpdater | None = None
+    dispatcher: Dispatcher | None = None
     mode: str = "regular"
     endpoints: Sequence[Endpoint] = ()
     """Where the proxy listens."""
@@ -146,6 +151,10 @@ class RequestContext:
         except UserError as error:
             self.flash(msg("This is missing from the history. {why}", why=of_error(error)), "warning")
 
+    def note_look(self, summary: str, subject: str | None = None) -> None:
+        """Call it before anything is shown: if it cannot be recorded, it raises."""
+        AccessLog(self.console.database).add(self.account.name, str(self.client), summary, subject)
+
     def confirm(self, change: str) -> None:
         """After a change to what is filtered: record it, load it, and tell the user whether it is in force."""
         self.record(change)
@@ -156,13 +165,14 @@ class RequestContext:
         if why := self.console.watcher.fault:
             self.flash(msg("That is saved, but is not in force until this is put right: {why}", why=why), "fault")
         else:
-            self.session.notices.append(Notice("done", change, undo))
+            self.session.notices.append(Notice("done", change, undo if self.account.is_administrator else None))
 
     def render(self, template: str, status: int = 200, **values: object) -> Response:
-        session, reported = self.session, 0
+        session, reported, alerted = self.session, 0, 0
         notices, session.notices, retry, session.retry = session.notices, [], session.retry, None
         with suppress(UserError):
             reported = self.review.queue.count_reported() if self.account.is_administrator else 0
+            alerted = AlertStore(self.console.database).count(is_open=True) if self.account.is_safeguarding_lead else 0
 
         def form(name: str, saved: Fields | None = None) -> Form:
             return Form(name, session.csrf, self.page, saved or {}, retry if retry and retry.form == name else None)
@@ -170,6 +180,7 @@ class RequestContext:
         shared = {"path": self.path, "here": self.page, "notices": notices, "reported": reported, "form": form}
         shared |= {"account": self.account, "local": self.local, "has_draft": session.draft is not None}
         shared |= {"missing_lists": self._missing_lists(), "query": self.values, "file": self.settings_file}
+        shared |= {"alerted": alerted, "unreachable": self._unreachable_recipients()}
         html = templates(self.language).get_template(template).render(shared | values)
         return HTMLResponse(html.encode(errors="replace"), status)
 
@@ -189,6 +200,13 @@ class RequestContext:
                     address=address,
                 )
             )
+
+    def _unreachable_recipients(self) -> list[str]:
+        settings, dispatcher = self.rules.settings, self.console.dispatcher
+        if not dispatcher or self.account.role == "teacher":
+            return []
+        recipients = dict.fromkeys((*settings.alerts.notify, *settings.reports.notify))
+        return [shown(recipient) for recipient in recipients if dispatcher.fault_of(recipient)]
 
     def _missing_lists(self) -> list[NamedList]:
         """Those that could not be downloaded. One that is on its way for the first time is no cause for alarm."""

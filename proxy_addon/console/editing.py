@@ -4,6 +4,7 @@ import copy
 import logging
 import time
 import tomllib
+from contextlib import suppress
 from functools import cached_property
 
 from model.support.errors import UserError, printable
@@ -26,6 +27,11 @@ def standing_warnings(rules: Rules) -> list[str]:
     """Less those about lists that are not downloaded yet, whose state the console shows by itself."""
     passing = set(map(missing_list_warning, rules.missing_lists))
     return [warning for warning in rules.warnings if warning not in passing]
+
+
+def _monitoring(settings: Settings) -> object:
+    """What is kept of searches and who is sent it. The safeguarding leads are shown who changes that."""
+    return settings.searches, settings.alerts, {group.name for group in settings.groups if not group.monitored}
 
 
 class Edit:
@@ -84,6 +90,9 @@ class Edit:
                 context.flash(msg("There was nothing to change."), "warning")
                 return False
             warned = context.rules.warnings
+            if _monitoring(now.settings) != _monitoring(new.settings):
+                with suppress(UserError):  # `_record` says so if the database is down.
+                    context.note_look(summary)
             file.replace(now, new)
             logger.info("%s", printable(f"Console, {context.account.name} from {context.client}: {summary}"))
             context.announce(summary, self._record(summary, now, new, is_undo=is_undo))

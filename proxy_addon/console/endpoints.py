@@ -15,13 +15,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from model.support.errors import UserError
 from proxy_addon.admin.accounts import Account
+from proxy_addon.console.audiences import ADMINISTRATORS, Audience
 from proxy_addon.console.context import Console, MovedError, RequestContext, Upload, View, redirect
 from proxy_addon.console.formats import templates
 from proxy_addon.console.forms import Fields, FormError, Retry
 from proxy_addon.console.security import local_path, tokens_match
 from proxy_addon.console.sessions import SESSION_SECONDS, Session, Submission, TooManyGuessesError
+from proxy_addon.i18n.languages import LANGUAGES, choose_language
 from proxy_addon.i18n.messages import msg, of_error
-from proxy_addon.i18n.translator import LANGUAGES, choose_language
 from proxy_addon.net.addresses import parse_address
 
 Endpoint = Callable[[Request], Awaitable[Response]]
@@ -37,7 +38,7 @@ _SUBMISSIONS = threading.Lock()
 @dataclass(frozen=True)
 class Handler:
     view: View
-    for_teachers: bool = False
+    audience: Audience = ADMINISTRATORS
     max_bytes: int = SMALL_FORM
     is_offered_again: bool = True
     """After signing in, if it was sent while signed out."""
@@ -59,8 +60,8 @@ def signed_in(console: Console, handler: Handler) -> Endpoint:
         context = RequestContext(
             console, session, client, path, {}, language=_language(request), page=page, headers=request.headers
         )
-        if not (handler.for_teachers or session.account.is_administrator):
-            return await _refuse(context, 403, msg("Only an administrator can do this."))
+        if not handler.audience.includes(session.account):
+            return await _refuse(context, 403, handler.audience.refusal)
         if is_action and int(request.headers.get("content-length", "0")) > handler.max_bytes:
             fault = msg("That is over the limit of {n} KiB. Go back, and send less.", n=handler.max_bytes >> 10)
             return await _refuse(context, 413, fault)

@@ -11,8 +11,9 @@ from babel import Locale, dates, numbers
 
 from proxy_addon.config.schedule import clock, day_runs
 from proxy_addon.console.labels import STRICTNESSES, explain_detail, group_title
+from proxy_addon.i18n.languages import LANGUAGES
 from proxy_addon.i18n.reasons import ACTIONS, REASONS
-from proxy_addon.i18n.translator import LANGUAGES, Translator
+from proxy_addon.i18n.translator import Translator
 
 
 def link(path: str, **query: object) -> str:

@@ -4,23 +4,9 @@ import re
 
 from model.catalogue import CATALOGUE
 from proxy_addon.config.schema import EVERYONE, DeviceSettings
-from proxy_addon.filtering.verdict import Reason
 from proxy_addon.i18n.messages import msg
 from proxy_addon.net.device_keys import THIS_COMPUTER
 
-# Those for which a page's words were not judged, or not all of them.
-UNREAD = (
-    Reason.UNREADABLE,
-    Reason.CEILING,
-    Reason.UNKNOWN_LANGUAGE,
-    Reason.TOO_LITTLE_TEXT,
-    Reason.NO_INSPECT,
-    Reason.ALLOWED_SITE,
-    Reason.HELP_SITE,
-    Reason.NO_CATEGORY,
-    Reason.WEBSOCKET,
-    Reason.NOT_TEXT,
-)
 STRICTNESSES = {"lenient": msg("Lenient"), "standard": msg("Standard"), "strict": msg("Strict")}
 SETTING_NAMES = {
     "address": msg("Address"),
@@ -31,14 +17,17 @@ SETTING_NAMES = {
     "block": msg("Categories"),
     "block_lists": msg("Lists of blocked sites"),
     "block_sites": msg("Blocked sites"),
+    "block_searches": msg("Block searches for"),
     "clients": msg("Networks"),
     "daily_minutes": msg("Minutes a day"),
     "group": msg("Group"),
     "help_sites": msg("Help sites"),
+    "language": msg("Language"),
     "lists": msg("Lists"),
     "log_only": msg("Only note"),
     "message": msg("Message on the block page"),
     "model": msg("Model"),
+    "monitored": msg("Alerts are kept"),
     "name": msg("Name"),
     "no_inspect": msg("Sites that are not inspected"),
     "offline": msg("Bedtime"),
@@ -49,6 +38,24 @@ SETTING_NAMES = {
     "timezone": msg("Time zone"),
     "users": msg("People who sign in"),
     "youtube": "YouTube",
+}
+SAFEGUARDING_NAMES = {
+    "alerts": msg("Alerts"),
+    "categories": msg("Serious categories"),
+    "country": msg("Country of the helplines"),
+    "harmless": msg("Harmless phrases"),
+    "help": msg("Help page"),
+    "keep": msg("What is kept"),
+    "keep_days": msg("Days to keep"),
+    "message": msg("Message on the help page"),
+    "notify": msg("Sent to"),
+    "phrases": msg("Your own phrases"),
+    "private": msg("Never kept or sent"),
+    "reports": msg("Reports"),
+    "searches": msg("Searches"),
+    "visits": msg("Blocked visits for an alert"),
+    "when": msg("When they are sent"),
+    "with_words": msg("Messages have the words"),
 }
 
 
@@ -84,6 +91,8 @@ def _explain(part: str) -> str:
         "daily_minutes": msg("Minutes allowed that day: {minutes}.", minutes=entry),
         "the built-in list": msg("The built-in list has {site}.", site=entry),
     }
+    if part == "in block_searches":
+        return msg("The group’s rules block searches on this topic.")
     if part == "not in allow_sites":
         return msg("The group can open only its allowed sites.")
     is_list = "/" in source or "\\" in source

@@ -16,7 +16,7 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from model.support.errors import UserError
-from proxy_addon.admin.accounts import OWNER_NAME, Account, Accounts, account_name
+from proxy_addon.admin.accounts import OWNER_NAME, Account, Accounts, Role, account_name
 from proxy_addon.config.schema import ConsoleSettings
 from proxy_addon.console.forms import Fields, Retry
 from proxy_addon.console.owner_password import password_hash
@@ -113,7 +113,7 @@ class SessionStore:
     def account(self, name: str) -> Account | None:
         if name != OWNER_NAME:
             return self._accounts.find(name)
-        return Account(OWNER_NAME, "administrator", password_hash(self._state_dir, self._settings()))
+        return Account(OWNER_NAME, self._owners_role(), password_hash(self._state_dir, self._settings()))
 
     def hold(self, retry: Retry) -> str:
         """Keep a form that was sent while signed out. Gives the key for `open_session`."""
@@ -142,6 +142,12 @@ class SessionStore:
 
     def close_session(self, token: str) -> None:
         self._sessions.pop(token, None)
+
+    def _owners_role(self) -> Role:
+        """Somebody must be able to read the alerts, so the owner does until another account has that role."""
+        with suppress(UserError):  # The owner can sign in while the database is down.
+            return "administrator" if self._accounts.has_safeguarding_lead() else "administrator_safeguarding"
+        return "administrator"
 
     def _owners_hash(self) -> str:
         with suppress(UserError):

@@ -1,12 +1,20 @@
 """The record of one request and what came of it, and the interface of those that receive it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from proxy_addon.filtering.content import PageText
 from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
-from proxy_addon.filtering.verdict import TIME_LIMITS, Verdict
+from proxy_addon.filtering.own_pages import CHECK_PATH
+from proxy_addon.filtering.verdict import TIME_LIMITS, Action, Reason, Verdict
 from proxy_addon.net.addresses import Address
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedSearch:
+    site: str
+    words: str = field(repr=False)
+    topics: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +31,24 @@ class Exchange:
     page: PageText | None = None
     fault: Exception | None = None
     """A bug of ours that was met on the way, for the log. The verdict has taken it into account."""
+    search: JudgedSearch | None = None
+    """Set only if it is to be kept."""
+    seeks_help: bool = False
+
+    @property
+    def is_confidential(self) -> bool:
+        """The journal and the log must not show that someone sought help, nor the words of the results.
+
+        A block by the address or the time shows neither, and its reference must be found.
+        """
+        return self.seeks_help and (self.verdict.action is Action.ALLOW or bool(self.verdict.scores))
+
+    @property
+    def proves_filtering(self) -> bool:
+        """The test page was asked for, or over HTTPS the picture by which the console checks a browser."""
+        request, reason = self.request, self.verdict.reason
+        is_picture = reason is Reason.OWN_PAGE and request.scheme == "https" and request.path.startswith(CHECK_PATH)
+        return is_picture or reason is Reason.TEST_PAGE
 
     @property
     def shows_no_attempt(self) -> bool:

@@ -32,6 +32,11 @@ class RequestInfo:
     """What `host` resolves to, where `request.needs_host_addresses` asks for that."""
 
     @property
+    def names(self) -> set[str]:
+        """Every name that it gives the site, as written."""
+        return {self.host, self.authority, self.sni, *self.headers.get("host").split(",")} - {""}
+
+    @property
     def kind(self) -> Literal["visit", "embed"]:
         """A visit is a page that somebody opened, and an embed is something that a page loaded by itself."""
         if destination := self.headers.get("sec-fetch-dest"):

@@ -32,6 +32,21 @@ class StatusPage:
     user: str | None = None
     group: str | None = None
     minutes_left: int | None = None
+    is_monitored: bool = True
+    """Whether `[searches]` applies to this client."""
+
+
+@dataclass(frozen=True, slots=True)
+class HelpPage:
+    topic: str
+    carry_on: str
+    """The address that leads on to the results."""
+    is_recorded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RefusedPrefetch:
+    """The browser will ask again if its user does go there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,4 +72,14 @@ class ReportPage:
     """200, 400, 429 or 503."""
 
 
-OwnPage = BlockPage | UnreachablePage | StatusPage | CheckImage | CertificateFile | RevocationList | ReportPage
+OwnPage = (
+    BlockPage
+    | UnreachablePage
+    | StatusPage
+    | HelpPage
+    | RefusedPrefetch
+    | CheckImage
+    | CertificateFile
+    | RevocationList
+    | ReportPage
+)

@@ -102,12 +102,12 @@ def decide_request(
         # A tunnel to a blocked site is opened all the same: browsers show no page in answer to a CONNECT.
         return Tunnel(exchange) if is_connect else _by_address(rules, group, exchange, now, principal.seconds_used)
     except Exception as fault:
-        return _after_fault(rules, exchange, fault)
+        return after_fault(rules, exchange, fault)
 
 
 def decide_after_fault(rules: Rules, principal: Principal, request: RequestInfo, fault: Exception) -> Decision:
     """For a front end that failed in its own look-ups."""
-    return _after_fault(rules, Exchange(principal.address, request, _UNDECIDED), fault)
+    return after_fault(rules, Exchange(principal.address, request, _UNDECIDED), fault)
 
 
 def forward_for_content(rules: Rules, principal: Principal, request: RequestInfo) -> Forward:
@@ -149,6 +149,9 @@ def _own_site(
     rules: Rules, principal: Principal, exchange: Exchange, now: datetime, *, accepts_reports: bool
 ) -> Respond | ReceiveReport:
     request, path = exchange.request, exchange.request.path.partition("?")[0]
+    group = policy.find_group(rules, principal, can_sign_in=principal.user is not None) or rules.everyone_else
+    if path in ("/blocked", CHECK_PATH):  # The group's report gives the date of its last check.
+        exchange = replace(exchange, group=group.settings.name)
     if path == "/blocked":
         return Respond(replace(exchange, verdict=block(Reason.TEST_PAGE)), BlockPage())
     exchange = replace(exchange, verdict=allow(Reason.OWN_PAGE))
@@ -159,11 +162,10 @@ def _own_site(
         return Respond(exchange, RevocationList())
     if path in ("/ca.crt", "/ca.pem"):
         return Respond(exchange, CertificateFile(f"lexgate-{path[1:]}"))
-    return Respond(exchange, CheckImage() if path == CHECK_PATH else _status_page(rules, principal, now))
+    return Respond(exchange, CheckImage() if path == CHECK_PATH else _status_page(rules, principal, group, now))
 
 
-def _status_page(rules: Rules, principal: Principal, now: datetime) -> StatusPage:
-    group = policy.find_group(rules, principal, can_sign_in=principal.user is not None) or rules.everyone_else
+def _status_page(rules: Rules, principal: Principal, group: Group, now: datetime) -> StatusPage:
     own = () if group.settings.log_only else (*group.categories, *policy.scheduled(rules, group, now))
     blocked = rules.always_listed.union(own)
     return StatusPage(
@@ -174,6 +176,7 @@ def _status_page(rules: Rules, principal: Principal, now: datetime) -> StatusPag
         user=principal.user,
         group=None if group.settings.name == EVERYONE else group.settings.name,
         minutes_left=minutes_left(group, principal.seconds_used, now),
+        is_monitored=group.settings.monitored,
     )
 
 
@@ -188,7 +191,8 @@ def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime, s
         addresses = request.host_addresses | {request.original_destination} - {""}
         address = replace(address, verdict=decide_addresses(rules, group, addresses, now))
     if address.verdict:
-        exchange = replace(exchange, verdict=address.verdict)
+        seeks_help = address.verdict.reason is Reason.HELP_SITE and bool(rules.settings.searches.private)
+        exchange = replace(exchange, verdict=address.verdict, seeks_help=seeks_help)
         if address.verdict.blocked:
             return Respond(exchange, BlockPage())
 
@@ -206,7 +210,7 @@ def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime, s
 
 def _destination(request: RequestInfo) -> Destination:
     headers = request.headers
-    names = {request.host, request.authority, request.sni, *headers.get("host").split(",")} - {""}
+    names = request.names
     names_are_proven = True
     if request.is_transparent:
         # An allow rule applies only if the request will really reach the site that it names. Over HTTPS the site's
@@ -219,7 +223,7 @@ def _destination(request: RequestInfo) -> Destination:
     return Destination(frozenset(map(normal_host, names)), request.path, media_types, names_are_proven)
 
 
-def _after_fault(rules: Rules, exchange: Exchange, fault: Exception) -> Decision:
+def after_fault(rules: Rules, exchange: Exchange, fault: Exception) -> Decision:
     exchange = replace(exchange, verdict=rules.after_fault(fault), fault=fault)
     if exchange.verdict.blocked:
         return Respond(exchange, BlockPage())

@@ -5,10 +5,13 @@ from datetime import tzinfo
 
 from model.category import Strictness
 from model.scoring import Scorer
+from model.searches.judge import SearchJudge
 from proxy_addon.config.schema import DeviceSettings, GroupSettings, NamedList, Settings
 from proxy_addon.filtering.group_index import GroupIndex
+from proxy_addon.filtering.helplines import Helplines
 from proxy_addon.filtering.mirrors import Mirrors
 from proxy_addon.filtering.safesearch import SearchEngines
+from proxy_addon.filtering.search_terms import SearchSites
 from proxy_addon.filtering.verdict import Reason, Verdict, allow, block
 from proxy_addon.identity.principal import Principal
 from proxy_addon.lists.site_set import SiteList, SiteSet, SiteSets
@@ -64,6 +67,8 @@ class Rules:
     no_inspect: SiteSet
     resolvers: SiteSet
     search_engines: SearchEngines
+    search_sites: SearchSites
+    search_judge: SearchJudge
     mirrors: Mirrors
     blocks_addresses: bool
     """Whether any group blocks an IP address or a network, so that names must be looked up to be judged."""
@@ -75,8 +80,9 @@ class Rules:
     """The first that names each user."""
     devices: dict[str, DeviceSettings]
     help_sites: SiteSet
-    helplines: dict[str, dict[str, str]]
-    """The help sites that ship, with their names, by language."""
+    help_site_names: dict[str, dict[str, str]]
+    """Of those that ship, by language."""
+    helplines: Helplines
     metered: frozenset[str]
     """The names of the groups that have a daily allowance."""
     has_time_limits: bool
@@ -88,6 +94,9 @@ class Rules:
     @property
     def zone(self) -> tzinfo | None:
         return self.settings.timezone
+
+    def group_named(self, name: str | None) -> Group:
+        return self.groups_by_name.get(name or "", self.everyone_else)
 
     def device_of(self, principal: Principal) -> DeviceSettings | None:
         """Its hardware address counts before its IP address, which may have been another device's."""

@@ -45,6 +45,8 @@ class Reason(enum.StrEnum):
     LOCAL_ADDRESS = "local_address"
     OWN_PAGE = "own_page"
     TEST_PAGE = "test_page"
+    # The words of a search decided.
+    SEARCH = "search"
     # The time decided.
     OFFLINE = "offline"
     TIME_USED = "time_used"
@@ -52,6 +54,19 @@ class Reason(enum.StrEnum):
 
 
 TIME_LIMITS = frozenset({Reason.OFFLINE, Reason.TIME_USED, Reason.PAUSED})
+# Those for which a page's words were not judged, or not all of them.
+UNREAD = (
+    Reason.UNREADABLE,
+    Reason.CEILING,
+    Reason.UNKNOWN_LANGUAGE,
+    Reason.TOO_LITTLE_TEXT,
+    Reason.NO_INSPECT,
+    Reason.ALLOWED_SITE,
+    Reason.HELP_SITE,
+    Reason.NO_CATEGORY,
+    Reason.WEBSOCKET,
+    Reason.NOT_TEXT,
+)
 
 
 @dataclass(frozen=True, slots=True)

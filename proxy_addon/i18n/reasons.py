@@ -25,6 +25,7 @@ REASONS = {
     "local_address": msg("The filter’s own computer"),
     "own_page": msg("Lexgate’s own page"),
     "test_page": msg("The test page"),
+    "search": msg("A blocked search"),
     "offline": msg("Bedtime"),
     "time_used": msg("The day’s time is used up"),
     "paused": msg("Paused"),

@@ -1,8 +1,7 @@
-"""Choosing a reader's language, and putting messages and templates into it."""
+"""Putting messages and templates into a reader's language."""
 
 import gettext
 import io
-import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -12,26 +11,16 @@ import jinja2
 import polib
 from markupsafe import Markup, escape
 
+from proxy_addon.i18n.languages import CATALOGUES
 from proxy_addon.i18n.messages import Message, category_title, worded
-
-# They are read now, as there may be no file descriptor to spare later, and parsed when first needed.
-_CATALOGUES = {path.stem: path.read_bytes() for path in sorted((Path(__file__).parent / "locale").glob("*.po"))}
-LANGUAGES = ("en", *_CATALOGUES)
-_WISH = re.compile(r"\s*([a-z]+)[a-z0-9-]*\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]*)?))?")
-
-
-def choose_language(accept_language: str) -> str:
-    """The language that the browser likes best among ours, or English."""
-    wishes = (_WISH.match(wish) for wish in accept_language.lower().split(",")[:32])
-    known = [(wish[1], float(wish[2] or 1)) for wish in wishes if wish and wish[1] in LANGUAGES]
-    return max((wish for wish in known if wish[1]), key=lambda wish: wish[1], default=("en", 1))[0]
+from proxy_addon.i18n.topics import topic_title
 
 
 @cache
 def _translations(language: str) -> gettext.NullTranslations:
-    if language not in _CATALOGUES:
+    if language not in CATALOGUES:
         return gettext.NullTranslations()
-    return gettext.GNUTranslations(io.BytesIO(polib.pofile(_CATALOGUES[language].decode()).to_binary()))
+    return gettext.GNUTranslations(io.BytesIO(polib.pofile(CATALOGUES[language].decode()).to_binary()))
 
 
 class Translator:
@@ -62,6 +51,7 @@ class Translator:
             "ngettext": lambda singular, plural, n, **values: self._html(plural, singular, n=n, **values),
         }
         environment.filters |= {"t": self, "named": lambda category: self(category_title(category))}
+        environment.filters["topic"] = lambda topic: self(topic_title(topic))
         return environment
 
     def _html(self, plural: str | None, template: str, /, **values: object) -> Markup:

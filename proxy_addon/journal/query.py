@@ -161,6 +161,16 @@ class JournalQuery:
         query = sa.select(*keys, *sums).where(*_overlapping(table, search), *conditions)
         return self._rows(query.group_by(*keys).order_by(table.c.action.desc(), sums[0].desc()))
 
+    def visited_addresses(self, search: Search) -> list[Row]:
+        """The `count` of visits for each address, action and reason."""
+        keys = [schema.verdicts.c[name] for name in ("address", "action", "reason")]
+        query = sa.select(*keys, sa.func.count().label("count")).where(*_conditions(search))
+        return self._rows(query.where(schema.verdicts.c.kind == "visit").group_by(*keys))
+
+    def last_checks(self) -> dict[str, float]:
+        """For each group, when one of its devices last showed that filtering works."""
+        return {row["group"]: row["time"] for row in self._rows(sa.select(schema.checks))}
+
     def failed_handshakes(self, search: Search) -> list[Row]:
         table = schema.failed_handshakes
         failures = _sum(table.c["count"]).label("failures")

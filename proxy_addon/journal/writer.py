@@ -31,6 +31,7 @@ class _Batch:
     verdicts: list[dict[str, Any]] = field(default_factory=list)
     counts: Counter[tuple[Any, ...]] = field(default_factory=Counter)
     handshakes: Counter[tuple[Any, ...]] = field(default_factory=Counter)
+    checks: dict[str, float] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.counts or self.handshakes)
@@ -45,7 +46,7 @@ class JournalWriter(BatchWriter[_Batch], Sink):
     def record(self, finished: FinishedExchange) -> None:
         exchange, verdict, settings = finished.exchange, finished.exchange.verdict, self._settings()
         mode = settings.journal.mode
-        if mode == "none" or exchange.shows_no_attempt:
+        if mode == "none" or exchange.shows_no_attempt or exchange.is_confidential:
             return
         now, kind = time.time(), exchange.request.kind
         is_kept = verdict.action is not Action.ALLOW or (mode == "all" and (kind == "visit" or exchange.was_read))
@@ -54,6 +55,8 @@ class JournalWriter(BatchWriter[_Batch], Sink):
         hardware = self._neighbours.hardware_of(exchange.client) if is_kept else None
         with self._lock:
             self._batch.counts[key] += 1
+            if exchange.group and exchange.proves_filtering:
+                self._batch.checks[exchange.group] = now
             if is_kept and len(self._batch.verdicts) < _MAX_WAITING:
                 self._batch.verdicts.append(_entry(now, finished, hardware))
 
@@ -73,6 +76,12 @@ class JournalWriter(BatchWriter[_Batch], Sink):
                 connection.execute(
                     statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=added), rows
                 )
+        if batch.checks:
+            statement = self._database.upsert(schema.checks)
+            connection.execute(
+                statement.on_conflict_do_update(index_elements=["group"], set_={"time": statement.excluded.time}),
+                [{"group": group, "time": moment} for group, moment in batch.checks.items()],
+            )
 
     def _expire(self, connection: sa.Connection) -> None:
         oldest = time.time() - self._settings().journal.keep_days * 86400
@@ -83,6 +92,7 @@ class JournalWriter(BatchWriter[_Batch], Sink):
         self._batch.verdicts = (batch.verdicts + self._batch.verdicts)[:_MAX_WAITING]
         self._batch.counts += batch.counts
         self._batch.handshakes += batch.handshakes
+        self._batch.checks = batch.checks | self._batch.checks
 
 
 def _shortened(detail: str) -> str:

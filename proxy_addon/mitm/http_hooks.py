@@ -11,6 +11,7 @@ from proxy_addon.filtering.own_pages import ReportPage
 from proxy_addon.filtering.request import Decision, Forward, ReceiveReport, Respond, decide_after_fault
 from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.searches import awaits_search
 from proxy_addon.identity.principal import Principal
 from proxy_addon.mitm.convert import apply_edits, bare_request_info, request_info, response_info
 from proxy_addon.mitm.patches.transport import transport_of
@@ -78,6 +79,12 @@ class HttpHooks:
             flow.response = http.Response.make(503)  # stays, should anything below fail
             status = await reports.submit(flow.request.raw_content or b"", state.decision.exchange.client)
             state.respond(flow, ReportPage(status))
+        elif state and flow.response is None and awaits_search(state.rules, state.decision):
+            decision = self._services.decide_with_body(state.rules, state.decision, flow.request.raw_content or b"")
+            state = self._state(state.rules, decision, state.started)
+            state.attach(flow)
+            if isinstance(decision, Respond):
+                state.respond(flow, decision.page)
 
     def responseheaders(self, flow: http.HTTPFlow) -> None:
         state, response = flow_state(flow), flow.response
@@ -123,7 +130,7 @@ class HttpHooks:
     def _state(self, rules: Rules, decision: Decision, started: float) -> FlowState:
         copies = self._services.allowed_copies
         response_filter = ResponseFilter(rules, decision, copies) if isinstance(decision, Forward) else None
-        return FlowState(self._services, decision, started, response_filter)
+        return FlowState(self._services, rules, decision, started, response_filter)
 
 
 def _rewrite(flow: http.HTTPFlow, forward: Forward) -> None:

@@ -15,6 +15,7 @@ from proxy_addon.filtering.no_inspect import ClientHello
 from proxy_addon.filtering.own_pages import OwnPage
 from proxy_addon.filtering.request import Decision
 from proxy_addon.filtering.response import ResponseFilter
+from proxy_addon.filtering.rules import Rules
 from proxy_addon.mitm.convert import to_response
 from proxy_addon.net.addresses import Address, parse_address
 from proxy_addon.services import Services
@@ -55,6 +56,7 @@ def open_clients() -> list[tuple[connection.Client, ClientState]]:
 @dataclass
 class FlowState:
     services: Services
+    rules: Rules
     decision: Decision
     started: float
     """By `time.monotonic`."""

@@ -1,8 +1,9 @@
 """Rendering Lexgate's own pages, in the browser's language."""
 
 import json
+import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import urljoin
@@ -16,7 +17,9 @@ from proxy_addon.filtering.own_pages import (
     BlockPage,
     CertificateFile,
     CheckImage,
+    HelpPage,
     OwnPage,
+    RefusedPrefetch,
     ReportPage,
     RevocationList,
     StatusPage,
@@ -24,9 +27,10 @@ from proxy_addon.filtering.own_pages import (
 )
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.filtering.verdict import Verdict
+from proxy_addon.i18n.languages import LANGUAGES, choose_language
 from proxy_addon.i18n.messages import msg
 from proxy_addon.i18n.reasons import ACTIONS, REASONS
-from proxy_addon.i18n.translator import LANGUAGES, Translator, choose_language
+from proxy_addon.i18n.translator import Translator
 from proxy_addon.net.ca import fingerprint
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.pages import wording
@@ -36,6 +40,7 @@ _TEMPLATES = {language: Translator(language).environment(Path(__file__).parent /
 for _environment in _TEMPLATES.values():  # Later, there may be no file descriptor to spare.
     for _name in _environment.list_templates(["html"]):
         _environment.get_template(_name)
+_HELP_WORDS = tomllib.loads((Path(__file__).parent / "data" / "help.toml").read_text(encoding="utf-8"))
 _CHECK_IMAGE = b'<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -76,6 +81,10 @@ class PageRenderer:
                 return _page(status, "reported.html", request, outcome=outcome, is_sent=status == 200, back=back)
             case StatusPage():
                 return self._status(page, request)
+            case HelpPage():
+                return self._help_page(page, request)
+            case RefusedPrefetch():
+                return HttpResponse(503, _HEADERS, b"")
             case CheckImage():
                 return HttpResponse(200, _HEADERS | {"Content-Type": "image/svg+xml"}, _CHECK_IMAGE)
             case RevocationList():
@@ -92,13 +101,23 @@ class PageRenderer:
         counted = sorted(self.counts().items(), key=lambda row: -row[1]) if page.shows_counts else []
         counts = [(ACTIONS[action], REASONS[reason], count) for (action, reason), count in counted]
         trust = {"fingerprint": fingerprint(self.ca_certificate()), "steps": wording.TRUST_STEPS}
-        return _page(200, "status.html", request, page=page, counts=counts, help_sites=self._help(request), **trust)
+        about = {"page": page, "settings": self.rules().settings, "help_sites": self._help_sites(request)}
+        return _page(200, "status.html", request, counts=counts, **about, **trust)
 
-    def _help(self, request: RequestInfo) -> dict[str, str]:
+    def _help_page(self, page: HelpPage, request: RequestInfo) -> HttpResponse:
+        rules, language = self.rules(), choose_language(request.headers.get("accept-language"), _HELP_WORDS)
+        helplines = {"helplines": rules.helplines.offer(page.topic, language), "country": rules.helplines.country}
+        words = {"words": _HELP_WORDS[language], "message": rules.settings.searches.message, "language": language}
+        shown = _page(200, "help.html", request, page=page, **helplines, **words)
+        # The address has the search in it.
+        return replace(shown, headers=shown.headers | {"Content-Language": language, "Referrer-Policy": "no-referrer"})
+
+    def _help_sites(self, request: RequestInfo) -> dict[str, str]:
         """The administrator's own come first, then those in the reader's language."""
         rules = self.rules()
         own = [site.removeprefix("*.").split("://")[-1].rstrip("/") for site in rules.settings.proxy.help_sites]
-        return {site: site for site in own} | rules.helplines.get(_language(request), rules.helplines["en"])
+        shipped = rules.help_site_names
+        return {site: site for site in own} | shipped.get(_language(request), shipped["en"])
 
     def _blocked(self, exchange: Exchange) -> HttpResponse:
         """It never shows the words that caused the block."""
@@ -110,7 +129,7 @@ class PageRenderer:
             "why": wording.BLOCKED[verdict.reason],
             "until": verdict.until and _when(verdict.until),
             "message": self.rules().settings.block_page.message,
-            "help_sites": self._help(request),
+            "help_sites": self._help_sites(request),
         }
         page = _page(403, "blocked.html", request, verdict=verdict, address=_shown(request.url), **button, **words)
         headers = page.headers | {"X-Lexgate-Verdict": verdict.header}

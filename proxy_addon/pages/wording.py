@@ -19,6 +19,7 @@ BLOCKED = {
         "That address belongs to the computer that runs the filter, and is not open to other devices."
     ),
     Reason.TEST_PAGE: msg("This is the test page. It is always blocked, so seeing this means that the filter works."),
+    Reason.SEARCH: msg("Searching for this is not allowed on this network."),
     Reason.OFFLINE: msg("It is bedtime, so the web is switched off for now."),
     Reason.TIME_USED: msg("Today’s time on the web is used up."),
     Reason.PAUSED: msg("A parent or a teacher has paused the web for now."),

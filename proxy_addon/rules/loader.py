@@ -1,29 +1,28 @@
 """Reading everything that a settings file names into one `Rules`."""
 
 import math
-import tomllib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 from model.catalogue import BUILTIN_FOLDER, CATALOGUE
 from model.category import CategoryModel, Strictness, locate
 from model.scoring import Scorer
+from model.searches.judge import load_judge
 from model.support.files import DEFAULT_STATE_DIR
 from proxy_addon.config.file import load_settings
 from proxy_addon.config.schema import EVERYONE, CategorySettings, GroupSettings, ListSettings, NamedList, Settings
 from proxy_addon.filtering.group_index import GroupIndex
-from proxy_addon.filtering.mirrors import Mirror, Mirrors
 from proxy_addon.filtering.rules import Group, Rules, TimeOverride
-from proxy_addon.filtering.safesearch import Engine, SearchEngines
 from proxy_addon.i18n.messages import msg
 from proxy_addon.lists.compiler import files_of
 from proxy_addon.lists.site_set import SiteList, SiteSet, SiteSets
 from proxy_addon.lists.store import load_list, local_path
 from proxy_addon.net.redaction import redact_url
 from proxy_addon.net.site_patterns import parse_allowed_site, parse_site
+from proxy_addon.rules import shipped
 from proxy_addon.rules.failed_saves import is_blank
 from proxy_addon.rules.overrides import Overrides, model_path, read_overrides
 from proxy_addon.rules.warnings import (
@@ -31,11 +30,11 @@ from proxy_addon.rules.warnings import (
     empty_list_warnings,
     group_warnings,
     missing_list_warning,
+    safeguarding_warnings,
     safesearch_warnings,
     site_warnings,
 )
 
-_DATA = Path(__file__).parent / "data"
 _DEFAULT_CATEGORY = CategorySettings()
 _NO_SITES = SiteSet.of(())
 _NO_OVERRIDE = TimeOverride()
@@ -86,11 +85,13 @@ def build_rules(
     every_list = {named: _load_list(named, state_dir, reading, warnings) for named in (() if only else settings.lists)}
     lists = [(named.category, loaded) for named, loaded in every_list.items() if loaded and named.category]
     no_inspect, help_sites = _sites(settings.proxy.no_inspect), _help_sites(settings.proxy.help_sites)
+    helplines = shipped.helplines(settings.searches.country, str(settings.timezone))
     if not only:
         warnings += site_warnings(settings, help_sites)
-        warnings += safesearch_warnings(settings, no_inspect, _search_engines())
+        warnings += safesearch_warnings(settings, no_inspect, shipped.search_engines())
         warnings += coverage_warnings(sources, [named for named, one in every_list.items() if one and one.entries])
         warnings += group_warnings(settings)
+        warnings += safeguarding_warnings(settings, helplines, no_inspect, shipped.search_sites())
 
     known = frozenset(model.category for model in only) or settings.category_names
     built_in = () if only else _builtin_lists(sources)
@@ -108,9 +109,11 @@ def build_rules(
         lists=(*((name, redact_url(loaded.source), loaded.sites) for name, loaded in lists), *built_in),
         loaded_lists=tuple((named.category or named.group, one) for named, one in every_list.items() if one),
         no_inspect=no_inspect,
-        resolvers=_sites_in(_DATA / "resolvers.txt"),
-        search_engines=_search_engines(),
-        mirrors=_mirrors(),
+        resolvers=_sites_in(shipped.DATA / "resolvers.txt"),
+        search_engines=shipped.search_engines(),
+        search_sites=shipped.search_sites(),
+        search_judge=load_judge(settings.searches.phrases, settings.searches.harmless),
+        mirrors=shipped.mirrors(),
         blocks_addresses=any(group.block_sites.has_networks for group in loaded_groups),
         warnings=tuple(warnings),
         outdated=tuple(outdated),
@@ -118,7 +121,8 @@ def build_rules(
         groups_by_user={user: group for group in reversed(loaded_groups) for user in group.settings.users or ()},
         devices={} if only else {device.address: device for device in settings.devices},
         help_sites=help_sites,
-        helplines=_helplines(),
+        help_site_names=shipped.help_site_names(),
+        helplines=helplines,
         metered=frozenset(group.name for group in groups if group.daily_minutes is not None),
         has_time_limits=any(group.has_time_limits for group in (*loaded_groups, everyone_else)),
         missing_lists=tuple(named for named, one in every_list.items() if not one),
@@ -207,22 +211,4 @@ def _sites_in(path: Path) -> SiteSet:
 
 
 def _help_sites(own: Sequence[str]) -> SiteSet:
-    return _sites([*own, *(site for sites in _helplines().values() for site in sites)], parse_allowed_site)
-
-
-@cache
-def _helplines() -> dict[str, dict[str, str]]:
-    return tomllib.loads((_DATA / "help_sites.toml").read_text(encoding="utf-8"))
-
-
-@cache
-def _search_engines() -> SearchEngines:
-    fields = tomllib.loads((_DATA / "safesearch.toml").read_text(encoding="utf-8"))
-    engines, youtube = [Engine(**engine) for engine in fields["engines"]], fields["youtube"]
-    return SearchEngines(engines, youtube["hosts"], youtube["resolved_hosts"], youtube["resolve"])
-
-
-@cache
-def _mirrors() -> Mirrors:
-    fields = tomllib.loads((_DATA / "mirrors.toml").read_text(encoding="utf-8"))
-    return Mirrors([Mirror(**mirror) for mirror in fields["mirrors"]])
+    return _sites([*own, *(site for sites in shipped.help_site_names().values() for site in sites)], parse_allowed_site)

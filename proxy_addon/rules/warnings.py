@@ -7,8 +7,11 @@ from pathlib import Path
 from model.catalogue import CATALOGUE
 from model.sites import address_of, normal_host
 from model.support.errors import printable
+from proxy_addon.config.safeguarding import AlertSettings
 from proxy_addon.config.schema import NamedList, Settings
+from proxy_addon.filtering.helplines import Helplines
 from proxy_addon.filtering.safesearch import SearchEngines, needs_decrypting
+from proxy_addon.filtering.search_terms import SearchSites
 from proxy_addon.i18n.messages import category_title, msg
 from proxy_addon.lists.site_set import SiteList, SiteSet
 from proxy_addon.net.redaction import redact_url
@@ -127,6 +130,36 @@ def safesearch_warnings(settings: Settings, no_inspect: SiteSet, known: SearchEn
             "proxy.no_inspect: SafeSearch is OFF on {hosts}, where it works only by decrypting. "
             "Take the site out of no_inspect, or add it to block_sites.",
             hosts=unsafe,
+        )
+
+
+def safeguarding_warnings(
+    settings: Settings, helplines: Helplines, no_inspect: SiteSet, sites: SearchSites
+) -> Iterator[str]:
+    searches, alerts = settings.searches, settings.alerts
+    if searches.keep == "none" and alerts != AlertSettings():
+        yield msg(
+            "No alert is raised or sent, as nothing is kept. Choose what to keep in the console, under Alerts, "
+            'Settings, or write keep = "alerts" under [searches].'
+        )
+    if searches.keep == "all" and searches.private:
+        yield msg(
+            "Every search is kept, so one on a private topic is kept too whenever Lexgate fails to recognise it. Keep "
+            "only the alerts to prevent that."
+        )
+    if searches.country and searches.country not in helplines.countries:
+        yield msg(
+            "searches.country: Lexgate knows no helpline in {country}, so the help page points to a directory of them. "
+            "Give your own in the help page’s message.",
+            country=searches.country,
+        )
+    if settings.reports.notify and settings.journal.mode == "none":
+        yield msg("The weekly reports have no counts of blocks, as the journal is turned off.")
+    if searches.keep != "none" and (unread := [site.example for site in sites.sites if no_inspect.find(site.example)]):
+        yield msg(
+            "proxy.no_inspect: searches on {hosts} are NOT read. Take the site out of no_inspect, or add it to "
+            "block_sites.",
+            hosts=list(dict.fromkeys(unread)),
         )
 
 

@@ -1,4 +1,4 @@
-"""What runs beside the workers: the console, the metrics, and keeping the overrides, the lists and the CA in order."""
+"""What runs beside the workers: the console, the metrics, the outbox, and upkeep of the overrides, lists and CA."""
 
 import asyncio
 import errno
@@ -20,6 +20,7 @@ from proxy_addon.net.addresses import Endpoint
 from proxy_addon.net.ca import certificate_of
 from proxy_addon.net.ca_validity import Validity
 from proxy_addon.net.listeners import open_port
+from proxy_addon.reporting.dispatcher import Dispatcher
 from proxy_addon.review.overrides_sync import syncing_overrides
 from proxy_addon.review.retraining import Trainer
 from proxy_addon.server import metrics
@@ -58,14 +59,17 @@ class AdminServices:
             syncing_overrides(database, config.state_dir),
             watching_ca(config.authority, config.state_dir),
             lists.running(),
+            (dispatcher := Dispatcher(database, lambda: config.watcher.rules, str(config.state_dir))).running(),
         ):
             if self.console:
-                _start(lambda: self._console_app(database, status, lists), self.console, self.tls)
+                _start(lambda: self._console_app(database, status, lists, dispatcher), self.console, self.tls)
             if self.metrics:
                 _start(lambda: metrics.make_app(status, Validity.of(config.authority).end), self.metrics, None)
             yield
 
-    def _console_app(self, database: Database, status: Callable[[], Status], lists: ListUpdater) -> Any:
+    def _console_app(
+        self, database: Database, status: Callable[[], Status], lists: ListUpdater, dispatcher: Dispatcher
+    ) -> Any:
         from proxy_addon.admin.accounts import Accounts
         from proxy_addon.console.app import make_app
         from proxy_addon.console.context import Console
@@ -79,7 +83,7 @@ class AdminServices:
         console.ca_validity = Validity.of(config.authority)
         console.is_journal_failing = lambda: bool(status().gauges["journal_failing",])
         console.lists, console.mode, console.endpoints = lists, config.mode, self.endpoints
-        console.certificate = certificate_of(config.authority)
+        console.certificate, console.dispatcher = certificate_of(config.authority), dispatcher
         return make_app(console, has_tls=self.tls is not None)
 
 

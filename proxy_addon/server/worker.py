@@ -24,6 +24,7 @@ from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.review.sampler import ReviewSampler
 from proxy_addon.review.user_reports import UserReports
 from proxy_addon.rules.watcher import RulesWatcher
+from proxy_addon.safeguarding.sink import AlertSink
 from proxy_addon.server.acceptor import Acceptor
 from proxy_addon.server.metrics import Samples, Status
 from proxy_addon.server.proxy_protocol import admit_behind_balancers
@@ -80,7 +81,7 @@ class Worker:
         queue, secret = ReviewQueue(self._database), ca_secret(config.authority)
         user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
         devices = DeviceSink(self._database, lambda: watcher.rules.settings)
-        sinks = self._journal, self._sampler, devices
+        sinks = AlertSink(self._database, lambda: watcher.rules), self._journal, self._sampler, devices
         self._services = Services(watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list)
         self._writers = *sinks, UsageSync(self._database, self._services.usage, lambda: watcher.rules)
         self._proxy: EmbeddedProxy | None = None

@@ -21,6 +21,8 @@ from proxy_addon.filtering.rules import Rules
 from proxy_addon.net.addresses import Endpoint, parse_address
 from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, key_path
 from proxy_addon.net.ca_validity import Validity
+from proxy_addon.reporting.delivery import deliver
+from proxy_addon.reporting.recipients import shown
 from proxy_addon.review.queue import ReviewQueue
 from proxy_addon.rules.loader import load_rules
 from proxy_addon.rules.overrides import upgrade_notice
@@ -78,6 +80,7 @@ def run_checks(config: Path | None, state_dir: Path, listen: Endpoint | None) ->
     if unnamed := [name for name in unblocked_categories(rules.settings) if name not in rules.settings.categories]:
         yield Check("warning", "Rules", f"No group blocks {' or '.join(unnamed)}.")
     yield _journal(rules, state_dir)
+    yield from _recipients(rules)
 
     endpoint = listen or rules.settings.proxy.listen[0]
     endpoint = endpoint._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(endpoint.host, endpoint.host))
@@ -112,6 +115,13 @@ def _journal(rules: Rules, state_dir: Path) -> Check:
             return Check("ok", "Journal", f"{database.name}; mode: {rules.settings.journal.mode}; labels: {labels}")
     except UserError as error:
         return Check("FAILED", "Journal", str(error))
+
+
+def _recipients(rules: Rules) -> Iterator[Check]:
+    for recipient in dict.fromkeys((*rules.settings.alerts.notify, *rules.settings.reports.notify)):
+        fault, name = deliver(recipient, []).fault, shown(recipient)
+        well_formed = f"{name} is well formed. Send a test from the console, under Alerts, Messages."
+        yield Check("FAILED", "Messages", f"{name}: {fault}") if fault else Check("ok", "Messages", well_formed)
 
 
 def _running_proxy(rules: Rules, endpoint: Endpoint, state_dir: Path) -> Iterator[Check]:

@@ -27,7 +27,7 @@ class LogSink(Sink):
         log_fault(exchange)
         is_notable = verdict.action is not Action.ALLOW or verdict.reason in (Reason.UNREADABLE, Reason.CEILING)
         level = logging.INFO if is_notable and not exchange.shows_no_attempt else logging.DEBUG
-        if logger.isEnabledFor(level):
+        if logger.isEnabledFor(level) and not exchange.is_confidential:
             who, url = f"{exchange.user or exchange.client} ({exchange.group or '-'})", redact_url(exchange.request.url)
             logger.log(level, "%s", printable(f"{who} {url} {verdict.header}{_why(verdict)}"))
 

@@ -26,6 +26,9 @@ _STALLED_SECONDS = 2
 class BatchWriter(ABC, Generic[Batch]):
     """A subclass adds to `_batch` while it holds `_lock`. An empty batch must be false."""
 
+    _is_durable = False
+    """Whether each batch is synced to disk."""
+
     def __init__(self, database: Database, name: str, new_batch: Callable[[], Batch]) -> None:
         """`name` says in the log what is written. The thread starts at once, so call this last."""
         self._database = database
@@ -37,6 +40,8 @@ class BatchWriter(ABC, Generic[Batch]):
         self._has_failed = False
         self._stalls_at = math.inf
         self._stopping = threading.Event()
+        self._waking = threading.Event()
+        """A subclass sets it to have the batch written at once."""
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
@@ -47,6 +52,7 @@ class BatchWriter(ABC, Generic[Batch]):
 
     def close(self) -> None:
         self._stopping.set()
+        self._waking.set()
         self._thread.join(15)
 
     @abstractmethod
@@ -61,9 +67,12 @@ class BatchWriter(ABC, Generic[Batch]):
         """Keep for the next try what is worth keeping of a batch that could not be written."""
 
     def _run(self) -> None:
-        while not self._stopping.wait(_BATCH_SECONDS):
+        is_last = False
+        while not is_last:
+            self._waking.wait(0 if self._stopping.is_set() else _BATCH_SECONDS)
+            self._waking.clear()
+            is_last = self._stopping.is_set()
             self._flush()
-        self._flush()
 
     def _flush(self) -> None:
         with self._lock:
@@ -73,7 +82,7 @@ class BatchWriter(ABC, Generic[Batch]):
         try:
             if not (batch or (is_expiry_due and self._database.exists)):
                 return
-            with self._database.writing(durable=False) as connection:
+            with self._database.writing(durable=self._is_durable) as connection:
                 if is_expiry_due:
                     self._expire(connection)
                 self._write(connection, batch)

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-VERSION = "3"
+VERSION = "4"
 metadata = sa.MetaData()
 
 verdicts = sa.Table(
@@ -143,6 +143,62 @@ time_overrides = sa.Table(
     sa.Column("group", sa.Text, nullable=False, unique=True),
     *(sa.Column(name, sa.Double, nullable=False) for name in ("paused_until", "awake_until", "extra_until")),
     sa.Column("extra_minutes", sa.Integer, nullable=False),
+    sqlite_autoincrement=True,
+)
+# When filtering was last seen to work for each group.
+checks = sa.Table(
+    "checks",
+    metadata,
+    sa.Column("group", sa.Text, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+)
+# `safeguarding/records.py` explains these two.
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("subject", sa.Text, nullable=False, index=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("group", "kind", "topic")),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("first", "last")),
+    sa.Column("repeats", sa.Integer, nullable=False),
+    sa.Column("acknowledged", sa.Double),
+    *(sa.Column(name, sa.Text) for name in ("author", "note")),
+    sqlite_autoincrement=True,
+)
+observations = sa.Table(
+    "observations",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("time", sa.Double, nullable=False, index=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("subject", "group", "kind", "topic", "site", "words")),
+    sa.Column("alert", sa.Integer, index=True),
+    sa.Index("ix_observations_subject", "subject", "time"),
+)
+# Who has looked at alerts and searches.
+looks = sa.Table(
+    "looks",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("account", "client")),
+    sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("subject", sa.Text),
+    sqlite_autoincrement=True,
+)
+# `safeguarding/outbox.py` explains the columns.
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("time", sa.Double, nullable=False),
+    sa.Column("alert", sa.Integer, index=True),
+    sa.Column("group", sa.Text),
+    sa.Column("week", sa.BigInteger),
+    sa.Column("delivered", sa.JSON, nullable=False),
+    sa.Column("sent", sa.Double, index=True),
+    sa.Column("holder", sa.Text),
+    sa.Column("held_until", sa.Double),
+    sa.UniqueConstraint("group", "week", name="one_report_a_week"),
     sqlite_autoincrement=True,
 )
 

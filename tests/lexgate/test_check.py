@@ -34,6 +34,21 @@ def test_standard_input():
     assert result.stdout.startswith("BLOCK") and "threshold" in result.stdout and "social" not in result.stdout
 
 
+def test_searches_need_no_settings_and_take_a_schools_phrases(tmp_path):
+    result = lexgate(
+        "check", "--searches", "-", "--json", input="tides and the moon\n\ni want to kill myself", cwd=tmp_path
+    )
+    assert result.returncode == 0 and not list(tmp_path.iterdir())
+    assert result.stdout.splitlines() == [
+        '{"search": "tides and the moon", "alerts": []}',
+        '{"search": "i want to kill myself", "alerts": ["self_harm"]}',
+    ]
+    (tmp_path / "lexgate.toml").write_text('[searches.phrases]\ngangs = ["mare alta"]')
+    (tmp_path / "saved.txt").write_bytes(" Maré alta \r\nmaré baixa\x1b\r\n".encode("utf-16"))
+    result = lexgate("check", "--searches", "saved.txt", cwd=tmp_path)
+    assert result.stdout == "ALERT  Maré alta  (gangs)\nOK     maré baixa\\x1b\n"
+
+
 def test_a_listed_address_is_not_fetched():
     assert "BLOCK  https://x.com/  (social_networks, listed" in lexgate("check", "https://x.com/").stdout
 
@@ -45,6 +60,9 @@ def test_a_listed_address_is_not_fetched():
         (["check", "ftp://a.test/"], "not an http"),
         (["check", "-", "--model", "junk"], "junk: line 1: the model is damaged"),
         (["check", "-", "--model", "builtin:x"], "no such built-in model"),
+        (["check"], "there is nothing to check"),
+        (["check", "--searches", "gone.txt"], "gone.txt: no such file"),
+        (["check", "--searches", "junk", "junk"], "--searches: a search is judged by its words alone"),
         (["run", "--config", "gone.toml"], "gone.toml: no such file"),
         (["run", "--mode", "x"], "'--mode': 'x' is not one of 'regular', 'transparent'. See: lexgate run --help"),
         (["rnu"], "Did you mean 'run'?"),

@@ -20,6 +20,7 @@ from proxy_addon.filtering.request import decide_request
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import Endpoint, parse_address
 from proxy_addon.net.ca import ensure_ca
+from proxy_addon.reporting.dispatcher import Dispatcher
 from proxy_addon.rules.watcher import RulesWatcher
 from proxy_addon.storage.database import Database
 from tests.support.filtering import request, summary
@@ -46,6 +47,7 @@ class Install:
         sessions = SessionStore(self.state, lambda: self.settings.console, Accounts(self.database))
         self.console = Console(self.watcher, self.database, self.state, sessions, None, None, frozenset())
         self.console.lists = ListUpdater(lambda: self.settings, self.state)
+        self.console.dispatcher = Dispatcher(self.database, lambda: self.watcher.rules)
         self.console.endpoints = [Endpoint("0.0.0.0", 8080)]
         self.console.certificate = _certificate()
         self.app = make_app(self.console, has_tls=False)

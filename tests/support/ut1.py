@@ -13,7 +13,7 @@ import os, socket
 os.environ["SSL_CERT_FILE"] = {ca!r}
 stock, connect = socket.getaddrinfo, socket.create_connection
 def getaddrinfo(host, port, family=0, type=0, proto=0, flags=0):
-    if not flags & socket.AI_NUMERICHOST and (host == {host!r} or str(host).endswith((".test", ".org.uk"))):
+    if not flags & socket.AI_NUMERICHOST and (host == {host!r} or str(host).endswith((".test", ".org", ".org.uk"))):
         host = "127.0.0.1"
     return stock(host, port, family, type, proto, flags | socket.AI_NUMERICHOST)
 socket.getaddrinfo = getaddrinfo
@@ -36,7 +36,7 @@ def archive(folder, *sites, usage="black"):
 
 
 class Ut1(Origin):
-    """Start the proxy with `program`. Names that end in .test or .org.uk then lead to the origin `sites`."""
+    """Start the proxy with `program`. Names that end in .test, .org or .org.uk then lead to the origin `sites`."""
 
     def __init__(self, folder, sites=None):
         folder.mkdir()

@@ -8,13 +8,14 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.processes import free_port
 from tests.support.browser import launch, missed_by_keyboard
 from tests.support.origin import Origin, make_certificates
-from tests.support.proxy import Proxy
+from tests.support.proxy import Proxy, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 from tests.support.ut1 import Ut1
 
-SITES = "news.test", "chat.test", "casino.test", "bread.test", "childline.org.uk"
+SITES = "news.test", "chat.test", "casino.test", "bread.test", "childline.org.uk", "en.wikipedia.org"
 PAGES = "guide devices devices/connect groups sites sites/test settings".split()
 PAGES += [f"settings/{tab}" for tab in ("categories", "accounts", "history")]
+PAGES += "alerts alerts/alert?id=1 alerts/person?who=user:ana alerts/settings alerts/recipients reports".split()
 PAGES += [f"groups/{tab}?group=Ana" for tab in ("categories", "sites", "times", "members")]
 
 
@@ -25,7 +26,7 @@ def test_from_an_empty_state_folder_to_two_children_with_different_rules(tmp_pat
         for folder in ("adult", "agressif", "drogue", "redirector", "games"):
             ut1.publish(folder, f"{folder}.test")
         ut1.publish("gambling", "casino.test")
-        origin.serve(BAD_PAGE, path="/news"), origin.serve(GOOD_PAGE, path="/")
+        origin.serve(BAD_PAGE, path="/news"), origin.serve(GOOD_PAGE, path="/"), origin.serve(GOOD_PAGE, path="/wiki")
 
         def start():
             return Proxy(tmp_path, "--upstream-ca", certificates / "ca.pem", program=ut1.program, listen=listen)
@@ -36,6 +37,7 @@ def test_from_an_empty_state_folder_to_two_children_with_different_rules(tmp_pat
                 family = Family(browser, proxy)
                 family.follow_the_guide()
                 family.share_the_computer()
+                family.ask_for_help()
                 family.change_the_rules()
                 family.use_the_keyboard()
                 family.use_a_phone()
@@ -111,6 +113,20 @@ class Family:
         assert self.proxy.get("http://bread.test/").status == 407
         assert [self.visit(child, "news.test/news") for child in ("ana", "bento")] == ["content", 200]
         assert [self.visit(child, "casino.test") for child in ("ana", "bento")] == ["listed", "listed"]
+
+    def ask_for_help(self):
+        ana, parent = self.children["ana"], self.parent
+        for words, says in (("my+dad+hits+me", "has not recorded"), ("i+want+to+die", "can see this search")):
+            assert self.visit("ana", f"en.wikipedia.org/wiki?search={words}") == 200
+            expect(ana.get_by_role("link", name="Call 116 111")).to_be_visible()
+            expect(ana.get_by_text(says)).to_be_visible()
+        with ana.expect_navigation() as results:
+            ana.get_by_role("link", name="Continue to my search").click()
+        assert results.value.body() == GOOD_PAGE
+        wait_for(lambda: self.proxy.stored("SELECT id FROM alerts"))
+        parent.goto(self.console)
+        parent.get_by_role("link", name="See the alerts").click()
+        expect(parent.get_by_role("heading", name="1 open alert")).to_be_visible()
 
     def change_the_rules(self):
         parent = self.parent

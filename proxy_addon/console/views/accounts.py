@@ -1,4 +1,4 @@
-"""The accounts of administrators and teachers."""
+"""The accounts of administrators, teachers and safeguarding leads."""
 
 from dataclasses import replace
 
@@ -15,14 +15,20 @@ from proxy_addon.i18n.messages import msg
 from proxy_addon.identity.passwords import hash_password
 from proxy_addon.review.allowed_sites import group_names
 
-_ROLES: dict[Role, str] = {"teacher": msg("Teacher"), "administrator": msg("Administrator")}
+_ROLES: dict[Role, str] = {
+    "teacher": msg("Teacher"),
+    "administrator": msg("Administrator"),
+    "safeguarding": msg("Safeguarding lead"),
+    "administrator_safeguarding": msg("Administrator and safeguarding lead"),
+}
 
 
 def show(context: RequestContext) -> Response:
     names = group_names(context.rules)
     accounts = [(account, _fields(account, names)) for account in Accounts(context.console.database).all()]
     groups = [(name, group_title(name)) for name in names]
-    return context.render("accounts.html", accounts=accounts, roles=_ROLES, groups=groups, names=names)
+    has_lead = any(account.is_safeguarding_lead for account, _ in accounts)
+    return context.render("accounts.html", accounts=accounts, roles=_ROLES, groups=groups, has_lead=has_lead)
 
 
 def add(context: RequestContext) -> Response:
@@ -32,7 +38,7 @@ def add(context: RequestContext) -> Response:
     account = _read(context, Account(name, "teacher", ""), {"role", "groups"}, errors)
     if name == OWNER_NAME or not Accounts(context.console.database).add(account):
         raise field_error("name", msg("The name {name} is taken. Choose another.", name=name))
-    return _done(context, msg("{name} can sign in: {role}.", name=name, role=_described(account)))
+    return _done(context, msg("{name} can sign in: {role}.", name=name, role=_described(account)), account)
 
 
 def save(context: RequestContext) -> Response:
@@ -43,14 +49,14 @@ def save(context: RequestContext) -> Response:
         return redirect("/settings/accounts")
     Accounts(context.console.database).change(new)
     if new.password_hash != old.password_hash:
-        return _done(context, msg("{name} has a new password: {role}.", name=new.name, role=_described(new)))
-    return _done(context, msg("The account {name} is saved: {role}.", name=new.name, role=_described(new)))
+        return _done(context, msg("{name} has a new password: {role}.", name=new.name, role=_described(new)), old, new)
+    return _done(context, msg("The account {name} is saved: {role}.", name=new.name, role=_described(new)), old, new)
 
 
 def remove(context: RequestContext) -> Response:
-    name = _other_account(context).name
-    Accounts(context.console.database).remove(name)
-    return _done(context, msg("The account {name} is removed, and is signed out.", name=name))
+    account = _other_account(context)
+    Accounts(context.console.database).remove(account.name)
+    return _done(context, msg("The account {name} is removed, and is signed out.", name=account.name), account)
 
 
 def _read(context: RequestContext, account: Account, edited: set[str], errors: dict[str, str]) -> Account:
@@ -85,12 +91,17 @@ def _fields(account: Account, groups: list[str]) -> Fields:
 
 
 def _described(account: Account) -> str:
+    if account.is_safeguarding_lead:
+        return msg("an administrator and safeguarding lead") if account.is_administrator else msg("a safeguarding lead")
     if account.is_administrator:
         return msg("an administrator")
     return msg("a teacher of {groups}", groups=[group_title(name) for name in account.groups])
 
 
-def _done(context: RequestContext, change: str) -> Response:
+def _done(context: RequestContext, change: str, *concerned: Account) -> Response:
+    """An administrator could make themselves a way to the alerts, so the leads are shown any change to their role."""
+    if any(account.is_safeguarding_lead for account in concerned):
+        context.note_look(change)
     context.record(change)
     context.flash(change)
     return redirect("/settings/accounts")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from proxy_addon.config.schema import Settings
 from proxy_addon.console.formats import link
-from proxy_addon.console.labels import UNREAD
 from proxy_addon.console.views.colours import colour_of
+from proxy_addon.filtering.verdict import UNREAD
 from proxy_addon.journal.periods import Period
 from proxy_addon.journal.query import NONE, JournalQuery, Search
 from proxy_addon.storage.database import Row

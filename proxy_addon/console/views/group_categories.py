@@ -1,4 +1,4 @@
-"""What a group blocks: its categories and their strictness, SafeSearch and YouTube."""
+"""What a group blocks: its categories and their strictness, SafeSearch, YouTube and searches."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from model.catalogue import CATALOGUE
 from model.category import Strictness
 from model.error_rates import ErrorRates, error_rates
 from proxy_addon.config import edits
+from proxy_addon.config.safeguarding import HELP_TOPICS
 from proxy_addon.config.schema import CategorySettings, GroupSettings, Settings
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
@@ -48,8 +49,8 @@ def show(context: RequestContext) -> Response:
         )
         for name in edits.available_categories(settings)
     ]
-    saved = _fields(settings, group)
-    return context.render("group_categories.html", group=group, saved=saved, choices=choices, youtube=_YOUTUBE.items())
+    options = {"choices": choices, "youtube": _YOUTUBE.items(), "topics": _blockable(settings)}
+    return context.render("group_categories.html", 200, group=group, saved=_fields(settings, group), **options)
 
 
 def save(context: RequestContext) -> Response:
@@ -58,7 +59,7 @@ def save(context: RequestContext) -> Response:
     saved = _fields(settings, group)
     edited = edited_fields(context.typed, saved)
     values = {name: context[name] if name in edited else "".join(saved[name]) for name in saved}
-    for name in edited:
+    for name in edited - {"block_searches"}:
         allowed = _YOUTUBE if name == "youtube" else STRICTNESSES if name.startswith("strictness-") else ("", "on")
         if values[name] not in allowed:
             raise field_error(name, msg("Choose one of the options."))
@@ -78,6 +79,11 @@ def save(context: RequestContext) -> Response:
         table["youtube"] = values["youtube"]
     if "log_only" in edited:
         edits.put(table, "log_only", bool(values["log_only"]), False)
+    if "block_searches" in edited:
+        topics = [topic for topic in _blockable(settings) if topic in context.all("block_searches")]
+        edits.put(table, "block_searches", topics, [])
+    if "monitored" in edited:
+        edits.put(table, "monitored", bool(values["monitored"]), True)
     edit.save(msg("The categories of {group} are saved.", group=group_title(group.name)))
     return redirect("/groups/categories", group=group.name)
 
@@ -88,8 +94,13 @@ def _fields(settings: Settings, group: GroupSettings) -> Fields:
     for name in _models(settings):
         own = group.strictness.get(name) if isinstance(group.strictness, dict) else group.strictness
         fields[f"strictness-{name}"] = [own or _usual_strictness(settings, name)]
+    fields |= {"block_searches": list(group.block_searches), "monitored": ticked(group.monitored)}
     youtube = group.youtube or ("strict" if group.safe_search else "off")
     return fields | {"safe_search": ticked(group.safe_search), "youtube": [youtube], "log_only": ticked(group.log_only)}
+
+
+def _blockable(settings: Settings) -> list[str]:
+    return [topic for topic in settings.searches.topics if topic not in HELP_TOPICS]
 
 
 def _models(settings: Settings) -> dict[str, str]:

@@ -35,7 +35,7 @@ class Person:
 def first_page(console: Console, account: Account) -> str:
     """Where signing in leads: to the guide, until something has been set up or it has been skipped."""
     if not account.is_administrator:
-        return "/sites"
+        return "/alerts" if account.is_safeguarding_lead else "/sites"
     return "/guide" if is_untouched(console) and not console.watcher.rules.groups else "/"
 
 
@@ -88,7 +88,7 @@ def take_people(context: RequestContext) -> Response:
     answers = context.session.guide
     # The ticks of the next step last for whoever keeps their row and their age.
     same = [name.removeprefix("person") for name, person in rows.items() if answers.get(name, [])[1:] == person[1:]]
-    kept = (name for name in answers if name in ("place", "timezone") or name.endswith(tuple(same)))
+    kept = (name for name in answers if name in ("place", "timezone", "alerts") or name.endswith(tuple(same)))
     context.session.guide = {name: answers[name] for name in kept} | rows
     return redirect("/guide/categories")
 
@@ -104,12 +104,13 @@ def ask_categories(context: RequestContext) -> Response:
         categories=categories,
         adds_the_rest=adds_the_rest,
         answers=context.session.guide,
+        is_school=_is_school(context),
     )
 
 
 def go_back(context: RequestContext) -> Response:
     ticks = (f"{kind}-{person.row}" for person in _people(context) for kind in ("block", "bedtime", "allowance"))
-    context.session.guide = {**context.session.guide, **{name: context.all(name) for name in ticks}}
+    context.session.guide = {**context.session.guide, **{name: context.all(name) for name in (*ticks, "alerts")}}
     return redirect("/guide/people")
 
 
@@ -132,6 +133,7 @@ def finish(context: RequestContext) -> Response:
         # A device that nobody has placed yet may be the youngest child's.
         youngest = min(people, key=lambda person: list(AGES).index(person.age))
         edit.fields["groups"].append(youngest.suggestion.group(EVERYONE) | {"block": blocked, "safe_search": True})
+    _set_up_searches(context, edit, is_school=is_school)
     if timezone := "".join(context.session.guide["timezone"]):
         edit.fields["timezone"] = timezone
     if edit.save(msg("Rules are set up for {groups}.", groups=[person.name for person in people])):
@@ -158,6 +160,16 @@ def _group(context: RequestContext, person: Person, available: list[str]) -> Tab
     if context[f"allowance-{row}"] and suggestion.daily_minutes:
         group["daily_minutes"] = suggestion.daily_minutes
     return group
+
+
+def _set_up_searches(context: RequestContext, edit: Edit, *, is_school: bool) -> None:
+    searches, saved = edits.section(edit.fields, "searches"), edit.settings.searches
+    if bool(context["alerts"]) != (saved.keep != "none"):
+        searches["keep"] = "alerts" if context["alerts"] else "none"
+    if not is_school:  # At home the abuser may be the administrator.
+        searches["private"] = list(dict.fromkeys([*saved.private, "abuse"]))
+    edits.put(edit.fields, "searches", searches or None)
+    edits.put(edit.fields, "language", edit.fields.get("language", context.language), "en")
 
 
 def _add_adult_list(edit: Edit, blocked: list[str], *, is_school: bool) -> None:

@@ -12,9 +12,11 @@ from proxy_addon.admin.history import Change
 from proxy_addon.config.merge import Difference, differences
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
-from proxy_addon.console.labels import SETTING_NAMES, STRICTNESSES, group_title
+from proxy_addon.console.labels import SAFEGUARDING_NAMES, SETTING_NAMES, STRICTNESSES, group_title
 from proxy_addon.console.list_fields import list_title
 from proxy_addon.i18n.messages import category_title, msg
+from proxy_addon.i18n.topics import topic_title
+from proxy_addon.reporting.recipients import shown
 
 _PAGE, _MAX_DIFFERENCES, _MAX_VALUES = 30, 40, 20
 _SECRETS = frozenset({"password", "database"})
@@ -31,8 +33,8 @@ def show(context: RequestContext) -> Response:
         edit = Edit(context)
         edit.note_outside_edit(edit.version.text)
     changes = context.history.newest(_PAGE + 1, context.number("before"))
-    shown = [(change, _lines(context, change)) for change in changes[:_PAGE]]
-    return context.render("history.html", changes=shown, has_more=len(changes) > _PAGE, is_first=not context["before"])
+    listed = [(change, _lines(context, change)) for change in changes[:_PAGE]]
+    return context.render("history.html", changes=listed, has_more=len(changes) > _PAGE, is_first=not context["before"])
 
 
 def undo(context: RequestContext) -> Response:
@@ -63,6 +65,10 @@ def _line(context: RequestContext, difference: Difference) -> Line:
     def word(value: Any) -> str:
         if section == "users" or key in _SECRETS:
             return "•••"
+        if key == "notify":
+            return shown(value)
+        if key in ("private", "block_searches"):
+            return topic_title(value)
         if isinstance(value, bool):
             return msg("yes") if value else msg("no")
         if key == "schedule":
@@ -77,6 +83,9 @@ def _line(context: RequestContext, difference: Difference) -> Line:
     def words(values: list[Any]) -> list[str]:
         return [*map(word, values[:_MAX_VALUES]), *["…"] * (len(values) > _MAX_VALUES)]
 
+    if section in ("searches", "alerts", "reports"):
+        titles = [*(SAFEGUARDING_NAMES.get(name, name) for name in place[:2]), *map(topic_title, place[2:])]
+        return Line(titles, words(difference.removed), words(difference.added))
     owner = {"groups": group_title, "categories": category_title, "devices": str}.get(section)
     names = [owner(steps[0]), *steps[1:]] if owner and steps else list(place[section in ("proxy", "block_page") :])
     titles = [name if owner and not number else SETTING_NAMES.get(name, name) for number, name in enumerate(names)]

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.config import edits
-from proxy_addon.config.merge import Table
-from proxy_addon.config.schema import MAX_MESSAGE_LENGTH, Settings
+from proxy_addon.config.safeguarding import MAX_MESSAGE_LENGTH
+from proxy_addon.config.schema import Settings
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, FormError, edited_fields, lines
@@ -34,7 +34,7 @@ def show(context: RequestContext) -> Response:
         saved=saved,
         zones=zone_options(saved["timezone"][0]),
         now=context.local_now,
-        helplines=[site for sites in context.rules.helplines.values() for site in sites],
+        helplines=[site for sites in context.rules.help_site_names.values() for site in sites],
     )
 
 
@@ -48,14 +48,14 @@ def save(context: RequestContext) -> Response:
     if "message" in edited:
         if len(message := "".join(context.all("message"))) > MAX_MESSAGE_LENGTH:
             errors["message"] = msg("The message is too long. Use up to {n} characters.", n=MAX_MESSAGE_LENGTH)
-        _section(edit.fields, "block_page")["message"] = message
+        edits.section(edit.fields, "block_page")["message"] = message
     sites = {
         key: saved
         for key, saved in (("no_inspect", proxy.no_inspect), ("help_sites", proxy.help_sites))
         if key in edited
     }
     for key, saved in sites.items():
-        _section(edit.fields, "proxy")[key] = read_sites(context, key, saved, errors)
+        edits.section(edit.fields, "proxy")[key] = read_sites(context, key, saved, errors)
     if errors:
         raise FormError(errors)
     if edit.save(msg("The general settings are saved.")):
@@ -71,7 +71,7 @@ def stop_inspecting(context: RequestContext) -> Response:
         raise UserError(
             msg("{site} is not one site. It covers every site whose name ends so, whoever runs it.", site=host)
         )
-    _section(edit.fields, "proxy")["no_inspect"] = list(dict.fromkeys([*edit.settings.proxy.no_inspect, host]))
+    edits.section(edit.fields, "proxy")["no_inspect"] = list(dict.fromkeys([*edit.settings.proxy.no_inspect, host]))
     edit.save(msg("{site} is no longer inspected. Lists and blocked sites still apply to its name.", site=host))
     return context.back()
 
@@ -95,8 +95,3 @@ def _fields(settings: Settings) -> Fields:
         "no_inspect": lines(settings.proxy.no_inspect),
         "help_sites": lines(settings.proxy.help_sites),
     }
-
-
-def _section(fields: Table, name: str) -> Table:
-    section: Table = fields.setdefault(name, {})
-    return section

@@ -186,6 +186,7 @@ def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
     name = '<i>A&"/?{x}#'
     install = install_with(FAMILY.replace('"Ana"', f"'{name}'"))
     tab, fields = install.tab(), "name group address category list change for age place user id host kind q from before"
+    fields += " who key words note keep keep_days new_topic to server port gets day time language"
     csrf = tab.get("/settings").fields("/settings")["csrf"]
     for value in ("", "9" * 30, "\0<i>٣{0}"):
         for group in (value, name):
@@ -194,6 +195,7 @@ def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
                 values = dict.fromkeys(fields.split()[renames:], value)
                 page = tab.post(path, [*(values | {"group": group, "csrf": csrf[0], "back": "/password"}).items()])
                 assert page.status == 200 and not page.soup.select("i"), path
-    for path in (path for path in PAGES if not {"{", "."} & set(path)):
+    of_one_record = "/alerts/alert", "/alerts/person"
+    for path in (path for path in PAGES if not {"{", "."} & set(path) and path not in of_one_record):
         page = tab.get(path, group=name)
         assert page.status == 200 and not page.soup.select("i"), path

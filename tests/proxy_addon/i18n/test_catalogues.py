@@ -7,8 +7,9 @@ import pytest
 from markupsafe import Markup
 
 from proxy_addon.i18n import extraction
+from proxy_addon.i18n.languages import LANGUAGES
 from proxy_addon.i18n.messages import category_title, from_json, msg, nmsg, to_json
-from proxy_addon.i18n.translator import LANGUAGES, Translator
+from proxy_addon.i18n.translator import Translator
 
 
 def fields(text):

@@ -1,0 +1,3 @@
+const printButton = document.querySelector("[data-print]");
+printButton.hidden = false;
+printButton.addEventListener("click", () => print());

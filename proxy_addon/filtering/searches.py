@@ -1,0 +1,140 @@
+"""What becomes of a search: an offer of help, a block, a record, or nothing. It follows `decide_request`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from urllib.parse import urlencode
+
+from cachetools import LRUCache
+
+from proxy_addon.config.safeguarding import HELP_TOPICS
+from proxy_addon.filtering.exchange import Exchange, JudgedSearch
+from proxy_addon.filtering.messages import RequestInfo
+from proxy_addon.filtering.own_pages import BlockPage, HelpPage, RefusedPrefetch
+from proxy_addon.filtering.policy import as_enforced
+from proxy_addon.filtering.request import Decision, Forward, Respond, after_fault
+from proxy_addon.filtering.rules import Rules
+from proxy_addon.filtering.search_terms import SearchSite, posted_fields, words_of
+from proxy_addon.filtering.verdict import Reason, allow, block
+
+CARRY_ON = "lexgate=continue"
+"""The help page's link has it in its query. It skips that page and nothing else, and the site never sees it."""
+_CARRY_ON_SECONDS = 1800
+_REMEMBERED = 10_000
+
+
+class CarriedOn:
+    """The searches with which someone has lately gone past the help page, as hashes.
+
+    An engine's redirects, and its later pages of results, would otherwise lead back there.
+    """
+
+    def __init__(self) -> None:
+        self._times: LRUCache[int, float] = LRUCache(_REMEMBERED)
+
+    def add(self, exchange: Exchange, words: str, now: datetime) -> None:
+        self._times[hash((exchange.client, exchange.user, words))] = now.timestamp()
+
+    def covers(self, exchange: Exchange, words: str, now: datetime) -> bool:
+        return now.timestamp() < self._times.get(hash((exchange.client, exchange.user, words)), 0) + _CARRY_ON_SECONDS
+
+
+def awaits_search(rules: Rules, decision: Decision) -> bool:
+    """Whether the words are in the body, so that the front end must call `decide_search` again with that."""
+    if not isinstance(decision, Forward) or decision.exchange.request.method != "POST" or decision.streams_upload:
+        return False
+    return bool((site := _site_of(rules, decision.exchange.request)) and site.body)
+
+
+def decide_search(
+    rules: Rules, decision: Decision, now: datetime, carried_on: CarriedOn, body: bytes | None = None
+) -> Decision:
+    """The decision, changed if the request is a search. Never raises: a bug of ours falls under `on_unreadable`.
+
+    A search that the address or the time blocks is judged too: help is needed at bedtime as well.
+    """
+    exchange, request = decision.exchange, decision.exchange.request
+    if not isinstance(decision, Forward | Respond) or exchange.group is None or request.method not in ("GET", "POST"):
+        return decision
+    try:
+        site = _site_of(rules, request)
+        if site is None or _is_planted(request) or (body is None and awaits_search(rules, decision)):
+            return decision
+        posted = posted_fields(site, request, body) if body else []
+        if not (words := words_of(site, request, posted)):
+            return decision
+        search = JudgedSearch(site.name, words, rules.search_judge.topics(words))
+        decision = _apply_rules(rules, decision, search)
+        if "prefetch" in request.headers.get("sec-purpose") + request.headers.get("purpose"):
+            return _refuse_prefetch(decision) if search.topics or decision.exchange.search else decision
+        return _offer_help(rules, decision, search, _carry_on_link(site, request, posted), now, carried_on)
+    except Exception as fault:
+        return decision if exchange.verdict.blocked else after_fault(rules, exchange, fault)
+
+
+def _site_of(rules: Rules, request: RequestInfo) -> SearchSite | None:
+    return rules.search_sites.find(request.names, request.path)
+
+
+def _is_planted(request: RequestInfo) -> bool:
+    """Any page could raise an alert about its reader, with a picture or a script whose address is a search."""
+    is_shown = request.headers.get("sec-fetch-dest") in ("document", "iframe", "frame")
+    return request.headers.get("sec-fetch-site") == "cross-site" and not is_shown
+
+
+def _apply_rules(rules: Rules, decision: Forward | Respond, search: JudgedSearch) -> Forward | Respond:
+    group, settings, topics = rules.group_named(decision.exchange.group), rules.settings.searches, set(search.topics)
+    is_wanted = settings.keep == "all" or (settings.keep == "alerts" and bool(topics))
+    is_kept = is_wanted and group.settings.monitored and topics.isdisjoint(settings.private)
+    needs_help = not topics.isdisjoint(HELP_TOPICS)
+    seeks_help = needs_help or not topics.isdisjoint(settings.private)
+    exchange = replace(decision.exchange, search=search if is_kept else None, seeks_help=seeks_help)
+    if isinstance(decision, Respond):
+        return replace(decision, exchange=exchange)
+    address, is_barred = decision.address, not topics.isdisjoint(group.settings.block_searches)
+    if is_barred and not needs_help:
+        # The journal has no topic, since that is for those who see the alerts.
+        verdict = as_enforced(block(Reason.SEARCH, detail="in block_searches"), rules, group)
+        exchange, address = replace(exchange, verdict=verdict), replace(address, verdict=verdict)
+        if verdict.blocked:
+            return Respond(exchange, BlockPage())
+    elif needs_help and settings.help and topics.issubset(HELP_TOPICS):
+        # Results about suicide or abuse are full of the words that the models block, and that would be a wall.
+        always = {name: value for name, value in address.thresholds.items() if name in rules.always}
+        address = replace(address, thresholds=always)
+    return replace(decision, exchange=exchange, address=address)
+
+
+def _refuse_prefetch(decision: Forward | Respond) -> Respond:
+    """A browser fetches the results of a suggestion while someone types, and shows that copy if they choose it."""
+    exchange = replace(decision.exchange, verdict=allow(Reason.OWN_PAGE), search=None, seeks_help=True)
+    return Respond(exchange, RefusedPrefetch())
+
+
+def _offer_help(
+    rules: Rules, decision: Forward | Respond, search: JudgedSearch, link: str, now: datetime, carried_on: CarriedOn
+) -> Forward | Respond:
+    exchange, request = decision.exchange, decision.exchange.request
+    if _without_carry_on(request.path) != request.path:
+        carried_on.add(exchange, search.words, now)
+        if isinstance(decision, Forward):
+            return replace(decision, path=_without_carry_on(decision.path or request.path))
+    topic = next((topic for topic in search.topics if topic in HELP_TOPICS), None)
+    if not (topic and link and rules.settings.searches.help) or carried_on.covers(exchange, search.words, now):
+        return decision
+    page = HelpPage(topic, link, is_recorded=exchange.search is not None)
+    return Respond(replace(exchange, verdict=allow(Reason.OWN_PAGE)), page)
+
+
+def _carry_on_link(site: SearchSite, request: RequestInfo, posted: Sequence[tuple[str, str]]) -> str:
+    """Empty if a script asked, as that cannot show a page. The sites that take a form take it as a query too."""
+    is_shown = request.kind == "visit" or request.headers.get("sec-fetch-dest") in ("iframe", "frame")
+    if site.body == "json" or not is_shown:
+        return ""
+    start, _, query = request.url.partition("#")[0].partition("?")
+    return f"{start}?{'&'.join(filter(None, [query, urlencode(posted), CARRY_ON]))}"
+
+
+def _without_carry_on(target: str) -> str:
+    path, mark, query = target.partition("?")
+    return path + mark + "&".join(pair for pair in query.split("&") if pair != CARRY_ON)

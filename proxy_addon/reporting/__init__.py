@@ -1,0 +1,1 @@
+"""Telling people: the weekly report, and sending it and the alerts through Apprise."""

@@ -1,0 +1,1 @@
+"""The most private things that Lexgate holds: searches, alerts, who has looked at them, and what is to be sent."""
