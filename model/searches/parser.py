@@ -42,7 +42,7 @@ class PhraseFile:
 
 def parse(text: str, name: str, shared: PhraseFile | None = None) -> PhraseFile:
     """The rules of one file, which may use the classes of `shared`. A `ValueError` names the line and the fault."""
-    parser = _Parser(PhraseFile(classes=dict(shared.classes) if shared else {}))
+    parser = _Parser(shared.classes if shared else {})
     for number, line in _logical_lines(text):
         try:
             parser.read_line(line, f"{name}:{number}")
@@ -67,8 +67,9 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 class _Parser:
-    def __init__(self, file: PhraseFile) -> None:
-        self.file = file
+    def __init__(self, shared: dict[str, Pattern]) -> None:
+        self.file = PhraseFile()
+        self._classes = dict(shared)
         self._topic = ""
         self._exceptions: tuple[Pattern, ...] = ()
         self._known = dict(_FIXED)
@@ -84,9 +85,9 @@ class _Parser:
             self._exceptions = self._unless()
         elif tokens[-2] == "=" and tokens[-1].startswith("@"):
             name, _ = tokens.pop(), tokens.pop()
-            if name in self.file.classes:
+            if name in self._classes:
                 raise ValueError(f"{name} is defined twice. Add to the first, or choose another name.")
-            self.file.classes[name] = self._alternatives()
+            self.file.classes[name] = self._classes[name] = self._alternatives()
         else:
             self.file.rules += self._rules(place)
         if tokens[-1]:
@@ -147,9 +148,9 @@ class _Parser:
         options: list[Pattern] = []
         for word in token.split("|"):
             if word.startswith("@"):
-                if word not in self.file.classes:
+                if word not in self._classes:
                     raise ValueError(f"{word} is not defined. Define it above this line.")
-                options.append(self.file.classes[word])
+                options.append(self._classes[word])
             elif not _WORD.fullmatch(word):
                 raise ValueError(f'"{word}" is not a word. Write it in lower case, with no accents or apostrophes.')
             elif "/" in word:

@@ -14,7 +14,7 @@ Needs = tuple[frozenset[str], ...]
 class Search:
     """Where each term stands. One word may be read as several terms: itself, a correction, a stem."""
 
-    __slots__ = ("end", "everywhere", "positions", "terms")
+    __slots__ = ("end", "everywhere", "positions", "readings", "terms")
 
     def __init__(self, readings: Sequence[Sequence[str]]) -> None:
         positions: dict[str, int] = {}
@@ -23,7 +23,7 @@ class Search:
             for term in terms:
                 positions[term] = positions.get(term, 0) | bit
             bit <<= 1
-        self.positions, self.terms = positions, frozenset(positions)
+        self.readings, self.positions, self.terms = readings, positions, frozenset(positions)
         self.end, self.everywhere = bit, 2 * bit - 1
 
 
@@ -40,7 +40,7 @@ class Choice:
 
     def __init__(self, terms: frozenset[str], longer: Sequence[Pattern] = ()) -> None:
         self.terms, self.longer = terms, longer
-        self._branches = [(_rarest(pattern.needs), pattern) for pattern in longer]
+        self._branches = [(rarest(pattern.needs), pattern) for pattern in longer]
         self.needs: Needs = (terms,)
         if longer:
             keys = [key for key, _ in self._branches]
@@ -149,5 +149,5 @@ def rarity(need: frozenset[str]) -> int:
     return min(map(len, need))
 
 
-def _rarest(needs: Needs) -> frozenset[str]:
+def rarest(needs: Needs) -> frozenset[str]:
     return max(needs, key=rarity) if needs else frozenset()

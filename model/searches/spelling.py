@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import groupby
 
 NUMBER = "#"
+UNREAD = ("",)
+"""The reading of a word that nothing may match."""
 
 # One edit turns a shorter word into too many others.
 _MIN_EDITED_LENGTH = 5
@@ -45,10 +47,10 @@ class Speller:
         self._read_cached = lru_cache(_CACHED_WORDS)(self._read)
 
     def read(self, words: Sequence[str]) -> list[tuple[str, ...]]:
-        """For each word, the terms that it may stand for. Words that were run together come apart."""
+        """For each word, its likeliest spelling and then the other terms that it may stand for. Words that were run together come apart."""
         readings: list[tuple[str, ...]] = []
         for word in _join_spelled_out(words):
-            readings += self._read_cached(word) if len(word) <= _MAX_WORD_LENGTH else [()]
+            readings += self._read_cached(word) if len(word) <= _MAX_WORD_LENGTH else [UNREAD]
         return readings
 
     def _read(self, word: str) -> tuple[tuple[str, ...], ...]:
@@ -58,18 +60,19 @@ class Speller:
         if word in self._terms or len(word) < 3 or not word.isascii() or self._is_ordinary(word):
             return (exact,)
         if not word.isalpha():
-            return (exact + self._exact(word.translate(_DIGITS_AS_LETTERS)),)
+            return (self._exact(word.translate(_DIGITS_AS_LETTERS)) + exact,)
         meant = self._by_sound.get(_sound(word)) or self._one_edit_away(word)
-        if meant or exact:
-            return (tuple({*exact, *(term for target in meant for term in self._exact(target))}),)
+        if meant or len(exact) > 1:
+            terms = [term for target in sorted(meant) for term in self._exact(target)]
+            return (tuple(dict.fromkeys((*terms, *exact))),)
         for cut in range(2, len(word) - 1) if len(word) > _MIN_EDITED_LENGTH else ():
             if word[:cut] in self._terms and word[cut:] in self._terms:
                 return self._exact(word[:cut]), self._exact(word[cut:])
-        return ((),)
+        return (exact,)
 
     def _exact(self, word: str) -> tuple[str, ...]:
         stems = [stem + "*" for stem in self._stems.get(word[:3], ()) if word.startswith(stem)]
-        return (word, *stems) if word in self._terms else tuple(stems)
+        return (word, *stems)
 
     def _is_ordinary(self, word: str) -> bool:
         return f" {word} " in self._ordinary.get(word[:3], "")
