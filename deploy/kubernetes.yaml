@@ -150,7 +150,7 @@ spec:
     # Browsers must not reach the cluster's own services through the proxy.
     - to:
         - ipBlock: {cidr: 0.0.0.0/0, except: [10.244.0.0/16, 169.254.0.0/16]}
-      ports: [{port: 80}, {port: 443}, {port: 8443}]
+      ports: [{port: 80}, {port: 443}, {port: 8443}, {port: 465}, {port: 587}]  # the last two for e-mail
 ---
 apiVersion: apps/v1
 kind: Deployment

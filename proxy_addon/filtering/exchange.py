@@ -37,7 +37,7 @@ class Exchange:
 
     @property
     def is_confidential(self) -> bool:
-        """The journal and the log must not show that someone sought help, nor the words of the results.
+        """The journal, the log and the counts must not show that someone sought help, nor the words of the results.
 
         A block by the address or the time shows neither, and its reference must be found.
         """

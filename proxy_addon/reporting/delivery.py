@@ -18,6 +18,8 @@ from proxy_addon.i18n.messages import msg
 TIMEOUT_SECONDS = 120
 _MAX_DETAIL = 300
 _SENT, _INVALID, _FAILED = "sent", "invalid", "failed"
+# An address may hold a token, and of the HTTP library's long account only the last cause helps.
+_NOISE = re.compile(r"\S+://\S*|Socket Exception: |\w+ConnectionPool\(.*: |['\")]+$")
 
 
 class Notification(NamedTuple):
@@ -62,8 +64,7 @@ class _Complaints(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING or str(record.msg).startswith("Socket Exception"):
-            # An address in them may hold a token.
-            self.lines.append(re.sub(r"\S+://\S*|(?<=url: )\S+", "…", record.getMessage()))
+            self.lines.append(_NOISE.sub("", record.getMessage()))
 
     def take(self) -> str:
         lines, self.lines = self.lines, []

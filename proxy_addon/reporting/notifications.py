@@ -1,7 +1,8 @@
 """The text of what is sent, in the settings' language."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from model.support.errors import printable
 from proxy_addon.config.schema import EVERYONE, Settings
@@ -36,7 +37,7 @@ def for_test(settings: Settings) -> Notification:
 
 
 def for_report(settings: Settings, report: WeeklyReport) -> Notification:
-    since, until = (f"{_local(settings, moment):%Y-%m-%d}" for moment in (report.period.since, report.period.until - 1))
+    since, until = _date(settings, report.period.since), _date(settings, report.period.until - 1)
     title = msg("Lexgate’s week for {group}: {since} to {until}", group=_group(report.group), since=since, until=until)
     lines: list[str] = [*report.caveats, nmsg("{n} page was opened.", "{n} pages were opened.", report.visits)]
     if report.alerts is not None:
@@ -51,14 +52,14 @@ def for_report(settings: Settings, report: WeeklyReport) -> Notification:
         lines += _section(msg("Sites visited most"), _counted(report.visited_sites))
     unread = (msg("{name}: {visits} visits, {embeds} embeds", name=x, visits=y, embeds=z) for x, y, z in report.unread)
     lines += _section(msg("What went unread"), unread)
-    return _written(settings, title, [*lines, "", last_check(settings, report)])
+    return _written(settings, title, [*lines, "", last_check(report, partial(_date, settings))])
 
 
-def last_check(settings: Settings, report: WeeklyReport) -> str:
+def last_check(report: WeeklyReport, as_date: Callable[[float], str]) -> str:
     moment = report.checked or report.checked_anywhere
     if not moment:
         return msg("Nobody has checked yet that filtering works. Open http://lexgate.test/blocked on a device.")
-    date = f"{_local(settings, moment):%Y-%m-%d}"
+    date = as_date(moment)
     if report.checked:
         return msg("Filtering was last checked on a device of this group on {date}.", date=date)
     return msg(
@@ -96,6 +97,10 @@ def _group(name: str) -> str:
 
 def _local(settings: Settings, moment: float) -> datetime:
     return datetime.fromtimestamp(moment).astimezone(settings.timezone)
+
+
+def _date(settings: Settings, moment: float) -> str:
+    return _local(settings, moment).date().isoformat()
 
 
 def _written(settings: Settings, title: str, lines: Iterable[str]) -> Notification:

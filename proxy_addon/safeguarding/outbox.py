@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from proxy_addon.storage.database import Database
+from proxy_addon.storage.database import Database, Row
 from proxy_addon.storage.schema import alerts, outbox
 
 HOLD_SECONDS = 180
@@ -87,7 +87,7 @@ class Outbox:
         with self._database.writing() as connection:
             connection.execute(outbox.update().where(outbox.c.id == message.id).values(sent=time.time()))
 
-    def delivery_of(self, alert: int) -> tuple[bool, float | None]:
-        """Whether its message still waits, and when it was sent to all, if it was."""
-        rows = self._database.rows(sa.select(outbox.c.sent, outbox.c.delivered).where(outbox.c.alert == alert))
-        return (rows[0]["sent"] is None, rows[0]["sent"] if rows[0]["delivered"] else None) if rows else (False, None)
+    def delivery_of(self, alert: int) -> Row | None:
+        """To whom its message is `delivered`, and when it was `sent` to the last of them. None if it has none."""
+        query = sa.select(outbox.c.sent, outbox.c.delivered).where(outbox.c.alert == alert)
+        return next(iter(self._database.rows(query)), None)

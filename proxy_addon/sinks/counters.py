@@ -14,7 +14,8 @@ class CounterSink(Sink):
 
     def record(self, finished: FinishedExchange) -> None:
         verdict = finished.exchange.verdict
-        self.requests[verdict.action, verdict.reason, verdict.category or ""] += 1
+        if not finished.exchange.is_confidential:
+            self.requests[verdict.action, verdict.reason, verdict.category or ""] += 1
 
     def record_failed_handshake(self, client: Address, host: str) -> None:
         self.failed_handshakes += 1

@@ -53,6 +53,7 @@ def test_a_search_reaches_the_mail_server_and_the_console_across_a_kill(tmp_path
             assert ask_youtube(THREAT)[0].verdict == "block; reason=search" and len(posted) == 1
             status = html.unescape(proxy.get("http://lexgate.test/").body.decode())
             assert "is kept, for 30 days" in status and "never kept or sent: Being abused or bullied." in status
+            assert "own page" not in status  # The counts there would show that the help page was seen.
 
             wait_for(lambda: "Messages to lead@school.test wait" in proxy.output, 60)
             wait_for(lambda: len(proxy.stored("SELECT id FROM outbox")) == 2)

@@ -36,15 +36,13 @@ def show_one(context: RequestContext) -> Response:
     database, alert = context.console.database, _alert(context)
     store = AlertStore(database)
     context.note_look(msg("Opened alert {number}.", number=str(alert.id)), alert.subject)
-    is_waiting, sent = Outbox(database).delivery_of(alert.id)
     return context.render(
         "alert.html",
         alert=alert,
         name=name_of(context.rules, alert.subject),
         observations=store.observations_of(alert),
         others=len(store.alerts_about(alert.subject)) - 1,
-        is_waiting=is_waiting,
-        sent=sent,
+        delivery=_delivery(context, alert),
         expires=alert.last + 86400 * context.rules.settings.searches.keep_days,
         max_note=MAX_NOTE_LENGTH,
     )
@@ -71,6 +69,20 @@ def show_looks(context: RequestContext) -> Response:
     looks = AccessLog(context.console.database).newest(_PAGE + 1, context.number("before"))
     paging = {"has_more": len(looks) > _PAGE, "is_first": not context["before"]}
     return context.render("looks.html", looks=looks[:_PAGE], name_of=partial(name_of, context.rules), **paging)
+
+
+def _delivery(context: RequestContext, alert: Alert) -> str:
+    message = Outbox(context.console.database).delivery_of(alert.id)
+    if message and message["sent"] is None:
+        is_partly_sent = bool(message["delivered"])
+        return (
+            msg("It has reached some recipients, and waits for others.")
+            if is_partly_sent
+            else msg("It waits to be sent.")
+        )
+    if message and message["delivered"]:
+        return msg("Sent {time}", time=context.moment(message["sent"]))
+    return msg("None was sent.")
 
 
 def _alert(context: RequestContext) -> Alert:

@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext
+from proxy_addon.console.formats import format_date
 from proxy_addon.console.labels import group_title
 from proxy_addon.i18n.messages import msg
 from proxy_addon.reporting.notifications import last_check
@@ -31,5 +32,5 @@ def show(context: RequestContext) -> Response:
         groups=list(groups),
         weeks=list(dict.fromkeys([*weeks, period])),
         now=now,
-        last_check=last_check(settings, report),
+        last_check=last_check(report, lambda moment: format_date(context.language, context.local(moment))),
     )

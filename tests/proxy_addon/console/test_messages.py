@@ -1,3 +1,5 @@
+import json
+import socket
 import time
 from contextlib import closing
 from datetime import UTC, datetime
@@ -7,13 +9,15 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from proxy_addon.config.schedule import parse_weekly_moment
+from proxy_addon.reporting import delivery
 from proxy_addon.reporting import dispatcher as dispatching
-from proxy_addon.reporting.delivery import Outcome
+from proxy_addon.reporting.delivery import Notification, Outcome, deliver
 from proxy_addon.reporting.dispatcher import Dispatcher
 from proxy_addon.reporting.recipients import shown
 from proxy_addon.safeguarding.outbox import HOLD_SECONDS, Outbox
 from tests.support.local_console import Install
 from tests.support.mail import MailServer
+from tests.support.origin import Origin
 from tests.support.searches import ABUSE, PUPIL, SCHOOL, SELF_HARM, THREAT, browse
 from tests.support.servers import Postgres
 
@@ -33,14 +37,14 @@ def sent(monkeypatch):
     """What would go to Apprise. A recipient with "dead" in it takes nothing, and one with "picky" no threat."""
     sent = []
 
-    def deliver(recipient, notifications):
+    def take(recipient, notifications):
         for number, (title, body) in enumerate(notifications):
             if "dead" in recipient or ("picky" in recipient and "Threats" in title):
                 return Outcome(number, "Refused.")
             sent.append((recipient.partition("//")[2], f"{title}\n{body}"))
         return Outcome(len(notifications))
 
-    monkeypatch.setattr(dispatching, "deliver", deliver)
+    monkeypatch.setattr(dispatching, "deliver", take)
     return sent
 
 
@@ -161,7 +165,7 @@ def test_the_weekly_report_is_shown_and_sent_once_for_each_monitored_group(insta
     tab.get("/alerts/alert", id=2).send("/alerts/acknowledge", note="Chemistry.")
     assert tab.get("/groups/members", group="pupils").send("/groups/members", name="Year 9").done
     page = tab.get("/reports")
-    assert "Year 9 · 1 Mar to 7 Mar 2027" in page.text and "of this group on 2027-03-03" in page.text
+    assert "Year 9 · 1 Mar to 7 Mar 2027" in page.text and "of this group on 3 Mar 2027" in page.text
     assert page.texts("tbody tr") == [
         *("Games20", "Adult content10"),
         *("Self-harm or an eating disorder10", "Threats or weapons01"),
@@ -224,3 +228,19 @@ def test_two_machines_merge_an_alert_and_one_sends_it(tmp_path, clock, sent):
         assert tab.get("/alerts").texts("td.lead small") == ["2 searches"]
         assert tab.get("/alerts/alert", id=1).send("/alerts/acknowledge", note="Seen.").done
         assert tab.get("/alerts/person", who=PUPIL).send("/alerts/erase", sure="on").done
+
+
+def test_a_web_hook_gets_the_message_and_a_silent_server_is_given_up_on(monkeypatch):
+    with closing(Origin()) as origin:
+        posted = []
+        url = origin.route(lambda ask: posted.append(json.loads(b"".join(ask.body()))) or ask.reply(b""), "/s3cret")
+        hook = url.replace("http", "json")
+        assert deliver(hook, [Notification("Título", "a\nb")] * 2) == Outcome(2)
+        assert [(one["title"], one["message"].splitlines()) for one in posted] == [("Título", ["a", "b"])] * 2
+    fault = deliver(hook, [Notification("a", "b")]).fault
+    assert fault.endswith("Connection refused") and "s3cret" not in fault
+
+    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"mailto://127.0.0.1:{silent.getsockname()[1]}?from=a@b.test"
+        assert deliver(address, [Notification("a", "b")]) == Outcome(0, "The service did not answer in time.")
