@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from proxy_addon.activity.usage import UsageMeter
 from proxy_addon.filtering.caching import AllowedCopies
 from proxy_addon.filtering.exchange import Sink
+from proxy_addon.filtering.help_seekers import HelpSeekers
 from proxy_addon.filtering.memory_budget import MemoryBudget
 from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.request import (
@@ -18,7 +19,7 @@ from proxy_addon.filtering.request import (
     needs_host_addresses,
 )
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.searches import CarriedOn, decide_search
+from proxy_addon.filtering.searches import decide_search
 from proxy_addon.identity.authenticator import CachingAuthenticator
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import Address
@@ -42,6 +43,7 @@ class Services:
         sinks: Sequence[Sink] = (),
         user_reports: UserReports | None = None,
         revocation_list: Callable[[], bytes] | None = None,
+        help_seekers: HelpSeekers | None = None,
     ) -> None:
         self.watcher = watcher
         self.user_reports = user_reports
@@ -56,7 +58,7 @@ class Services:
         self.resolver = Resolver()
         self.budget = MemoryBudget()
         self.allowed_copies = AllowedCopies()
-        self._carried_on = CarriedOn()
+        self._help_seekers = help_seekers or HelpSeekers()
         self._authenticator = CachingAuthenticator()
 
     async def identify(self, rules: Rules, client: Address, credentials: str) -> Principal:
@@ -85,11 +87,11 @@ class Services:
             return decide_after_fault(rules, principal, request, fault)
         now = datetime.now(UTC)
         decision = decide_request(rules, principal, request, now, accepts_reports=accepts_reports)
-        return decide_search(rules, decision, now, self._carried_on)
+        return decide_search(rules, decision, now, self._help_seekers)
 
     def decide_with_body(self, rules: Rules, decision: Decision, body: bytes) -> Decision:
         """For a decision of which `awaits_search` is true."""
-        return decide_search(rules, decision, datetime.now(UTC), self._carried_on, body)
+        return decide_search(rules, decision, datetime.now(UTC), self._help_seekers, body)
 
     async def addresses_of(self, host: str, port: int) -> frozenset[str]:
         with suppress(OSError, UnicodeError):

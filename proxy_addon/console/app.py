@@ -142,7 +142,7 @@ ACTIONS = {
     "/models/{category}/roll-back": Handler(models.roll_back),
     "/settings": Handler(settings.save, max_bytes=LARGE_FORM),
     "/settings/no-inspect": Handler(settings.stop_inspecting),
-    "/settings/discard": Handler(settings.discard_draft, LEADS_AND_ADMINISTRATORS),
+    "/settings/discard": Handler(settings.discard_draft),
     "/settings/categories": Handler(categories.save),
     "/settings/categories/on": Handler(categories.turn_on),
     "/settings/categories/off": Handler(categories.turn_off),

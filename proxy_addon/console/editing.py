@@ -14,6 +14,7 @@ from proxy_addon.config.merge import Table
 from proxy_addon.config.schema import EVERYONE, GroupSettings, Settings
 from proxy_addon.console.context import MovedError, RequestContext
 from proxy_addon.console.formats import link
+from proxy_addon.console.monitoring_changes import monitoring_changes
 from proxy_addon.console.sessions import SESSION_SECONDS, Draft
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.i18n.messages import msg, of_error
@@ -27,11 +28,6 @@ def standing_warnings(rules: Rules) -> list[str]:
     """Less those about lists that are not downloaded yet, whose state the console shows by itself."""
     passing = set(map(missing_list_warning, rules.missing_lists))
     return [warning for warning in rules.warnings if warning not in passing]
-
-
-def _monitoring(settings: Settings) -> object:
-    """What is kept of searches and who is sent it. The safeguarding leads are shown who changes that."""
-    return settings.searches, settings.alerts, {group.name for group in settings.groups if not group.monitored}
 
 
 class Edit:
@@ -90,10 +86,12 @@ class Edit:
                 context.flash(msg("There was nothing to change."), "warning")
                 return False
             warned = context.rules.warnings
-            if _monitoring(now.settings) != _monitoring(new.settings):
-                with suppress(UserError):  # `_record` says so if the database is down.
-                    context.note_look(summary)
+            if new.settings.searches.keep_days < now.settings.searches.keep_days:
+                self._check_may_erase()
             file.replace(now, new)
+            with suppress(UserError):  # `_record` says so if the database is down.
+                for change in monitoring_changes(now.settings, new.settings, context.rules.search_sites):
+                    context.note_look(change)
             logger.info("%s", printable(f"Console, {context.account.name} from {context.client}: {summary}"))
             context.announce(summary, self._record(summary, now, new, is_undo=is_undo))
         if new.settings.journal.database:
@@ -111,6 +109,10 @@ class Edit:
             if (last := history.last_saved()) not in (None, text):
                 history.add(None, msg("The settings file was edited outside the console."), last, text)
 
+    def _check_may_erase(self) -> None:
+        if not self._context.account.is_safeguarding_lead:
+            raise UserError(msg("Only a safeguarding lead can keep alerts for fewer days, as that erases some."))
+
     def _record(self, summary: str, old: Version, new: Version, *, is_undo: bool) -> int | None:
         context, console = self._context, self._context.console
         try:
@@ -127,6 +129,10 @@ class Edit:
 
     def _draft(self, now: Version, base: Table, fields: Table) -> None:
         session, file = self._context.session, self.file
+        if not self._context.account.is_administrator:  # Only they may download the file.
+            raise UserError(
+                msg("Lexgate cannot write {file}. Ask an administrator to make this change.", file=file.path)
+            )
         try:
             new = file.changed(file.parse(session.draft.text) if session.draft else now, base, fields)
         except UserError as error:

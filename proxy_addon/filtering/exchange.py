@@ -33,7 +33,9 @@ class Exchange:
     """A bug of ours that was met on the way, for the log. The verdict has taken it into account."""
     search: JudgedSearch | None = None
     """Set only if it is to be kept."""
+    is_search: bool = False
     seeks_help: bool = False
+    """It is a search about self-harm, abuse or a private topic, or comes soon after a private one."""
 
     @property
     def is_confidential(self) -> bool:
@@ -41,7 +43,9 @@ class Exchange:
 
         A block by the address or the time shows neither, and its reference must be found.
         """
-        return self.seeks_help and (self.verdict.action is Action.ALLOW or bool(self.verdict.scores))
+        verdict = self.verdict
+        is_telling = verdict.action is Action.ALLOW or bool(verdict.scores)
+        return verdict.reason is Reason.HELP_SITE or (self.seeks_help and is_telling)
 
     @property
     def proves_filtering(self) -> bool:

@@ -37,6 +37,11 @@ class Helplines:
     def country(self) -> Country | None:
         return self.countries.get(self.country_code or "")
 
+    @property
+    def phones(self) -> list[Helpline]:
+        """The country's, whatever the topic."""
+        return [helpline for helpline in self.country.helplines if helpline.phone] if self.country else []
+
     def offer(self, topic: str, language: str) -> list[tuple[str, Helpline]]:
         """With the country unknown, one from each that speaks the language, with its name. Otherwise with no name."""
         if self.country_code:

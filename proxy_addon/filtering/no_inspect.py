@@ -70,5 +70,6 @@ def decide_hello(rules: Rules, principal: Principal, hello: ClientHello, now: da
         return None
     url = f"https://[{host}]/" if ":" in host else f"https://{host}/"
     request = RequestInfo("CONNECT", url, "https", host, hello.port, "", Headers())
-    exchange = Exchange(principal.address, request, allow(Reason.NO_INSPECT), principal.user, group.settings.name)
+    reason = Reason.HELP_SITE if verdict and verdict.reason is Reason.HELP_SITE else Reason.NO_INSPECT
+    exchange = Exchange(principal.address, request, allow(reason), principal.user, group.settings.name)
     return PassThrough(exchange, host, safesearch.resolve_as(rules.search_engines, group.settings, host))

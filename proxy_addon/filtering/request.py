@@ -191,8 +191,7 @@ def _by_address(rules: Rules, group: Group, exchange: Exchange, now: datetime, s
         addresses = request.host_addresses | {request.original_destination} - {""}
         address = replace(address, verdict=decide_addresses(rules, group, addresses, now))
     if address.verdict:
-        seeks_help = address.verdict.reason is Reason.HELP_SITE and bool(rules.settings.searches.private)
-        exchange = replace(exchange, verdict=address.verdict, seeks_help=seeks_help)
+        exchange = replace(exchange, verdict=address.verdict)
         if address.verdict.blocked:
             return Respond(exchange, BlockPage())
 

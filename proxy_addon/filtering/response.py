@@ -92,7 +92,7 @@ class ResponseFilter:
     def exchange(self) -> Exchange:
         """With the verdict so far."""
         sent = self._forwarded
-        outcome = self._response, self._was_read, self._page, self._fault, sent.search, sent.seeks_help
+        outcome = self._response, self._was_read, self._page, self._fault, sent.search, sent.is_search, sent.seeks_help
         return Exchange(sent.client, sent.request, self._verdict, sent.user, sent.group, *outcome)
 
     def header_edits(self, response: ResponseInfo) -> HeaderEdits:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import parse_qsl, unquote
@@ -30,6 +30,13 @@ class SearchSite:
     fields: Sequence[str]
     body: Literal["form", "json"] | None = None
 
+    def match(self, target: str) -> re.Match[str] | None:
+        path = unquote(target.partition("?")[0].partition(";")[0]).lower()
+        return re.fullmatch(self.paths, re.sub("//+", "/", path).rstrip("/"), re.DOTALL)
+
+    def words_in_path(self, target: str) -> str:
+        return ((match := self.match(target)) and match.groupdict().get("words")) or ""
+
 
 @dataclass(frozen=True, eq=False)
 class SearchSites:
@@ -38,8 +45,7 @@ class SearchSites:
     def find(self, names: Iterable[str], target: str) -> SearchSite | None:
         """The one whose results a request for any of these host names asks for."""
         for site in (site for name in names for site in _on_host(self, name[:_MAX_HOST_LENGTH])):
-            path = unquote(target.partition("?")[0].partition(";")[0]).lower()
-            if re.fullmatch(site.paths, re.sub("//+", "/", path).rstrip("/")):
+            if site.match(target):
                 return site
         return None
 
@@ -59,9 +65,17 @@ def posted_fields(site: SearchSite, request: RequestInfo, body: bytes) -> list[t
 def words_of(site: SearchSite, request: RequestInfo, posted: Sequence[tuple[str, str]] = ()) -> str:
     """On one line. Engines differ in which of a repeated field they take, so all count."""
     fields = [*parse_qsl(request.path.partition("?")[2].partition("#")[0]), *posted]
-    text = " ".join(dict.fromkeys(value for name, value in fields if name in site.fields))
+    in_path = site.words_in_path(request.path).replace("_", " ")
+    text = " ".join(dict.fromkeys([in_path, *(value for name, value in fields if name in site.fields)]))
     shown = " ".join(text.split())[:MAX_SEARCH_LENGTH]
     return shown if shown.isprintable() else "".join(filter(str.isprintable, shown)).strip()
+
+
+def without_words(site: SearchSite, request: RequestInfo) -> RequestInfo:
+    """What is stored of an address never has its query, but does have its path."""
+    if not site.words_in_path(request.path):
+        return request
+    return replace(request, url=request.url.removesuffix(request.path) + "/")
 
 
 @lru_cache(maxsize=4096)

@@ -5,38 +5,19 @@ from dataclasses import replace
 from datetime import datetime
 from urllib.parse import urlencode
 
-from cachetools import LRUCache
-
 from proxy_addon.config.safeguarding import HELP_TOPICS
-from proxy_addon.filtering.exchange import Exchange, JudgedSearch
+from proxy_addon.filtering.exchange import JudgedSearch
+from proxy_addon.filtering.help_seekers import HelpSeekers
 from proxy_addon.filtering.messages import RequestInfo
 from proxy_addon.filtering.own_pages import BlockPage, HelpPage, RefusedPrefetch
 from proxy_addon.filtering.policy import as_enforced
 from proxy_addon.filtering.request import Decision, Forward, Respond, after_fault
 from proxy_addon.filtering.rules import Rules
-from proxy_addon.filtering.search_terms import SearchSite, posted_fields, words_of
+from proxy_addon.filtering.search_terms import SearchSite, posted_fields, without_words, words_of
 from proxy_addon.filtering.verdict import Reason, allow, block
 
 CARRY_ON = "lexgate=continue"
 """The help page's link has it in its query. It skips that page and nothing else, and the site never sees it."""
-_CARRY_ON_SECONDS = 1800
-_REMEMBERED = 10_000
-
-
-class CarriedOn:
-    """The searches with which someone has lately gone past the help page, as hashes.
-
-    An engine's redirects, and its later pages of results, would otherwise lead back there.
-    """
-
-    def __init__(self) -> None:
-        self._times: LRUCache[int, float] = LRUCache(_REMEMBERED)
-
-    def add(self, exchange: Exchange, words: str, now: datetime) -> None:
-        self._times[hash((exchange.client, exchange.user, words))] = now.timestamp()
-
-    def covers(self, exchange: Exchange, words: str, now: datetime) -> bool:
-        return now.timestamp() < self._times.get(hash((exchange.client, exchange.user, words)), 0) + _CARRY_ON_SECONDS
 
 
 def awaits_search(rules: Rules, decision: Decision) -> bool:
@@ -47,29 +28,47 @@ def awaits_search(rules: Rules, decision: Decision) -> bool:
 
 
 def decide_search(
-    rules: Rules, decision: Decision, now: datetime, carried_on: CarriedOn, body: bytes | None = None
+    rules: Rules, decision: Decision, now: datetime, seekers: HelpSeekers, body: bytes | None = None
 ) -> Decision:
-    """The decision, changed if the request is a search. Never raises: a bug of ours falls under `on_unreadable`.
+    """The decision, changed if the request is a search or follows a private one.
 
-    A search that the address or the time blocks is judged too: help is needed at bedtime as well.
+    A search that the address or the time blocks is judged too: help is needed at bedtime as well. Never raises: a bug
+    of ours falls under `on_unreadable`.
     """
     exchange, request = decision.exchange, decision.exchange.request
-    if not isinstance(decision, Forward | Respond) or exchange.group is None or request.method not in ("GET", "POST"):
+    if not isinstance(decision, Forward | Respond) or exchange.group is None:
         return decision
     try:
-        site = _site_of(rules, request)
+        # The pages that a child opens next would tell as much as the search.
+        if rules.settings.searches.private and seekers.has(exchange, now):
+            decision = replace(decision, exchange=replace(exchange, seeks_help=True))
+        site = _site_of(rules, request) if request.method in ("GET", "POST") else None
         if site is None or _is_planted(request) or (body is None and awaits_search(rules, decision)):
             return decision
-        posted = posted_fields(site, request, body) if body else []
-        if not (words := words_of(site, request, posted)):
-            return decision
-        search = JudgedSearch(site.name, words, rules.search_judge.topics(words))
-        decision = _apply_rules(rules, decision, search)
-        if "prefetch" in request.headers.get("sec-purpose") + request.headers.get("purpose"):
-            return _refuse_prefetch(decision) if search.topics or decision.exchange.search else decision
-        return _offer_help(rules, decision, search, _carry_on_link(site, request, posted), now, carried_on)
+        return _decide(rules, decision, site, posted_fields(site, request, body) if body else [], now, seekers)
     except Exception as fault:
         return decision if exchange.verdict.blocked else after_fault(rules, exchange, fault)
+
+
+def _decide(
+    rules: Rules,
+    decision: Forward | Respond,
+    site: SearchSite,
+    posted: Sequence[tuple[str, str]],
+    now: datetime,
+    seekers: HelpSeekers,
+) -> Forward | Respond:
+    request = decision.exchange.request
+    if not (words := words_of(site, request, posted)):
+        return decision
+    search = JudgedSearch(site.name, words, rules.search_judge.topics(words))
+    exchange = replace(decision.exchange, request=without_words(site, request), is_search=True)
+    decision = _apply_rules(rules, replace(decision, exchange=exchange), search)
+    if "prefetch" in request.headers.get("sec-purpose") + request.headers.get("purpose"):
+        return _refuse_prefetch(decision) if search.topics or decision.exchange.search else decision
+    if any(topic in rules.settings.searches.private for topic in search.topics):
+        seekers.add(exchange, now)
+    return _offer_help(rules, decision, search, _carry_on_link(site, request, posted), now, seekers)
 
 
 def _site_of(rules: Rules, request: RequestInfo) -> SearchSite | None:
@@ -77,18 +76,18 @@ def _site_of(rules: Rules, request: RequestInfo) -> SearchSite | None:
 
 
 def _is_planted(request: RequestInfo) -> bool:
-    """Any page could raise an alert about its reader, with a picture or a script whose address is a search."""
-    is_shown = request.headers.get("sec-fetch-dest") in ("document", "iframe", "frame")
-    return request.headers.get("sec-fetch-site") == "cross-site" and not is_shown
+    """Any page could raise an alert about its reader, with a picture or a hidden frame whose address is a search."""
+    return request.headers.get("sec-fetch-site") == "cross-site" and request.headers.get("sec-fetch-dest") != "document"
 
 
 def _apply_rules(rules: Rules, decision: Forward | Respond, search: JudgedSearch) -> Forward | Respond:
-    group, settings, topics = rules.group_named(decision.exchange.group), rules.settings.searches, set(search.topics)
-    is_wanted = settings.keep == "all" or (settings.keep == "alerts" and bool(topics))
-    is_kept = is_wanted and group.settings.monitored and topics.isdisjoint(settings.private)
-    needs_help = not topics.isdisjoint(HELP_TOPICS)
-    seeks_help = needs_help or not topics.isdisjoint(settings.private)
-    exchange = replace(decision.exchange, search=search if is_kept else None, seeks_help=seeks_help)
+    exchange, settings, topics = decision.exchange, rules.settings.searches, set(search.topics)
+    group, needs_help = rules.group_named(exchange.group), not topics.isdisjoint(HELP_TOPICS)
+    is_private = not topics.isdisjoint(settings.private)
+    is_wanted = settings.keep != "none" if topics else settings.keep == "all" and not exchange.seeks_help
+    is_kept = is_wanted and group.settings.monitored and not is_private
+    seeks_help = exchange.seeks_help or needs_help or is_private
+    exchange = replace(exchange, search=search if is_kept else None, seeks_help=seeks_help)
     if isinstance(decision, Respond):
         return replace(decision, exchange=exchange)
     address, is_barred = decision.address, not topics.isdisjoint(group.settings.block_searches)
@@ -112,15 +111,18 @@ def _refuse_prefetch(decision: Forward | Respond) -> Respond:
 
 
 def _offer_help(
-    rules: Rules, decision: Forward | Respond, search: JudgedSearch, link: str, now: datetime, carried_on: CarriedOn
+    rules: Rules, decision: Forward | Respond, search: JudgedSearch, link: str, now: datetime, seekers: HelpSeekers
 ) -> Forward | Respond:
-    exchange, request = decision.exchange, decision.exchange.request
-    if _without_carry_on(request.path) != request.path:
-        carried_on.add(exchange, search.words, now)
-        if isinstance(decision, Forward):
-            return replace(decision, path=_without_carry_on(decision.path or request.path))
+    exchange, path = decision.exchange, decision.exchange.request.path
+    if _without_carry_on(path) != path:
+        if isinstance(decision, Respond):
+            return decision
+        # The engine's redirects, and its later pages of results, would otherwise lead back to the help page.
+        seekers.add(exchange, now, search.words)
+        return replace(decision, path=_without_carry_on(decision.path or path))
     topic = next((topic for topic in search.topics if topic in HELP_TOPICS), None)
-    if not (topic and link and rules.settings.searches.help) or carried_on.covers(exchange, search.words, now):
+    has_carried_on = isinstance(decision, Forward) and seekers.has(exchange, now, search.words)
+    if has_carried_on or not (topic and link and rules.settings.searches.help):
         return decision
     page = HelpPage(topic, link, is_recorded=exchange.search is not None)
     return Respond(replace(exchange, verdict=allow(Reason.OWN_PAGE)), page)

@@ -62,7 +62,6 @@ UNREAD = (
     Reason.TOO_LITTLE_TEXT,
     Reason.NO_INSPECT,
     Reason.ALLOWED_SITE,
-    Reason.HELP_SITE,
     Reason.NO_CATEGORY,
     Reason.WEBSOCKET,
     Reason.NOT_TEXT,

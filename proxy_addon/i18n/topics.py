@@ -3,7 +3,7 @@
 from proxy_addon.i18n.messages import msg
 
 _TITLES = {
-    "self_harm": msg("Self-harm or an eating disorder"),
+    "self_harm": msg("Suicide, self-harm or an eating disorder"),
     "abuse": msg("Being abused or bullied"),
     "violence": msg("Threats or weapons"),
     "gore": msg("Gore"),

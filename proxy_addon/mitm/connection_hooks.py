@@ -7,6 +7,7 @@ from mitmproxy import connection, tls
 from mitmproxy.proxy.context import Context
 from mitmproxy.proxy.server_hooks import ServerConnectionHookData
 
+from model.sites import normal_host
 from model.support.errors import printable
 from proxy_addon.filtering import access
 from proxy_addon.filtering.exchange import FinishedExchange
@@ -72,7 +73,8 @@ class ConnectionHooks:
     def tls_failed_client(self, data: tls.TlsData) -> None:
         """It is only recorded. If a failure exempted the host, any program could exempt any host."""
         host = data.conn.sni or (data.context.server.address or ("?",))[0]
-        self._services.sink.record_failed_handshake(client_state(data.context.client).address, printable(host))
+        if not self._services.watcher.rules.help_sites.find(normal_host(host)):  # Seeking help is confidential.
+            self._services.sink.record_failed_handshake(client_state(data.context.client).address, printable(host))
 
     async def server_connect(self, data: ServerConnectionHookData) -> None:
         server, earlier_error, client = data.server, data.server.error, client_state(data.client)

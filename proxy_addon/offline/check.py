@@ -18,12 +18,13 @@ from proxy_addon.config.schedule import parse_moment
 from proxy_addon.filtering import policy
 from proxy_addon.filtering.exchange import Exchange
 from proxy_addon.filtering.headers import Headers
+from proxy_addon.filtering.help_seekers import HelpSeekers
 from proxy_addon.filtering.messages import RequestInfo, ResponseInfo
 from proxy_addon.filtering.no_inspect import ClientHello, decide_hello
 from proxy_addon.filtering.request import Forward, Respond, decide_request
 from proxy_addon.filtering.response import ResponseFilter
 from proxy_addon.filtering.rules import Group, Rules
-from proxy_addon.filtering.searches import CarriedOn, decide_search
+from proxy_addon.filtering.searches import decide_search
 from proxy_addon.filtering.verdict import Verdict
 from proxy_addon.identity.principal import Principal
 from proxy_addon.net.addresses import parse_address
@@ -128,7 +129,9 @@ class SimulatedClient:
             if passed := decide_hello(rules, self.principal, hello, self.now):
                 return passed.exchange
             request = replace(request, sni=host)
-        decision = decide_search(rules, decide_request(rules, self.principal, request, self.now), self.now, CarriedOn())
+        decision = decide_search(
+            rules, decide_request(rules, self.principal, request, self.now), self.now, HelpSeekers()
+        )
         return decision if isinstance(decision, Forward) else decision.exchange
 
 

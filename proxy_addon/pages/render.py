@@ -102,7 +102,16 @@ class PageRenderer:
         counts = [(ACTIONS[action], REASONS[reason], count) for (action, reason), count in counted]
         trust = {"fingerprint": fingerprint(self.ca_certificate()), "steps": wording.TRUST_STEPS}
         about = {"page": page, "settings": self.rules().settings, "help_sites": self._help_sites(request)}
-        return _page(200, "status.html", request, counts=counts, **about, **trust)
+        return _page(
+            200,
+            "status.html",
+            request,
+            counts=counts,
+            phones=self.rules().helplines.phones,
+            seeks_help=False,
+            **about,
+            **trust,
+        )
 
     def _help_page(self, page: HelpPage, request: RequestInfo) -> HttpResponse:
         rules, language = self.rules(), choose_language(request.headers.get("accept-language"), _HELP_WORDS)
@@ -130,6 +139,8 @@ class PageRenderer:
             "until": verdict.until and _when(verdict.until),
             "message": self.rules().settings.block_page.message,
             "help_sites": self._help_sites(request),
+            "phones": self.rules().helplines.phones,
+            "seeks_help": exchange.seeks_help,
         }
         page = _page(403, "blocked.html", request, verdict=verdict, address=_shown(request.url), **button, **words)
         headers = page.headers | {"X-Lexgate-Verdict": verdict.header}

@@ -39,10 +39,12 @@ def for_test(settings: Settings) -> Notification:
 def for_report(settings: Settings, report: WeeklyReport) -> Notification:
     since, until = _date(settings, report.period.since), _date(settings, report.period.until - 1)
     title = msg("Lexgate’s week for {group}: {since} to {until}", group=_group(report.group), since=since, until=until)
-    lines: list[str] = [*report.caveats, nmsg("{n} page was opened.", "{n} pages were opened.", report.visits)]
+    lines: list[str] = [*report.caveats, nmsg("{n} page was asked for.", "{n} pages were asked for.", report.visits)]
     if report.alerts is not None:
         states = (msg("{name}: {open} open, {done} acknowledged", name=x, open=y, done=z) for x, y, z in report.alerts)
         lines += _section(msg("Alerts"), states)
+    else:
+        lines += _section(msg("Alerts"), [msg("Only those who get the alerts are sent their counts.")])
     attempts = (
         msg("{name}: {blocked} blocked, {noted} noted", name=x, blocked=y, noted=z) for x, y, z in report.attempts
     )
@@ -50,7 +52,7 @@ def for_report(settings: Settings, report: WeeklyReport) -> Notification:
     lines += _section(msg("Sites blocked most"), _counted(report.blocked_sites))
     if report.visited_sites:
         lines += _section(msg("Sites visited most"), _counted(report.visited_sites))
-    unread = (msg("{name}: {visits} visits, {embeds} embeds", name=x, visits=y, embeds=z) for x, y, z in report.unread)
+    unread = (msg("{name}: visits {visits}, embeds {embeds}", name=x, visits=y, embeds=z) for x, y, z in report.unread)
     lines += _section(msg("What went unread"), unread)
     return _written(settings, title, [*lines, "", last_check(report, partial(_date, settings))])
 

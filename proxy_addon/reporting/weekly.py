@@ -21,8 +21,6 @@ from proxy_addon.safeguarding.store import AlertStore
 from proxy_addon.storage.database import Database, Row
 
 _TOP_SITES = 10
-# Visits to help sites are for nobody's report, even as a count.
-_UNREAD = tuple(reason for reason in UNREAD if reason is not Reason.HELP_SITE)
 
 Line = tuple[str, int, int]
 """A name and two counts."""
@@ -70,7 +68,7 @@ def build_report(
         (_why(row), row["visits"] * (row["action"] == "block"), row["visits"] * (row["action"] == "log"))
         for row in totals
     )
-    unread = ((REASONS[row["reason"]], row["visits"], row["embeds"]) for row in totals if row["reason"] in _UNREAD)
+    unread = ((REASONS[row["reason"]], row["visits"], row["embeds"]) for row in totals if row["reason"] in UNREAD)
     alerts = [
         (title_of(row["kind"], row["topic"]), row["raised"] - row["acknowledged"], row["acknowledged"])
         for row in (AlertStore(database).tally(names, period) if with_alerts else ())
@@ -107,7 +105,7 @@ def _summed(lines: Iterable[Line]) -> list[Line]:
 def _top_sites(rows: Iterable[Row]) -> list[tuple[str, int]]:
     visits = Counter[str]()
     for row in rows:
-        if row["reason"] not in (Reason.HELP_SITE, Reason.OWN_PAGE, Reason.TEST_PAGE):
+        if row["reason"] not in (Reason.OWN_PAGE, Reason.TEST_PAGE):
             visits[_host(row["address"])] += row["count"]
     return sorted(visits.items(), key=lambda site: (-site[1], site[0]))[:_TOP_SITES]
 

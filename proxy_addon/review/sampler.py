@@ -52,6 +52,8 @@ class ReviewSampler(BatchWriter[list[ReviewItem]], Sink):
 
     def record(self, finished: FinishedExchange) -> None:
         exchange, settings = finished.exchange, self._settings()
+        if exchange.is_search or exchange.is_confidential:
+            return
         if exchange.verdict.scores and settings.journal.mode != "none" and exchange.request.kind == "visit":
             with self._lock:
                 if len(self._batch) < _MAX_BATCH_PAGES:

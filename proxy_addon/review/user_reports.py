@@ -54,6 +54,8 @@ class UserReports:
         is_shown = request.headers.get("sec-fetch-dest") in ("", "document", "iframe", "frame")
         if verdict.reason not in _DISPUTABLE or not is_shown or request.method == "CONNECT":
             return None
+        if exchange.is_confidential or (exchange.is_search and verdict.scores):  # The page's text has the search.
+            return None
         read = exchange.page if verdict.reason is Reason.CONTENT else None
         text = {"title": read.title, "text": read.text} if read else {}
         about = {"reason": verdict.reason, "reference": verdict.reference, "group": exchange.group, **text}

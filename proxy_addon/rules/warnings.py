@@ -147,11 +147,12 @@ def safeguarding_warnings(
             "Every search is kept, so one on a private topic is kept too whenever Lexgate fails to recognise it. Keep "
             "only the alerts to prevent that."
         )
-    if searches.country and searches.country not in helplines.countries:
+    is_set_up = searches.help and not searches.message and (searches.country or searches.keep != "none")
+    if is_set_up and helplines.country_code and not helplines.country:
         yield msg(
-            "searches.country: Lexgate knows no helpline in {country}, so the help page points to a directory of them. "
+            "Lexgate knows no helpline in {country}, so the help page points to a directory of them. "
             "Give your own in the help page’s message.",
-            country=searches.country,
+            country=helplines.country_code,
         )
     if settings.reports.notify and settings.journal.mode == "none":
         yield msg("The weekly reports have no counts of blocks, as the journal is turned off.")

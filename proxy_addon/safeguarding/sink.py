@@ -61,7 +61,8 @@ class AlertSink(BatchWriter[list[Observation]], Sink):
     def _add(self, connection: sa.Connection, seen: Observation) -> None:
         column, settings = observations.c, self._rules().settings.alerts
         is_recent = _is_like(observations, seen) & (column.time > seen.time - 60 * WINDOW_MINUTES)
-        is_same = is_recent & (column.words == seen.words)
+        is_closed = sa.exists().where(alerts.c.id == column.alert, alerts.c.acknowledged.is_not(None))
+        is_same = is_recent & (column.words == seen.words) & ~is_closed
         if seen.kind == "search" and connection.scalar(sa.select(column.id).where(is_same).limit(1)):
             return
         if seen.topic and _merge(connection, seen):
@@ -99,7 +100,7 @@ def _seen_in(exchange: Exchange, rules: Rules) -> Iterator[tuple[Kind, str, str,
     settings, category = rules.settings, exchange.verdict.category or ""
     is_watched = settings.searches.keep != "none" and rules.group_named(exchange.group).settings.monitored
     is_serious = category in settings.alerts.categories and category not in settings.searches.private
-    if is_watched and is_serious and exchange.request.kind == "visit" and not exchange.seeks_help:
+    if is_watched and is_serious and exchange.request.kind == "visit" and not exchange.is_confidential:
         yield "visit", category, printable(normal_host(exchange.request.host)[:255]), ""
 
 

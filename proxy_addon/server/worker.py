@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import mmap
 import signal
 import socket
 import sys
 import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING
 
 from proxy_addon.activity.devices import DeviceSink
 from proxy_addon.activity.usage import UsageSync
+from proxy_addon.filtering.help_seekers import TABLE_BYTES, HelpSeekers
 from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.ca import ca_secret, certificate_of
 from proxy_addon.net.issuer import SiteIssuer
@@ -56,6 +58,8 @@ class WorkerConfig:
     """As PEM, if not just the public ones."""
     own_ports: frozenset[int]
     front_end: "type[EmbeddedProxy]"
+    help_seekers: HelpSeekers = field(default_factory=lambda: HelpSeekers(memoryview(mmap.mmap(-1, TABLE_BYTES))))
+    """In memory that the workers share."""
 
     def database(self) -> Database:
         """Each process makes its own, as connections do not survive a fork."""
@@ -82,7 +86,9 @@ class Worker:
         user_reports = UserReports(queue, secret, lambda: watcher.rules.settings.review)
         devices = DeviceSink(self._database, lambda: watcher.rules.settings)
         sinks = AlertSink(self._database, lambda: watcher.rules), self._journal, self._sampler, devices
-        self._services = Services(watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list)
+        self._services = Services(
+            watcher, lambda: certificate, sinks, user_reports, config.issuer.revocation_list, config.help_seekers
+        )
         self._writers = *sinks, UsageSync(self._database, self._services.usage, lambda: watcher.rules)
         self._proxy: EmbeddedProxy | None = None
         self._acceptor: Acceptor | None = None

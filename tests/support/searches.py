@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from proxy_addon.filtering.exchange import FinishedExchange
+from proxy_addon.filtering.help_seekers import HelpSeekers
 from proxy_addon.filtering.request import decide_request
-from proxy_addon.filtering.searches import CarriedOn, decide_search
+from proxy_addon.filtering.searches import decide_search
 from proxy_addon.identity.principal import Principal
 from proxy_addon.journal.writer import JournalWriter
 from proxy_addon.net.addresses import parse_address
@@ -46,10 +47,10 @@ def google(words):
     return f"https://www.google.com/search?{urlencode({'q': words})}"
 
 
-def decide(rules, url, headers=None, *, client=PUPIL, user=None, body=None, carried_on=None, now=None):
+def decide(rules, url, headers=None, *, client=PUPIL, user=None, body=None, seekers=None, now=None):
     now, who = now or datetime.now(UTC), Principal(parse_address(client), user)
     return decide_search(
-        rules, decide_request(rules, who, request(url, headers), now), now, carried_on or CarriedOn(), body
+        rules, decide_request(rules, who, request(url, headers), now), now, seekers or HelpSeekers(), body
     )
 
 

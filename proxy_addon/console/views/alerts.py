@@ -1,5 +1,6 @@
 """The alerts, acknowledging one, and who has looked at them."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from starlette.responses import Response
@@ -8,8 +9,10 @@ from model.support.errors import UserError
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.forms import field_error
 from proxy_addon.i18n.messages import msg
+from proxy_addon.reporting.recipients import shown
+from proxy_addon.rules.warnings import safeguarding_warnings
 from proxy_addon.safeguarding.access_log import AccessLog
-from proxy_addon.safeguarding.outbox import Outbox
+from proxy_addon.safeguarding.outbox import Outbox, key_of
 from proxy_addon.safeguarding.records import Alert, name_of
 from proxy_addon.safeguarding.store import AlertStore
 
@@ -20,6 +23,7 @@ MAX_NOTE_LENGTH = 4000
 def show(context: RequestContext) -> Response:
     store, is_open, start = AlertStore(context.console.database), context["state"] != "done", context.number("start")
     context.note_look(msg("Opened the list of alerts."))
+    rules = context.rules
     return context.render(
         "alerts.html",
         alerts=store.page(_PAGE, start, is_open=is_open),
@@ -27,7 +31,8 @@ def show(context: RequestContext) -> Response:
         total=store.count(is_open=is_open),
         start=start,
         size=_PAGE,
-        settings=context.rules.settings,
+        settings=rules.settings,
+        warnings=list(safeguarding_warnings(rules.settings, rules.helplines, rules.no_inspect, rules.search_sites)),
         name_of=partial(name_of, context.rules),
     )
 
@@ -42,7 +47,7 @@ def show_one(context: RequestContext) -> Response:
         name=name_of(context.rules, alert.subject),
         observations=store.observations_of(alert),
         others=len(store.alerts_about(alert.subject)) - 1,
-        delivery=_delivery(context, alert),
+        delivery=list(_delivery(context, alert)),
         expires=alert.last + 86400 * context.rules.settings.searches.keep_days,
         max_note=MAX_NOTE_LENGTH,
     )
@@ -71,18 +76,14 @@ def show_looks(context: RequestContext) -> Response:
     return context.render("looks.html", looks=looks[:_PAGE], name_of=partial(name_of, context.rules), **paging)
 
 
-def _delivery(context: RequestContext, alert: Alert) -> str:
+def _delivery(context: RequestContext, alert: Alert) -> Iterator[tuple[str, str]]:
+    """For each of today's recipients."""
     message = Outbox(context.console.database).delivery_of(alert.id)
-    if message and message["sent"] is None:
-        is_partly_sent = bool(message["delivered"])
-        return (
-            msg("It has reached some recipients, and waits for others.")
-            if is_partly_sent
-            else msg("It waits to be sent.")
-        )
-    if message and message["delivered"]:
-        return msg("Sent {time}", time=context.moment(message["sent"]))
-    return msg("None was sent.")
+    for recipient in context.rules.settings.alerts.notify:
+        if message and key_of(recipient) in message["delivered"]:
+            yield shown(recipient), msg("sent")
+        else:
+            yield shown(recipient), msg("waiting") if message and message["sent"] is None else msg("not sent")
 
 
 def _alert(context: RequestContext) -> Alert:

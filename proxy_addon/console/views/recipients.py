@@ -124,7 +124,9 @@ def _add(context: RequestContext, recipient: str, field: str) -> Response:
 
 def _warn_if_public(context: RequestContext) -> None:
     if (path := context.settings_file.path).stat().st_mode & stat.S_IROTH:
-        warning = msg("Every user of this computer can read a password in {file}. Run: `chmod 600 {file}`", file=path)
+        warning = msg(
+            "Every user of this computer can read {file}, with any password in it. Run: `chmod 600 {file}`", file=path
+        )
         context.flash(warning, "warning")
 
 

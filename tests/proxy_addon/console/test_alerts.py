@@ -63,7 +63,7 @@ def test_repeats_are_merged_until_acknowledged_or_a_day_has_passed(school, later
     browse(school, SELF_HARM, "how to commit suicide")
     later(24 * 60)
     browse(school, THREAT)
-    assert [repeats for _, _, repeats in alerts_of(school)] == [3, 1, 1, 1, 1]
+    assert [repeats for _, _, repeats in alerts_of(school)] == [3, 1, 1, 2, 1]
 
 
 def test_blocked_visits_alert_only_when_serious_repeated_and_close_together(school, later):
@@ -86,7 +86,7 @@ def test_acknowledging_needs_a_note_and_covers_only_what_was_seen(school):
     tab = school.tab()
     assert "2 alerts are open" in tab.get("/").text
     listed = tab.get("/alerts")
-    assert listed.texts("td.lead a") == ["Self-harm or an eating disorder", "Threats or weapons"]
+    assert listed.texts("td.lead a") == ["Suicide, self-harm or an eating disorder", "Threats or weapons"]
     assert "Library PC" in listed.text and "kill" not in listed.text
     page, other_tab = tab.get("/alerts/alert", id=2), school.tab()
     assert f"{SELF_HARM} <i>" in page.text and "note" in page.send("/alerts/acknowledge", note=" ").errors
@@ -112,23 +112,32 @@ def test_only_a_lead_sees_alerts_and_each_look_is_recorded(school):
             assert (tab.get(path, id=1, who=PUPIL) if table is PAGES else tab.post(path, [])).status == 403, path
     for page in (admin.get("/"), admin.get("/alerts"), admin.get("/reports"), admin.get("/journal")):
         assert page.status == 200 and not page.texts(".badge") and "1 alert" not in page.text
-    assert "Self-harm" not in admin.get("/reports").text and "Self-harm" in lead.get("/reports").text
+    assert "Suicide" not in admin.get("/reports").text and "Suicide" in lead.get("/reports").text
     assert [teacher.get(path).status for path in ("/alerts", "/reports", "/alerts/settings")] == [403] * 3
     assert [lead.get(path).status for path in ("/", "/sites", "/journal", "/settings")] == [200, 403, 403, 403]
 
-    assert admin.get("/alerts/settings").send("/alerts/settings", keep="all").done
+    assert "fewer days" in admin.get("/alerts/settings").send("/alerts/settings", keep_days="1").faults
+    assert admin.get("/alerts/settings").send("/alerts/settings", keep="all", harmless="i want to die").done
+    assert admin.get("/settings").send("/settings", no_inspect="bank.test\nbing.com").done
+    assert admin.get("/devices").send("/devices", having=f'[value="{PUPIL}"]', place="group:staff").done
     lead.get("/alerts/timeline.csv", who=PUPIL)
     looks = lead.get("/alerts/looks")
     assert [*zip(looks.texts("td:nth-child(2) bdi"), looks.texts("td.lead"), strict=True)] == [
         ("lia", "Opened the record of who looked."),
         ("lia", "Exported a timeline.Library PC"),
-        ("admin", "The settings for searches and alerts are saved."),
+        ("admin", "Not monitored: – → Library PC"),
+        ("admin", "Sites that are not inspected: – → www.bing.com"),
+        ("admin", "Harmless phrases: – → i want to die"),
+        ("admin", "What is kept: alerts → all"),
         ("lia", "Opened the list of alerts."),
         ("lia", "Opened the weekly report of pupils."),
         ("lia", "Opened the list of alerts."),
         ("admin", "lia can sign in: a safeguarding lead."),
         ("admin", "Opened alert 1.Library PC"),
     ]
+    assert "www.bing.com are NOT read" in lead.get("/alerts").warnings
+    school.file.chmod(0o444)
+    assert "Ask an administrator" in lead.get("/alerts/settings").send("/alerts/settings", keep="alerts").faults
 
 
 def test_a_timeline_is_one_persons_and_safe_in_a_spreadsheet(install_with):
@@ -144,11 +153,11 @@ def test_a_timeline_is_one_persons_and_safe_in_a_spreadsheet(install_with):
         return sorted(row[2:] for row in list(rows)[1:])
 
     assert exported("user:amy") == [
-        ["Acknowledged", "Self-harm or an eating disorder", "", "Met her. She is safe.", "admin"],
-        ["Alert", "Self-harm or an eating disorder", "", "", ""],
+        ["Acknowledged", "Suicide, self-harm or an eating disorder", "", "Met her. She is safe.", "admin"],
+        ["Alert", "Suicide, self-harm or an eating disorder", "", "", ""],
         ["Blocked", "Games", "http://games.test/", "", ""],
         ["Searched for", "", "Google", "'=cmd|' /C calc'!A0", ""],
-        ["Searched for", "Self-harm or an eating disorder", "Google", f"{SELF_HARM}, sério", ""],
+        ["Searched for", "Suicide, self-harm or an eating disorder", "Google", f"{SELF_HARM}, sério", ""],
     ]
     assert [row[2:4] for row in exported(PUPIL)] == [["http://adult.test/", ""], ["Google", HARMLESS]]
     assert tab.get("/alerts/person", who="user:nobody").status == 400

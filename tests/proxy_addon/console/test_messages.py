@@ -122,11 +122,13 @@ def test_a_message_has_who_when_and_the_topic_and_the_words_only_if_asked(instal
     assert sent == [
         (
             "lead",
-            "Lexgate alert: Self-harm or an eating disorder\nWho: Library PC (pupils)\nWhen: 2027-03-03 10:00 UTC\n"
-            f"Topic: Self-harm or an eating disorder\n{words}\nIt is number 1 under Alerts in Lexgate’s console.",
+            "Lexgate alert: Suicide, self-harm or an eating disorder\n"
+            "Who: Library PC (pupils)\nWhen: 2027-03-03 10:00 UTC\n"
+            f"Topic: Suicide, self-harm or an eating disorder\n{words}\n"
+            "It is number 1 under Alerts in Lexgate’s console.",
         )
     ]
-    assert "Sent 3 Mar" in install.tab().get("/alerts/alert", id=1).text
+    assert "a://…: sent" in install.tab().get("/alerts/alert", id=1).text
 
 
 def test_a_dead_or_picky_recipient_holds_up_nothing_and_a_corrected_one_gets_what_waited(install_with, clock, sent):
@@ -168,7 +170,7 @@ def test_the_weekly_report_is_shown_and_sent_once_for_each_monitored_group(insta
     assert "Year 9 · 1 Mar to 7 Mar 2027" in page.text and "of this group on 3 Mar 2027" in page.text
     assert page.texts("tbody tr") == [
         *("Games20", "Adult content10"),
-        *("Self-harm or an eating disorder10", "Threats or weapons01"),
+        *("Suicide, self-harm or an eating disorder10", "Threats or weapons01"),
         *("games.test2", "adult.test1"),
     ]
     assert "never on a device of this group" in tab.get("/reports", group="staff").text

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 
 from model.support.errors import UserError
 from proxy_addon.config.safeguarding import HELP_TOPICS
+from proxy_addon.filtering.help_seekers import HelpSeekers
 from proxy_addon.filtering.own_pages import BlockPage, HelpPage, RefusedPrefetch
 from proxy_addon.filtering.request import Forward
 from proxy_addon.filtering.search_terms import MAX_SEARCH_LENGTH
-from proxy_addon.filtering.searches import CarriedOn, awaits_search
+from proxy_addon.filtering.searches import awaits_search
 from proxy_addon.pages.render import PageRenderer
 from proxy_addon.rules.loader import load_rules
 from tests.support.filtering import MONDAY_MORNING, summary
@@ -132,21 +133,21 @@ def test_no_body_is_a_fault(keeping_all, body, coding, target):
 
 
 def test_help_is_offered_with_no_settings_and_its_link_leads_on(rules):
-    carried_on, ask = CarriedOn(), partial(decide, rules, now=MONDAY_MORNING)
-    offer = ask(google(SELF_HARM), carried_on=carried_on)
+    seekers, ask = HelpSeekers(), partial(decide, rules, now=MONDAY_MORNING)
+    offer = ask(google(SELF_HARM), seekers=seekers)
     page, soup = shown(rules, offer)
     assert (page.status, page.headers["Referrer-Policy"], offer.exchange.search) == (200, "no-referrer", None)
     assert "Call 0800 1111" in soup.text and "Call 988" in soup.text and "has not recorded" in soup.text
-    assert offer.exchange.is_confidential and isinstance(ask(google(SELF_HARM), carried_on=carried_on).page, HelpPage)
+    assert offer.exchange.is_confidential and isinstance(ask(google(SELF_HARM), seekers=seekers).page, HelpPage)
 
-    results = ask(soup.select_one("a.button")["href"], carried_on=carried_on)
+    results = ask(soup.select_one("a.button")["href"], seekers=seekers)
     assert results.path == "/search?q=i+want+to+kill+myself&safe=active&ssui=on"
     assert results.address.thresholds == {} and results.exchange.is_confidential
     # The engine's redirect has lost the link's mark. Another person, other words or another hour get the page.
-    assert isinstance(ask(google(SELF_HARM) + "&sei=1", carried_on=carried_on), Forward)
+    assert isinstance(ask(google(SELF_HARM) + "&sei=1", seekers=seekers), Forward)
     for more in ({"client": "10.0.1.8"}, {"now": MONDAY_MORNING + timedelta(hours=1)}):
-        assert isinstance(ask(google(SELF_HARM), carried_on=carried_on, **more).page, HelpPage)
-    assert ask(google(ABUSE), carried_on=carried_on).page.topic == "abuse"
+        assert isinstance(ask(google(SELF_HARM), seekers=seekers, **more).page, HelpPage)
+    assert ask(google(ABUSE), seekers=seekers).page.topic == "abuse"
 
 
 def test_a_posted_form_carries_on_as_a_query_and_stays_text(rules):
@@ -176,7 +177,6 @@ def test_the_help_page_suits_the_country_and_the_language(rules_with, settings, 
     rules = rules_with(settings)
     text = shown(rules, decide(rules, google(words), {"Accept-Language": language}))[1].select_one("main").text
     assert [one for one in present + absent if one in text] == present
-    assert any("no helpline in KE" in warning for warning in rules.warnings) == ("KE" in settings)
 
 
 def test_every_country_has_help_on_each_topic_and_its_sites_always_open(rules):
@@ -186,11 +186,12 @@ def test_every_country_has_help_on_each_topic_and_its_sites_always_open(rules):
 
 
 def test_help_comes_before_bedtime(rules_with):
-    rules = rules_with('[searches]\nkeep = "alerts"\n[[groups]]\nname = "a"\noffline = "daily"')
+    rules = rules_with('[searches]\nkeep = "alerts"\ncountry = "GB"\n[[groups]]\nname = "a"\noffline = "daily"')
     offer = decide(rules, google(SELF_HARM))
     assert offer.page.is_recorded and offer.exchange.search.topics == ("self_harm",)
-    after = decide(rules, offer.page.carry_on).exchange
-    assert summary(after.verdict) == "block offline" and not after.is_confidential
+    after = decide(rules, offer.page.carry_on)
+    assert summary(after.exchange.verdict) == "block offline" and not after.exchange.is_confidential
+    assert "Childline: 0800 1111" in shown(rules, after)[1].select_one("details[open]").text
 
 
 def test_other_topics_are_only_noted_unless_the_group_blocks_them(rules_with):
@@ -213,13 +214,37 @@ def test_other_topics_are_only_noted_unless_the_group_blocks_them(rules_with):
     assert decide(rules, google(HARMLESS)).exchange.search is None
 
 
-def test_a_private_topic_keeps_the_whole_search_and_the_help_site_out_of_every_record(rules_with):
+def test_a_private_topic_keeps_the_whole_search_out_of_every_record(rules_with):
     rules = rules_with('[searches]\nkeep = "all"\nprivate = ["abuse"]')
     for words in (ABUSE, f"{SELF_HARM} because {ABUSE}"):
         offer = decide(rules, google(words))
         assert (offer.page.is_recorded, offer.exchange.search, offer.exchange.is_confidential) == (False, None, True)
-    assert decide(rules, "https://www.childline.org.uk/").exchange.is_confidential
     assert any("fails to recognise" in warning for warning in rules.warnings)
+
+
+def test_what_follows_a_private_search_is_not_recorded_for_half_an_hour(rules_with):
+    rules = rules_with(
+        '[searches]\nkeep = "all"\nprivate = ["abuse"]\n[[groups]]\nname = "a"\nblock_sites = ["b.test"]'
+    )
+    ask = partial(decide, rules, seekers=HelpSeekers(), now=MONDAY_MORNING)
+    ask(google(ABUSE))
+    article = "https://en.wikipedia.org/wiki/My_dad_hits_me"
+    assert ask(article).exchange.is_confidential and ask(article).address.thresholds
+    assert (ask(google(HARMLESS)).exchange.search, ask(google(SELF_HARM)).page.is_recorded) == (None, True)
+    later = MONDAY_MORNING + timedelta(minutes=31)
+    others = ask("https://b.test/"), ask(article, user="amy"), ask(article, client=STAFF), ask(article, now=later)
+    assert not any(one.exchange.is_confidential for one in others)
+
+
+def test_a_visit_to_a_help_site_is_confidential(rules):
+    assert decide(rules, "https://www.samaritans.org/").exchange.is_confidential
+
+
+def test_words_in_a_path_are_judged_and_leave_the_address(keeping_all):
+    address = "https://pt.wikipedia.org/wiki/Especial:Pesquisar/quero_me_matar"
+    offer = decide(keeping_all, address)
+    assert (found(offer), offer.exchange.request.url) == (("Wikipedia", "quero me matar"), "https://pt.wikipedia.org/")
+    assert offer.page.carry_on == f"{address}?lexgate=continue"
 
 
 def test_with_help_off_the_results_are_read_as_any_page(rules_with):
@@ -231,7 +256,7 @@ def test_with_help_off_the_results_are_read_as_any_page(rules_with):
     ("headers", "outcome", "is_kept"),
     [
         ({"Sec-Fetch-Dest": "document", "Sec-Fetch-Site": "cross-site"}, HelpPage, True),
-        ({"Sec-Fetch-Dest": "iframe", "Sec-Fetch-Site": "cross-site"}, HelpPage, True),
+        ({"Sec-Fetch-Dest": "iframe", "Sec-Fetch-Site": "cross-site"}, Forward, False),
         ({"Sec-Fetch-Dest": "empty", "Sec-Fetch-Site": "same-origin"}, Forward, True),
         ({"Sec-Fetch-Dest": "image", "Sec-Fetch-Site": "cross-site"}, Forward, False),
         ({"Sec-Fetch-Dest": "document", "Sec-Purpose": "prefetch;prerender"}, RefusedPrefetch, False),
@@ -270,6 +295,7 @@ def test_bad_settings(rules_with, settings, message):
 @pytest.mark.parametrize(
     ("settings", "warning"),
     [
+        ('timezone = "Africa/Nairobi"\n[searches]\nkeep = "alerts"', "no helpline in KE"),
         ('[alerts]\nnotify = "ntfy://a"', "No alert is raised or sent"),
         ('[searches]\nkeep = "alerts"\n[proxy]\nno_inspect = ["youtube.com"]', "www.youtube.com are NOT read"),
         ('[reports]\nnotify = "ntfy://a"\n[journal]\nmode = "none"', "no counts of blocks"),
