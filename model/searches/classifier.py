@@ -1,8 +1,10 @@
 """A FlexRank model for short texts: multinomial logistic weights over the features that FlexRank selected."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import repeat
+from operator import lshift
 
 from model.searches.lexicon import read_data
 from model.searches.topics import TOPICS
@@ -14,13 +16,20 @@ SCALE = 100
 
 # Abuse taken for another topic may be reported to the abuser, so it wins unless another is e times as likely.
 _HEAD_START = {"abuse": SCALE}
+# A feature's weights lie side by side in one integer, so one addition serves every topic.
+_LANE_BITS = 30
+_SHIFTS = range(0, _LANE_BITS * len(TOPICS), _LANE_BITS)
+_LANE_MASK = (1 << _LANE_BITS) - 1
+# Sums start half way up their lanes, so that a negative one does not borrow from the next.
+_LANE_ZERO = 1 << (_LANE_BITS - 1)
 
 
 class Classifier:
     """`weights` has, for each feature, what it adds to the log-odds of each of `TOPICS` against a harmless search."""
 
-    def __init__(self, weights: Mapping[str, Sequence[int]]) -> None:
-        self._weights = weights
+    def __init__(self, weights: Iterable[tuple[str, Iterable[int]]]) -> None:
+        self._packed = {feature: sum(map(lshift, row, _SHIFTS)) for feature, row in weights}
+        self._start = self._packed.pop(BIAS) + sum(_LANE_ZERO << shift for shift in _SHIFTS)
 
     def topic(self, features: Iterable[str]) -> str | None:
         """The likeliest topic, if the odds of all topics together are above the threshold."""
@@ -34,13 +43,14 @@ class Classifier:
         return _pooled(self._sums(features))
 
     def _sums(self, features: Iterable[str]) -> list[int]:
-        return list(map(sum, zip(self._weights[BIAS], *filter(None, map(self._weights.get, features)), strict=True)))
+        packed = sum(map(self._packed.get, features, repeat(0)), self._start)
+        return [(packed >> shift & _LANE_MASK) - _LANE_ZERO for shift in _SHIFTS]
 
 
 @cache
 def builtin_classifier() -> Classifier:
     rows = (line.split("\t") for line in read_data("weights.tsv").splitlines() if not line.startswith("# "))
-    return Classifier({row[0]: tuple(map(int, row[1:])) for row in rows})
+    return Classifier((row[0], map(int, row[1:])) for row in rows)
 
 
 def _pooled(sums: Sequence[int]) -> float:

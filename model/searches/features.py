@@ -9,7 +9,7 @@ from model.searches.patterns import Search
 # Cutting a word short joins its inflections, and needs no knowledge of its language.
 _STEM_LENGTH = 5
 # These are wholly made of other classes, or say nothing.
-_UNWEIGHED = frozenset(("@context", "@filler", "@for", "@the"))
+_UNWEIGHED = frozenset(("@context", "@filler", "@for", "@joiner", "@the"))
 _OTHER_WORDS = [f"other>{count}" for count in range(5)]
 
 
@@ -19,7 +19,8 @@ def features(search: Search, lexicon: Lexicon) -> Sequence[str]:
     Words that no phrase file knows are mostly what makes a search harmless: "my mum beats me at scrabble".
     """
     stems = [terms[0][:_STEM_LENGTH] or "_" for terms in search.readings]
-    classes = sorted(lexicon.classes(search) - _UNWEIGHED)
+    # A bare subject ("anorexia") is homework. As a class, brevity pairs with the subject's own.
+    classes = sorted((lexicon.classes(search) - _UNWEIGHED) | ({"@brief"} if len(stems) < 3 else set()))
     return [
         *{*stems, *map(" ".join, pairwise(stems))},
         *classes,

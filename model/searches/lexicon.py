@@ -11,8 +11,6 @@ from model.searches.spelling import UNREAD, Speller
 
 LANGUAGES = ("en", "pt", "es")
 
-_FILLER = "@filler"
-
 
 class Lexicon:
     """`ordinary` is as `Speller` takes it. Classes of one name in several files count as one."""
@@ -22,13 +20,13 @@ class Lexicon:
         self.rules = RuleSet([rule for rule in rules if rule.topic != IDIOM])
         self._idioms = RuleSet([rule for rule in rules if rule.topic == IDIOM])
         self._terms = frozenset(term for file in phrase_files for term in file.terms)
-        self._speller = Speller(self._terms, ordinary)
         self._classes_of: dict[str, tuple[str, ...]] = {}
         self._phrases_with: dict[str, list[tuple[str, Pattern]]] = {}
         for file in phrase_files:
             for name, pattern in file.classes.items():
                 self._index_class(name, pattern)
-        self._fillers = frozenset(term for term, names in self._classes_of.items() if _FILLER in names)
+        self._fillers = self._terms_of("@filler")
+        self._speller = Speller(self._terms, ordinary, self._terms_of("@joiner"))
 
     def read(self, words: Sequence[str]) -> Search:
         """Normalised words, with their spelling corrected, fillers dropped and idioms blanked."""
@@ -53,6 +51,9 @@ class Lexicon:
     def count_unknown(self, search: Search) -> int:
         """How many words of four letters or more are in no phrase file."""
         return sum([len(terms[0]) > 3 and self._terms.isdisjoint(terms) for terms in search.readings])
+
+    def _terms_of(self, name: str) -> frozenset[str]:
+        return frozenset(term for term, names in self._classes_of.items() if name in names)
 
     def _index_class(self, name: str, pattern: Pattern) -> None:
         if isinstance(pattern, Choice):

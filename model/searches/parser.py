@@ -1,6 +1,7 @@
 """Reads phrase files, whose format is described at the top of data/common.txt."""
 
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -87,7 +88,7 @@ class _Parser:
             name, _ = tokens.pop(), tokens.pop()
             if name in self._classes:
                 raise ValueError(f"{name} is defined twice. Add to the first, or choose another name.")
-            self.file.classes[name] = self._classes[name] = self._alternatives()
+            self.file.classes[name] = self._classes[name] = _either(self._options())
         else:
             self.file.rules += self._rules(place)
         if tokens[-1]:
@@ -111,13 +112,13 @@ class _Parser:
         return tuple(required)
 
     def _unless(self) -> tuple[Pattern, ...]:
-        return (self._alternatives(),) if self._accept("unless") else ()
+        return tuple(self._options()) if self._accept("unless") else ()
 
-    def _alternatives(self) -> Pattern:
+    def _options(self) -> list[Pattern]:
         options = [self._chain()]
         while self._accept(","):
             options.append(self._chain())
-        return _either(options)
+        return options
 
     def _chain(self) -> Pattern:
         parts = []
@@ -134,7 +135,7 @@ class _Parser:
         if known := self._known.get(token):
             return known
         if token in ("(", "["):
-            inner, closer = self._alternatives(), ")" if token == "(" else "]"
+            inner, closer = _either(self._options()), ")" if token == "(" else "]"
             if not self._accept(closer):
                 raise ValueError(f'"{token}" is not closed. Add "{closer}".')
             return inner if token == "(" else Maybe(inner)
@@ -158,7 +159,7 @@ class _Parser:
                 terms += [base.rstrip("-") + ending for ending in endings] + ([] if base[-1] == "-" else [base])
             else:
                 terms.append(word)
-        if terms:
+        if terms := list(map(sys.intern, terms)):
             self.file.terms.update(terms)
             options.append(Choice(frozenset(terms)))
         return _either(options)

@@ -50,9 +50,8 @@ class RuleSet:
 
     def _candidates(self, search: Search) -> int:
         met = self._always_met
-        for term in search.terms:
-            if term in self._met_by:
-                met |= self._met_by[term]
+        for bits in filter(None, map(self._met_by.get, search.terms)):
+            met |= bits
         candidates = met
         for _ in range(1, _INDEXED_NEEDS):
             met >>= len(self._rules)

@@ -16,8 +16,16 @@ from model.text.reader import read_markup
 from model.text.words import split_words
 
 # A word on fewer pages may itself be a misspelling.
-_MIN_PAGES = 3
-_MOST_WORDS = {"en": 32_000, "pt": 16_000, "es": 16_000, "de": 3000, "fr": 3000, "it": 3000}
+_MIN_PAGES = 2
+_MOST_WORDS = {"en": 32_000, "pt": 16_000, "es": 20_000, "de": 3000, "fr": 3000, "it": 3000}
+# Everyday words that news and lessons lack, and that lie one slip from a word of the phrase files.
+_EVERYDAY = """
+abraza amarre armadura balao balde beaker bodas caspa cazar cegar cenoura cera cerdo chinas chutar cigarra clavos comio
+conos corro costela costra crente despierto escova falda fone fritura fungos galleta gatera goth grano growling inflar
+inhaler jaula lince lloro lloras maca mamao mangas mentos misa monas mula nadar nudos osos pata patos pelee penne perua
+platano pololo prego quedada raspe raspar regano ripper sacude secar snacking snores tapo tiras torco tortuga tronos
+vello
+""".split()
 _HEADING = """\
 # Words that spelling correction leaves alone, one line for each first three letters. These are the words on most pages
 # of the lessons, news and pages in each language, listed by `python -m training.features.ordinary_words`."""
@@ -36,7 +44,7 @@ def ordinary_words(pages: Iterable[tuple[str, str]]) -> list[str]:
         if page_count >= _MIN_PAGES
         for normalised in normalise(word)
     }
-    return sorted(word for word in words if len(word) >= 3 and word.isascii())
+    return sorted(word for word in words.union(_EVERYDAY) if len(word) >= 3 and word.isascii())
 
 
 def _pages(paths: Iterable[Path]) -> Iterator[tuple[str, str]]:

@@ -24,13 +24,11 @@ from training.dataset.searches import HARMLESS, REAL_SOURCES, Labelled, public_r
 
 Weights = dict[str, tuple[int, ...]]
 
-_BUDGET = 6000
+_BUDGET = 10_000
 _MIN_GAIN = 0.002
 _FOLDS = 5
 # The share of look-alikes, among those that it was not fitted on, on which the model may alert.
 _ALERT_RATE = 0.02
-# Real searches outnumber the written ones, and few are near the boundary.
-_ORDINARY_WEIGHT = 0.3
 # A larger value lets a kind of feature take larger weights under one penalty. Keys: is of classes, is a pair.
 _FEATURE_VALUES = {(False, False): 1.7, (False, True): 0.9, (True, False): 2.6, (True, True): 0.9}
 _HEADING = f"""\
@@ -41,22 +39,21 @@ _HEADING = f"""\
 class _Example(NamedTuple):
     label: str
     features: Sequence[str]
-    weight: float
 
 
 def fit(written: Sequence[Labelled], ordinary: Sequence[str]) -> Weights:
     """The model's weights, with a threshold set by cross-validation. `ordinary` searches are assumed harmless."""
     lexicon = builtin_lexicon()
-    examples = [_Example(label, features(lexicon.read(normalise(text)), lexicon), 1) for label, text in written]
+    examples = [_Example(label, features(lexicon.read(normalise(text)), lexicon)) for label, text in written]
     # Some real searches do seek pornography or drugs. Those that the rules find would teach the opposite.
     background = [
-        _Example(HARMLESS, features(search, lexicon), _ORDINARY_WEIGHT)
+        _Example(HARMLESS, features(search, lexicon))
         for search in (lexicon.read(normalise(text)) for text in ordinary)
         if not any(lexicon.rules.matching(search))
     ]
     scores = []
     for fold in range(_FOLDS):
-        model = Classifier(_weigh([e for at, e in enumerate(examples) if at % _FOLDS != fold] + background))
+        model = Classifier(_weigh([e for at, e in enumerate(examples) if at % _FOLDS != fold] + background).items())
         scores += [model.score(e.features) for e in examples[fold::_FOLDS] if e.label == HARMLESS]
     threshold = round(SCALE * float(np.quantile(scores, 1 - _ALERT_RATE)))
     weights = _weigh(examples + background)
@@ -67,12 +64,12 @@ def _weigh(examples: Sequence[_Example]) -> Weights:
     vectoriser = CountVectorizer(analyzer=list, min_df=2, binary=True, dtype=np.float64)
     matrix = sparse.csr_array(vectoriser.fit_transform([example.features for example in examples]))
     labels = np.array([(HARMLESS, *TOPICS).index(example.label) for example in examples])
-    weight, worrying = np.array([example.weight for example in examples], dtype=np.float64), labels > 0
-    odds = rank_by_odds(matrix, worrying, weight)
-    kept = select_in_rounds(matrix.tocsc(), worrying, odds.order, odds.preferred, _MIN_GAIN, _BUDGET, weight)
+    worrying = labels > 0
+    odds = rank_by_odds(matrix, worrying)
+    kept = select_in_rounds(matrix.tocsc(), worrying, odds.order, odds.preferred, _MIN_GAIN, _BUDGET)
     names = vectoriser.get_feature_names_out()[kept]
     values = np.array([_FEATURE_VALUES[name.startswith("@"), " " in name] for name in names])
-    regression = LogisticRegression(max_iter=1000).fit(matrix[:, kept] * values, labels, sample_weight=weight)
+    regression = LogisticRegression(max_iter=1000).fit(matrix[:, kept] * values, labels)
     by_label = np.vstack([regression.intercept_, (regression.coef_ * values).T])
     log_odds = np.rint(SCALE * (by_label[:, 1:] - by_label[:, :1])).astype(int)
     return {name: tuple(row) for name, row in zip([BIAS, *names], log_odds.tolist(), strict=True)}
