@@ -1,6 +1,6 @@
 """Fits the search judge's model on the tuning searches.
 
-python -m training.fit.searches DATA > model/searches/data/weights.tsv
+python -m training.fit.searches DATA_FOLDER > model/searches/data/weights.tsv
 """
 
 import sys
