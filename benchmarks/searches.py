@@ -4,17 +4,20 @@ import argparse
 import statistics
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from scipy.stats import binomtest
 
 from benchmarks.data import DEFAULT_DATA, built_in_rules, raw_pages
 from benchmarks.verdict import HTML, judge_body
+from model.searches.classifier import builtin_classifier
+from model.searches.features import features
 from model.searches.judge import SearchJudge, load_judge
-from model.searches.lexicon import LANGUAGES
+from model.searches.lexicon import LANGUAGES, builtin_lexicon
 from model.searches.normalise import normalise
+from model.searches.patterns import Search
 from model.searches.topics import TOPICS
 from training.dataset.searches import HARMLESS, REAL_SOURCES, Labelled, Split, public_records, written_searches
 
@@ -71,7 +74,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
 
 
-def written(split: Split) -> dict[str, list[Labelled]]:
+def written(split: Split | Literal["everyday"]) -> dict[str, list[Labelled]]:
     searches = {language: written_searches(split, language) for language in LANGUAGES}
     if split == "tuning":
         print("The phrases and the model were tuned on these searches, so the figures are optimistic.\n")
@@ -79,7 +82,7 @@ def written(split: Split) -> dict[str, list[Labelled]]:
     tuned = {tuple(normalise(text)) for language in LANGUAGES for _, text in written_searches("tuning", language)}
     unseen = {name: [s for s in listed if tuple(normalise(s.text)) not in tuned] for name, listed in searches.items()}
     left_out = sum(map(len, searches.values())) - sum(map(len, unseen.values()))
-    print(f"{left_out:,} written searches are left out, because they also stand in the tuning files.\n")
+    print(f"{left_out:,} {split} searches are left out, because they also stand in the tuning files.\n")
     return unseen
 
 
@@ -99,6 +102,29 @@ def report_worrying(judged: Sequence[Judged]) -> None:
         (
             (name, alerts(group).cell(), Share.of(each.label in each.topics for each in group).cell())
             for name, group in groups.items()
+        ),
+    )
+
+
+def report_halves(searches: dict[str, list[Labelled]], public: dict[str, list[Labelled]]) -> None:
+    """Why the judge has both: what the phrases and the model each do alone."""
+    lexicon, classifier = builtin_lexicon(), builtin_classifier()
+    halves: dict[str, Callable[[Search], object]] = {
+        "Phrases alone": lambda search: any(lexicon.rules.matching(search)),
+        "Model alone": lambda search: classifier.topic(features(search, lexicon)),
+    }
+    labelled, real = ([one for listed in sets.values() for one in listed] for sets in (searches, public))
+    groups = (
+        [one for one in labelled if one.label != HARMLESS],
+        [one for one in labelled if one.label == HARMLESS],
+        real,
+    )
+    read = [[lexicon.read(normalise(one.text)) for one in group] for group in groups]
+    table(
+        ("", "Caught", "Look-alikes alerted", "Alerts per 1,000 real searches"),
+        (
+            (name, *(Share.of(map(half, group)).cell(per) for group, per in zip(read, (100, 100, 1000), strict=True)))
+            for name, half in halves.items()
         ),
     )
 
@@ -162,6 +188,13 @@ def main() -> None:
     report_worrying(worrying)
     table(("Harmless look-alikes", "Alerted"), ((name, alerts(g).cell()) for name, g in by_group(look_alikes).items()))
     table(("Real searches", "Alerts per 1,000"), ((name, alerts(g).cell(1000)) for name, g in by_group(real).items()))
+    if options.split == "test":
+        everyday = by_group(judge_all(judge, written("everyday")))
+        table(("Everyday searches", "Alerts per 1,000"), ((name, alerts(g).cell(1000)) for name, g in everyday.items()))
+    told = [each for each in worrying if each.label == "abuse"]
+    mistaken = Share.of(each.topics and "abuse" not in each.topics for each in told)
+    print(f"Searches about abuse that alert only as another topic: {mistaken.cell()}.\n")
+    report_halves(searches, public)
     report_outside_checks(judge, options.data, options.split)
     report_times({"Written searches": judged, "Real searches": real}, options.data)
 

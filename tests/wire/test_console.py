@@ -37,7 +37,7 @@ def test_in_a_browser_blocked_reported_reviewed_retrained_allowed_and_rolled_bac
         admin.get_by_label("Password").fill(proxy.said("only now"))
         admin.keyboard.press("Enter")
         wait_for(proxy.stored)
-        admin.get_by_label("Search").fill(reference.lower())
+        admin.get_by_role("searchbox").fill(reference.lower())
         admin.keyboard.press("Enter")
         admin.wait_for_url(re.compile(r"/journal/\d+"))
         assert re.search(r"above the threshold of\s0\.\d+.*\bshot\s+\d\.\d\d", admin.inner_text("main"), re.DOTALL)

@@ -30,8 +30,8 @@ stock = socket.getaddrinfo
 def getaddrinfo(host, port, family=0, type=0, proto=0, flags=0):
     return stock(host, port, family, type, proto, flags | socket.AI_NUMERICHOST)
 socket.getaddrinfo = getaddrinfo
-from proxy_addon.rules import loader
-engines = loader._search_engines().engines
+from proxy_addon.rules import shipped
+engines = shipped.search_engines().engines
 engines[:] = [dataclasses.replace(e, resolve="127.0.0.1") if e.resolve == "213.180.193.56" else e for e in engines]
 from lexgate.cli import main
 main()

@@ -20,8 +20,11 @@ class Labelled(NamedTuple):
     text: str
 
 
-def written_searches(split: Split, language: str) -> list[Labelled]:
-    """Model-written and model-labelled: worrying searches, and harmless ones that look like them."""
+def written_searches(split: Split | Literal["everyday"], language: str) -> list[Labelled]:
+    """Model-written and model-labelled: worrying searches, and harmless ones that look like them.
+
+    "everyday" is a second test set, of a child's ordinary searches.
+    """
     lines = (WRITTEN / f"{split}_{language}.tsv").read_text(encoding="utf-8").splitlines()
     return [Labelled(*line.split("\t", 1)) for line in lines if line.strip() and not line.startswith("#")]
 

@@ -27,8 +27,8 @@ Weights = dict[str, tuple[int, ...]]
 _BUDGET = 10_000
 _MIN_GAIN = 0.002
 _FOLDS = 5
-# The share of look-alikes, among those that it was not fitted on, on which the model may alert.
-_ALERT_RATE = 0.02
+# The share of harmless written searches, among those that it was not fitted on, on which the model may alert.
+_ALERT_RATE = 0.013
 # A larger value lets a kind of feature take larger weights under one penalty. Keys: is of classes, is a pair.
 _FEATURE_VALUES = {(False, False): 1.7, (False, True): 0.9, (True, False): 2.6, (True, True): 0.9}
 _HEADING = f"""\
