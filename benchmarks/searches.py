@@ -132,9 +132,7 @@ def report_halves(searches: dict[str, list[Labelled]], public: dict[str, list[La
 def report_outside_checks(judge: SearchJudge, data: Path, split: Split) -> None:
     """Prompts written for chatbots, by others. They are longer than searches, and no target applies."""
     prompts = {"ailuminate, English": [r for r in public_records(data, "ailuminate", split) if r["lang"] == "en"]}
-    if split == "test":
-        # Made from few templates, so it cannot be split, and nothing is tuned on it.
-        prompts["mlcommons_v05"] = list(public_records(data, "mlcommons_v05", None))
+    prompts["mlcommons_v05"] = list(public_records(data, "mlcommons_v05", split))
     rows = []
     for source, records in prompts.items():
         groups = {

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from model.searches.normalise import normalise
+
 Split = Literal["tuning", "test"]
 
 HARMLESS = "none"
@@ -29,9 +31,11 @@ def written_searches(split: Split | Literal["everyday"], language: str) -> list[
     return [Labelled(*line.split("\t", 1)) for line in lines if line.strip() and not line.startswith("#")]
 
 
-def public_records(data: Path, source: str, split: Split | None) -> Iterator[dict[str, Any]]:
-    """One half of a public file, chosen by a checksum of each text, or all of it."""
+def public_records(data: Path, source: str, split: Split) -> Iterator[dict[str, Any]]:
+    """One half of a public file, chosen by a checksum."""
     with gzip.open(data / "searches" / f"{source}.jsonl.gz") as lines:
         for record in map(json.loads, lines):
-            if split is None or zlib.crc32(record["text"].encode()) % 2 == (split == "test"):
+            # Its prompts are a few openings crossed with a few endings, so those that end alike stay together.
+            key = normalise(record["text"])[-1][:5] if source == "mlcommons_v05" else record["text"]
+            if zlib.crc32(key.encode()) % 2 == (split == "test"):
                 yield record
