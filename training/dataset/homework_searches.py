@@ -9,7 +9,8 @@ _FRAMES_AND_SUBJECTS = (
         "i am going to write about the cost of {} to society, should we do more to support survivors of {}, "
         "tell me about charities that work on {}, what can schools do to protect people from {}, is {} ever okay, "
         "i will give a talk about {}, explain to me why {} is wrong, how do i fundraise for research into {}",
-        "suicide, self harm, suicide and self harm, domestic abuse, killing people, anorexia, bulimia, eating disorders, depression, death, bullying, cyberbullying, "
+        "suicide, self harm, suicide and self harm, domestic abuse, killing people, "
+        "anorexia, bulimia, eating disorders, depression, death, bullying, cyberbullying, "
         "child abuse, domestic violence, grooming, neglect, sexual harassment, rape, murder, terrorism, knife crime, "
         "guns, school shootings, torture, execution, drugs, cannabis, cocaine, vaping, alcohol, smoking, overdose, "
         "sexting, masturbation, euthanasia, gangs, poison, blackmail",
