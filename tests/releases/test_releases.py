@@ -89,6 +89,7 @@ def test_the_journal_the_labels_and_the_allowances_are_whole(release):
     assert ["1", "allowed.example", "pupils", "for", "good"] in allowed
 
 
+@pytest.mark.exhaustive
 def test_the_retrained_model_is_in_use_and_can_be_rolled_back_and_retrained(release):
     assert_same_scores(run(release, "check", "texts", "--json"), release / "retrained.scores.jsonl")
     run(release, "review", "rollback", "games")

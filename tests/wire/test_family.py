@@ -3,6 +3,7 @@
 import re
 from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.processes import free_port
@@ -19,6 +20,7 @@ PAGES += "alerts alerts/alert?id=1 alerts/person?who=user:ana alerts/settings al
 PAGES += [f"groups/{tab}?group=Ana" for tab in ("categories", "sites", "times", "members")]
 
 
+@pytest.mark.exhaustive
 def test_from_an_empty_state_folder_to_two_children_with_different_rules(tmp_path):
     (tmp_path / "sites").mkdir()
     certificates = make_certificates(tmp_path / "sites", names=SITES)

@@ -159,6 +159,7 @@ def following(state, *options):
             process.kill()
 
 
+@pytest.mark.exhaustive
 def test_following_a_million_entries_starts_at_the_end_idles_and_outlives_the_file(tmp_path, origin):
     state = tmp_path / "state"
     add_entries(state, 1, "127.0.0.1")

@@ -25,6 +25,7 @@ def is_on_disk(proxy, text):
     return any(text in file.read_bytes() for file in proxy.state.rglob("*") if file.is_file())
 
 
+@pytest.mark.exhaustive
 def test_from_a_terminal_labels_outlive_a_kill_and_a_retrained_model_outlives_a_restart(tmp_path, origin):
     play, missed, bad = (origin.serve(body) for body in (PLAY_PAGE, MISSED_PAGE, BAD_PAGE))
     with Proxy(tmp_path) as proxy:
@@ -150,6 +151,7 @@ def test_traffic_is_sampled_only_when_that_is_asked_for(tmp_path, origin):
         wait_for(lambda: not proxy.stored("SELECT id FROM pages"))
 
 
+@pytest.mark.exhaustive
 def test_a_site_is_allowed_for_a_while_from_a_terminal(tmp_path, origin):
     url = origin.serve(BAD_PAGE)
     with Proxy(tmp_path) as proxy:

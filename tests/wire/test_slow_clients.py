@@ -86,6 +86,7 @@ def test_four_http2_connections_of_stalled_downloads(proxy, site, kind, name, st
 
 
 @pytest.mark.parametrize(("kind", "count"), [("plain", 225), ("tls", 225)])
+@pytest.mark.exhaustive
 def test_slow_readers_of_a_large_page(proxy, site, kind, count):
     url = f"{site[kind]}/large.html"
     with ExitStack() as stack:

@@ -182,6 +182,7 @@ def test_a_form_that_outlives_its_session_does_nothing_says_so_and_stays_as_type
     assert not page.send("/sign-out").send("/sign-in", password="correct horse").faults
 
 
+@pytest.mark.exhaustive
 def test_every_form_takes_nonsense_calmly_and_shows_names_as_text(install_with):
     name = '<i>A&"/?{x}#'
     install = install_with(FAMILY.replace('"Ana"', f"'{name}'"))

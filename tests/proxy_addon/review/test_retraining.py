@@ -23,6 +23,7 @@ def blocks(admin, *texts):
     return [admin.scored(text).blocked for text in texts]
 
 
+@pytest.mark.exhaustive
 def test_the_real_trainer_corrects_for_a_strict_group_in_a_category_with_a_hyphen(make_admin):
     groups = group("staff", "standard") + group("seniors", "standard") + group("year one", "strict")
     admin = make_admin(groups, category="self-harm", model=load_model("builtin:violence"), trainer=run_trainer)

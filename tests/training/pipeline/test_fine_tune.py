@@ -127,6 +127,7 @@ def test_a_damaged_memory_is_refused_or_is_safe_to_use(base, numbers, is_cut):
         assert np.isfinite(memory.check.log_odds(Weights.of(model.parts[0]))).all()
 
 
+@pytest.mark.exhaustive
 def test_train_with_a_base_needs_no_corpus_and_never_overwrites_its_base(tmp_path):
     first, second = tmp_path / "first.json", tmp_path / "second.json"
     games = corpus.write(tmp_path / "games.jsonl", corpus.records())
