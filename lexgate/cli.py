@@ -1,5 +1,7 @@
 """The `lexgate` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -76,6 +78,8 @@ def _open_closed_streams() -> None:
 
 
 def main() -> None:
+    # Python's last collection would visit every object of every library, which is a fifth of a short command's time.
+    atexit.register(gc.freeze)
     _open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

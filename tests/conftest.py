@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 
@@ -29,6 +30,11 @@ def pytest_collection_modifyitems(items):
     """The files with the longest tests go first, so that none of them is left running alone at the end."""
     longest = "wire/test_review.py", "wire/test_family.py", "wire/test_machines.py", "wire/test_slow_clients.py"
     items.sort(key=lambda item: not item.path.as_posix().endswith(longest))
+
+
+def pytest_collection_finish():
+    """Every library is loaded by now, and each full collection would visit them all."""
+    gc.freeze()
 
 
 def pytest_unconfigure():

@@ -15,6 +15,7 @@ PAGES = ["/", "/journal", "/review", "/review/labels", "/sites", "/models", "/mo
 GROUPS = '[[groups]]\nname = "staff"\nclients = ["127.0.0.9"]\n[[groups]]\nname = "<i>pupils"\n'
 
 
+@pytest.mark.exhaustive
 def test_in_a_browser_blocked_reported_reviewed_retrained_allowed_and_rolled_back(tmp_path, tls_origin, certificates):
     body = page(PLAY).replace("<title>Notes for the school play", f"<title>{html.escape(MARKUP)}")
     url, violent = tls_origin.serve(body.encode()), tls_origin.serve(BAD_PAGE)

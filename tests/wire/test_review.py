@@ -116,6 +116,7 @@ def test_only_public_pages_near_the_threshold_are_queued_and_without_the_client(
     assert [row["origin"] for row in queue(proxy)] == ["reported"] + 3 * ["doubtful"]
 
 
+@pytest.mark.exhaustive
 def test_a_label_fetches_a_missing_text_unless_the_page_has_changed(tmp_path, origin):
     same, changed = origin.serve(PLAY_PAGE), origin.serve(PLAY_PAGE, path="/changed")
     with Proxy(tmp_path) as proxy:
@@ -140,6 +141,7 @@ def test_with_keep_text_off_no_text_is_saved_and_retraining_still_works(tmp_path
     assert proxy.stored("SELECT count(*), count(text), count(title) FROM pages") == [(3, 0, 0)]
 
 
+@pytest.mark.exhaustive
 def test_traffic_is_sampled_only_when_that_is_asked_for(tmp_path, origin):
     with Proxy(tmp_path, settings="[review]\nlearn_from_traffic = true") as proxy:
         for _ in range(200):

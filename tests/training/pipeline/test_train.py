@@ -39,6 +39,7 @@ def games(tmp_path_factory):
     return corpus.write(tmp_path_factory.mktemp("corpus") / "games.jsonl", corpus.records())
 
 
+@pytest.mark.exhaustive
 def test_a_category_of_ones_own_from_corpus_to_block(games, tmp_path):
     result = lexgate("train", games, "--category", "games", "--category", "Other", "--out", tmp_path)
     assert result.returncode == 0, result.stderr
