@@ -300,6 +300,11 @@ class Settings(Section):
         return frozenset({*self.model_sources, *self.categories})
 
     @property
+    def recipients(self) -> list[str]:
+        """Of alerts or reports, each once."""
+        return list(dict.fromkeys((*self.alerts.notify, *self.reports.notify)))
+
+    @property
     def lists(self) -> list[NamedList]:
         named = [NamedList(entry, name) for name, category in self.categories.items() for entry in category.lists]
         own = ((group.name, entry) for group in self.groups for entry in (*group.allow_lists, *group.block_lists))

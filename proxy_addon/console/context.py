@@ -205,8 +205,7 @@ class RequestContext:
         settings, dispatcher = self.rules.settings, self.console.dispatcher
         if not dispatcher or self.account.role == "teacher":
             return []
-        recipients = dict.fromkeys((*settings.alerts.notify, *settings.reports.notify))
-        return [shown(recipient) for recipient in recipients if dispatcher.fault_of(recipient)]
+        return [shown(recipient) for recipient in settings.recipients if dispatcher.fault_of(recipient)]
 
     def _missing_lists(self) -> list[NamedList]:
         """Those that could not be downloaded. One that is on its way for the first time is no cause for alarm."""

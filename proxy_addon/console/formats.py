@@ -10,7 +10,8 @@ import jinja2
 from babel import Locale, dates, numbers
 
 from proxy_addon.config.schedule import clock, day_runs
-from proxy_addon.console.labels import STRICTNESSES, explain_detail, group_title
+from proxy_addon.config.titles import group_title
+from proxy_addon.console.labels import STRICTNESSES, explain_detail
 from proxy_addon.i18n.languages import LANGUAGES
 from proxy_addon.i18n.reasons import ACTIONS, REASONS
 from proxy_addon.i18n.translator import Translator

@@ -3,7 +3,7 @@
 import re
 
 from model.catalogue import CATALOGUE
-from proxy_addon.config.schema import EVERYONE, DeviceSettings
+from proxy_addon.config.schema import DeviceSettings
 from proxy_addon.i18n.messages import msg
 from proxy_addon.net.device_keys import THIS_COMPUTER
 
@@ -57,10 +57,6 @@ SAFEGUARDING_NAMES = {
     "when": msg("When they are sent"),
     "with_words": msg("Messages have the words"),
 }
-
-
-def group_title(name: str) -> str:
-    return msg("Everyone else") if name == EVERYONE else name
 
 
 def device_title(key: str, device: DeviceSettings | None) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from proxy_addon.config.schema import Settings
-from proxy_addon.console.labels import SAFEGUARDING_NAMES, SETTING_NAMES, group_title
+from proxy_addon.config.titles import group_title
+from proxy_addon.console.labels import SAFEGUARDING_NAMES, SETTING_NAMES
 from proxy_addon.filtering.search_terms import SearchSites
 from proxy_addon.i18n.messages import category_title, msg
 from proxy_addon.i18n.topics import topic_title

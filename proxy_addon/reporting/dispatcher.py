@@ -78,7 +78,7 @@ class Dispatcher:
     def dispatch(self, now: float) -> list[threading.Thread]:
         """Start to send what is due. Gives the threads that do so, one for each recipient."""
         settings, threads = self._rules().settings, list[threading.Thread]()
-        if not (recipients := dict.fromkeys((*settings.alerts.notify, *settings.reports.notify))):
+        if not (recipients := settings.recipients):
             return threads
         pending = self._pending(settings, now) if self._database.exists else []
         for recipient in recipients:

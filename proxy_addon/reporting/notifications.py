@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import partial
 
 from model.support.errors import printable
-from proxy_addon.config.schema import EVERYONE, Settings
+from proxy_addon.config.schema import Settings
+from proxy_addon.config.titles import group_title
 from proxy_addon.filtering.rules import Rules
 from proxy_addon.i18n.messages import msg, nmsg
 from proxy_addon.i18n.translator import Translator
@@ -19,7 +20,7 @@ _MAX_QUOTED, _MAX_WORDS_LENGTH = 5, 200
 def for_alert(rules: Rules, alert: Alert, observations: Sequence[Observation]) -> Notification:
     settings = rules.settings
     lines: list[str] = [
-        msg("Who: {name} ({group})", name=name_of(rules, alert.subject), group=_group(alert.group)),
+        msg("Who: {name} ({group})", name=name_of(rules, alert.subject), group=group_title(alert.group)),
         msg("When: {time}", time=_local(settings, alert.first).strftime("%Y-%m-%d %H:%M %Z")),
         msg("Topic: {topic}", topic=alert.title),
     ]
@@ -38,7 +39,9 @@ def for_test(settings: Settings) -> Notification:
 
 def for_report(settings: Settings, report: WeeklyReport) -> Notification:
     since, until = _date(settings, report.period.since), _date(settings, report.period.until - 1)
-    title = msg("Lexgate’s week for {group}: {since} to {until}", group=_group(report.group), since=since, until=until)
+    title = msg(
+        "Lexgate’s week for {group}: {since} to {until}", group=group_title(report.group), since=since, until=until
+    )
     lines: list[str] = [*report.caveats, nmsg("{n} page was asked for.", "{n} pages were asked for.", report.visits)]
     if report.alerts is not None:
         states = (msg("{name}: {open} open, {done} acknowledged", name=x, open=y, done=z) for x, y, z in report.alerts)
@@ -91,10 +94,6 @@ def _defanged(site: str) -> str:
 def _inert(text: str, also: str = "'’") -> str:
     """Whoever searches chooses this text, so it must make no link, mention or markup in any service."""
     return " ".join("".join(c if c.isalnum() or c in also else " " for c in text[:_MAX_WORDS_LENGTH]).split())
-
-
-def _group(name: str) -> str:
-    return msg("Everyone else") if name == EVERYONE else name
 
 
 def _local(settings: Settings, moment: float) -> datetime:

@@ -118,7 +118,7 @@ def _journal(rules: Rules, state_dir: Path) -> Check:
 
 
 def _recipients(rules: Rules) -> Iterator[Check]:
-    for recipient in dict.fromkeys((*rules.settings.alerts.notify, *rules.settings.reports.notify)):
+    for recipient in rules.settings.recipients:
         fault, name = deliver(recipient, []).fault, shown(recipient)
         well_formed = f"{name} is well formed. Send a test from the console, under Alerts, Messages."
         yield Check("FAILED", "Messages", f"{name}: {fault}") if fault else Check("ok", "Messages", well_formed)

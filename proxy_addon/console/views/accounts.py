@@ -6,9 +6,9 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.admin.accounts import OWNER_NAME, Account, Accounts, Role, account_name
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.forms import Fields, FormError, edited_fields, field_error
-from proxy_addon.console.labels import group_title
 from proxy_addon.console.owner_password import too_short
 from proxy_addon.console.views.groups import MAX_NAME_LENGTH
 from proxy_addon.i18n.messages import msg

@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.config.schedule import parse_moment
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext
-from proxy_addon.console.labels import group_title
 from proxy_addon.filtering.group_index import GroupIndex
 from proxy_addon.filtering.rules import Group
 from proxy_addon.filtering.verdict import Verdict

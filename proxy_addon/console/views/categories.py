@@ -10,11 +10,12 @@ from model.category import category_name
 from model.support.errors import UserError
 from proxy_addon.config import edits
 from proxy_addon.config.schema import CategorySettings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console import list_fields
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, edited_fields, field_error, ticked
-from proxy_addon.console.labels import category_covers, group_title
+from proxy_addon.console.labels import category_covers
 from proxy_addon.console.list_fields import ListView
 from proxy_addon.i18n.messages import category_title, msg
 

@@ -4,8 +4,8 @@ from starlette.responses import Response
 
 from model.sites import normal_host
 from proxy_addon.activity.devices import system_of
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext
-from proxy_addon.console.labels import group_title
 from proxy_addon.console.list_fields import list_views
 from proxy_addon.console.security import SECURITY_HEADERS
 from proxy_addon.filtering.own_pages import CHECK_PATH, OWN_HOST

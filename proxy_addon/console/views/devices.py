@@ -7,10 +7,11 @@ from starlette.responses import Response
 from proxy_addon.activity.devices import SeenDevice, forget_device, seen_devices, system_of
 from proxy_addon.config import edits
 from proxy_addon.config.schema import EVERYONE, DeviceSettings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, edited_fields, field_error
-from proxy_addon.console.labels import device_title, group_title
+from proxy_addon.console.labels import device_title
 from proxy_addon.console.views.groups import MAX_NAME_LENGTH
 from proxy_addon.filtering.policy import find_group
 from proxy_addon.i18n.messages import msg

@@ -10,10 +10,11 @@ from model.error_rates import ErrorRates, error_rates
 from proxy_addon.config import edits
 from proxy_addon.config.safeguarding import HELP_TOPICS
 from proxy_addon.config.schema import CategorySettings, GroupSettings, Settings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, edited_fields, field_error, ticked
-from proxy_addon.console.labels import STRICTNESSES, category_covers, group_title
+from proxy_addon.console.labels import STRICTNESSES, category_covers
 from proxy_addon.i18n.messages import msg
 
 _YOUTUBE = {

@@ -9,10 +9,11 @@ from starlette.responses import Response
 from model.support.errors import UserError
 from proxy_addon.config import edits
 from proxy_addon.config.schema import GroupSettings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, edited_fields, field_error, lines
-from proxy_addon.console.labels import device_title, group_title
+from proxy_addon.console.labels import device_title
 from proxy_addon.console.views.groups import MAX_NAME_LENGTH, checked_name
 from proxy_addon.i18n.messages import msg
 from proxy_addon.identity.passwords import hash_password

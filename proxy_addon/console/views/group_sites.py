@@ -7,11 +7,11 @@ from starlette.responses import Response
 from model.support.errors import UserError
 from proxy_addon.config import edits
 from proxy_addon.config.schema import GroupSettings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console import list_fields
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, FormError, edited_fields, lines, ticked
-from proxy_addon.console.labels import group_title
 from proxy_addon.console.site_fields import read_sites, warn_of_broad_sites
 from proxy_addon.i18n.messages import msg
 from proxy_addon.review.allowed_sites import groups_in_force, tidy_site, verdict_without_limits

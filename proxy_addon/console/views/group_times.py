@@ -7,11 +7,11 @@ from proxy_addon.config import edits
 from proxy_addon.config.merge import Table
 from proxy_addon.config.schedule import minutes_of, periods_of
 from proxy_addon.config.schema import MAX_DAILY_MINUTES, GroupSettings
+from proxy_addon.config.titles import group_title
 from proxy_addon.console import week_fields
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import Fields, FormError, edited_fields
-from proxy_addon.console.labels import group_title
 from proxy_addon.i18n.messages import category_title, msg, of_error
 
 

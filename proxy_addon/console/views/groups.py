@@ -12,10 +12,11 @@ from proxy_addon.admin.suggestions import AGES
 from proxy_addon.config import edits
 from proxy_addon.config.schedule import midnight, minutes_of, periods_of
 from proxy_addon.config.schema import EVERYONE
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
 from proxy_addon.console.forms import field_error
-from proxy_addon.console.labels import device_title, group_title
+from proxy_addon.console.labels import device_title
 from proxy_addon.console.time_used import minutes_used, out_of_time, subject_title
 from proxy_addon.filtering.rules import Group, TimeOverride
 from proxy_addon.filtering.time_limits import minutes_allowed, time_verdict

@@ -10,9 +10,10 @@ from starlette.responses import Response
 from model.support.errors import UserError
 from proxy_addon.admin.history import Change
 from proxy_addon.config.merge import Difference, differences
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.editing import Edit
-from proxy_addon.console.labels import SAFEGUARDING_NAMES, SETTING_NAMES, STRICTNESSES, group_title
+from proxy_addon.console.labels import SAFEGUARDING_NAMES, SETTING_NAMES, STRICTNESSES
 from proxy_addon.console.list_fields import list_title
 from proxy_addon.i18n.messages import category_title, msg
 from proxy_addon.i18n.topics import topic_title

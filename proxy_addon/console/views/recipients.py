@@ -144,7 +144,7 @@ def _subscribe(edit: Edit, recipient: str, kinds: Collection[str]) -> None:
 
 
 def _recipients(settings: Settings) -> dict[str, str]:
-    return {key_of(recipient): recipient for recipient in (*settings.alerts.notify, *settings.reports.notify)}
+    return {key_of(recipient): recipient for recipient in settings.recipients}
 
 
 def _recipient(context: RequestContext, settings: Settings) -> str:

@@ -5,9 +5,9 @@ import time
 from starlette.responses import Response
 
 from model.support.errors import UserError
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext
 from proxy_addon.console.formats import format_date
-from proxy_addon.console.labels import group_title
 from proxy_addon.i18n.messages import msg
 from proxy_addon.reporting.notifications import last_check
 from proxy_addon.reporting.weekly import build_report, week, week_from

@@ -10,9 +10,10 @@ from starlette.responses import Response
 
 from model.support.errors import UserError
 from proxy_addon.admin.renaming import name_now
+from proxy_addon.config.titles import group_title
 from proxy_addon.console.context import RequestContext, redirect
 from proxy_addon.console.forms import field_error
-from proxy_addon.console.labels import explain_detail, group_title
+from proxy_addon.console.labels import explain_detail
 from proxy_addon.console.time_used import minutes_used, out_of_time
 from proxy_addon.filtering.rules import Group
 from proxy_addon.filtering.time_limits import limit_at
