@@ -34,9 +34,11 @@ class Nginx:
 
 
 @contextmanager
-def run_nginx(program: str, folder: Path, server_pem: Path, directives: str) -> Iterator[Nginx]:
+def run_nginx(
+    program: str, folder: Path, server_pem: Path, directives: str, http2_port: int | None = None
+) -> Iterator[Nginx]:
     """`directives` go in the server block. `server_pem` holds a key and its certificate."""
-    plain, tls, http2 = free_port(), free_port(), free_port()
+    plain, tls, http2 = free_port(), free_port(), http2_port or free_port()
     scratch = " ".join(f"{name}_temp_path {folder};" for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     # Started by root, the worker would become nobody, who cannot read the folder. Otherwise `user` is ignored.
     (folder / "nginx.conf").write_text(f"""

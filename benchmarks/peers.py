@@ -7,17 +7,21 @@ import pwd
 import re
 import shutil
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 
 from benchmarks.nginx import Nginx, run_nginx
 from benchmarks.processes import LEXGATE, free_port, lexgate_run, listening
-from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, issue_certificate
+from proxy_addon.net.ca import CERTIFICATE_FILE, ensure_ca, issue_certificate, key_path
 
 _E2GUARDIAN = Path("/etc/e2guardian")
+# e2guardian's nearest to our violence and social networks models, and to all five.
 _PHRASE_LISTS = "violence", "gore", "weapons", "chat", "forums", "personals"
+SCHOOL_PHRASE_LISTS = *_PHRASE_LISTS, "pornography", "gambling"
 # Both categories, a large list, groups, site rules, a schedule, SafeSearch, and every page in the journal.
 _SCHOOL = """
 [journal]
@@ -58,7 +62,7 @@ class Peer:
 
 def find_program(name: str) -> str:
     found = shutil.which(name, path=f"{Path(sys.executable).parent}:{os.environ['PATH']}:/usr/sbin")
-    return found or sys.exit(f"{name} is not installed. On Debian: sudo apt install nginx-light e2guardian")
+    return found or sys.exit(f"{name} is not installed. On Debian: sudo apt install nginx-light e2guardian iproute2")
 
 
 @contextmanager
@@ -87,14 +91,25 @@ def write_adult_list(folder: Path) -> None:
 
 @contextmanager
 def lexgate(
-    folder: Path, origin: Origin, name: str, workers: int = 1, program: Sequence[object] = LEXGATE
+    folder: Path,
+    origin: Origin,
+    name: str,
+    workers: int = 1,
+    program: Sequence[object] = LEXGATE,
+    settings: str = _SCHOOL,
 ) -> Iterator[Peer]:
     folder.mkdir()
-    (folder / "lexgate.toml").write_text(_SCHOOL)
+    (folder / "lexgate.toml").write_text(settings)
     write_adult_list(folder)
     port, options = free_port(), ("--config", folder / "lexgate.toml", "--upstream-ca", origin.ca, "--workers", workers)
     with listening(lexgate_run(port, folder, *options, program=program), port, folder / "log") as process:
         yield Peer(name, process.pid, port, folder / "ca" / CERTIFICATE_FILE)
+
+
+def school_preset() -> str:
+    """With the list of `write_adult_list` in place of each that would be downloaded."""
+    preset = resources.files("proxy_addon.setup").joinpath("presets/school.toml").read_text(encoding="utf-8")
+    return re.sub(r"(?m)^lists = .*$", 'lists = ["adult.txt"]', preset)
 
 
 @contextmanager
@@ -116,22 +131,29 @@ def mitmdump(folder: Path) -> Iterator[Peer]:
 
 
 @contextmanager
-def e2guardian(folder: Path) -> Iterator[Peer]:
-    """Debian's settings, but with its fastest scan and only the phrase lists that match our two categories."""
+def e2guardian(folder: Path, phrase_lists: Sequence[str] = _PHRASE_LISTS, *, decrypts: bool = False) -> Iterator[Peer]:
+    """Debian's settings, but with its fastest scan and only the phrase lists that match our categories."""
     program, port = find_program("e2guardian"), free_port()
     folder.mkdir()
     lists = [
-        path for name in _PHRASE_LISTS for path in sorted((_E2GUARDIAN / "lists/phraselists" / name).glob("weighted*"))
+        path for name in phrase_lists for path in sorted((_E2GUARDIAN / "lists/phraselists" / name).glob("weighted*"))
     ]
     (folder / "weighted").write_text("".join(f".Include<{path}>\n" for path in lists))
     (folder / "none").write_text("")
     main = {"filterip": "127.0.0.1", "filterports": port, "transparenthttpsport": "", "phrasefiltermode": 1}
     main |= {"loglocation": folder / "access.log", "pidfilename": folder / "pid", "filecachedir": folder}
     main |= {"daemonuser": pwd.getpwuid(os.getuid()).pw_name, "daemongroup": grp.getgrgid(os.getgid()).gr_name}
-    group = {f"{kind}phraselist": folder / "none" for kind in ("banned", "exception")}
+    group: dict[str, object] = {f"{kind}phraselist": folder / "none" for kind in ("banned", "exception")}
+    ca = ensure_ca(folder) if decrypts else None
+    if ca:  # It checks no origin's certificate. With the system's roots it takes about five times the CPU.
+        (folder / "roots").mkdir()
+        main |= {"enablessl": "on", "sslcertificatepath": folder / "roots", "cacertificatepath": ca}
+        main |= {"caprivatekeypath": key_path(folder), "certprivatekeypath": key_path(folder)}
+        main |= {"generatedcertpath": f"{folder}/", "generatedcertstart": int(time.time()) - 86400}
+        group |= {"sslmitm": "on", "mitmcheckcert": "off"}
     for name, changes in (("e2guardian", main), ("e2guardianf1", group | {"weightedphraselist": folder / "weighted"})):
         text = re.sub(rf"(?m)^({'|'.join(changes)})\s*=.*$", "", (_E2GUARDIAN / f"{name}.conf").read_text("latin-1"))
         lines = "".join(f"{key} = {value}\n" for key, value in changes.items() if value)
         (folder / f"{name}.conf").write_text(f"{text}\n{lines}", "latin-1")
     with listening([program, "-N", "-c", folder / "e2guardian.conf"], port, folder / "log") as process:
-        yield Peer("e2guardian", process.pid, port)
+        yield Peer("e2guardian", process.pid, port, ca)

@@ -26,7 +26,7 @@ stabbed to death and decapitated, and a severed head. The killer had a bomb, exp
 handgun, and said that he would kill and murder again. Blood and guts and gore covered the dead bodies."""
 HARMLESS = b"<!doctype html><title>Bread</title><p>" + b"Mix the flour with the water, and bake it until golden. " * 9
 IMAGES_A_ROUND = 1000
-_BLOCK_PAGES = b"This page is blocked", b"E2Guardian"
+BLOCK_PAGES = b"This page is blocked", b"E2Guardian"
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Row:
         is_packed = self.route.is_gzip and answer.status == 200
         if (gzip.decompress(answer.body) if is_packed else answer.body) == files[answer.path]:
             return False
-        if not any(sign in answer.body for sign in _BLOCK_PAGES):
+        if not any(sign in answer.body for sign in BLOCK_PAGES):
             sys.exit(
                 f"{self.peer.name}: {answer.path} came with status {answer.status}, and was neither it nor a block."
             )

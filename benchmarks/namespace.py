@@ -1,0 +1,23 @@
+"""A network of a benchmark's own, with only loopback, where its host names resolve and it may take port 443."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.peers import find_program
+
+_IS_INSIDE = "LEXGATE_BENCHMARK_NAMESPACE"
+
+
+def enter_namespace(folder: Path, hosts: Sequence[str]) -> None:
+    """From outside, it runs this program anew inside, and exits as that does."""
+    if not os.environ.get(_IS_INSIDE):
+        as_user = () if os.geteuid() == 0 else ("--map-current-user", "--keep-caps")
+        command = "unshare", "--net", "--mount", *as_user, sys.executable, *sys.orig_argv[1:]
+        # With OpenSSL's defaults: a system's choice of curves changes what a handshake costs, and most of all Squid's.
+        sys.exit(subprocess.run(command, env=os.environ | {_IS_INSIDE: "1", "OPENSSL_CONF": os.devnull}).returncode)
+    (folder / "hosts").write_text("".join(f"127.0.0.1 {host}\n" for host in ("localhost", *hosts)))
+    subprocess.run(["mount", "--bind", folder / "hosts", "/etc/hosts"], check=True)
+    subprocess.run([find_program("ip"), "link", "set", "lo", "up"], check=True)
