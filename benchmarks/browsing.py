@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
@@ -111,8 +112,8 @@ def run_rounds(trials: Sequence[Trial], site: WebSite, rounds: int, views: int) 
     for number in range(rounds):
         pages = [site.pages[n % len(site.pages)] for n in range(number * views, (number + 1) * views)]
         loads: list[Callable[[Trial], None]] = [
-            lambda trial: trial.view(pages),
-            lambda trial: trial.view(pages, resumes=True),
+            partial(Trial.view, pages=pages),
+            partial(Trial.view, pages=pages, resumes=True),
             Trial.play,
             Trial.read_plain_pages,
         ]

@@ -19,7 +19,6 @@ from proxy_addon.mitm.open_transfers import OpenTransfers
 from proxy_addon.mitm.origin_tls import OriginTls
 from proxy_addon.mitm.patches.accept import connection_handler, is_busy
 from proxy_addon.mitm.patches.suspend import SuspendAddon
-from proxy_addon.net.issuer import SiteIssuer
 from proxy_addon.services import Services
 
 # A connection that has been silent this long, with no exchange open, is idle.
@@ -34,7 +33,7 @@ class EmbeddedProxy:
         services: Services,
         *,
         mode: str,
-        issuer: SiteIssuer,
+        client_tls: ClientTls,
         roots: str | None,
         proxy_ports: frozenset[int],
         own_ports: frozenset[int],
@@ -44,9 +43,11 @@ class EmbeddedProxy:
         self._server, self._http_hooks = Proxyserver(), HttpHooks(services, proxy_ports)
         self._master, connections = Master(Options()), ConnectionHooks(services, own_ports)
         origin_tls = OriginTls(roots, connections.guard, lambda host: services.watcher.rules.upstream.parent_for(host))
-        ours = connections, self._http_hooks, ClientTls(issuer), origin_tls, SuspendAddon()
+        ours = connections, self._http_hooks, client_tls, origin_tls, SuspendAddon()
         self._master.addons.add(Core(), self._server, *ours, OpenTransfers(services), GarbageCollection(), NextLayer())
         ctx.options.update(**OPTIONS, mode=[mode], server=False)
+        # None changes from here on, and mitmproxy would make a deep copy of one each time that it reads it.
+        vars(ctx.options).update({name: getattr(ctx.options, name) for name in ctx.options.keys()})  # noqa: SIM118
         self.serve = connection_handler(mode, self._server)
 
     @property

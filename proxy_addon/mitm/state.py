@@ -28,6 +28,7 @@ class ClientState:
     """Behind a proxy in `forwarders`, that of whoever made the tunnel or the latest request."""
     is_transparent: bool
     has_tunnel: bool = False
+    takes_ecdsa: bool = False
     credentials: str = ""
     """From its CONNECT, for the requests inside the tunnel."""
     aliases: dict[str, str] = field(default_factory=dict)

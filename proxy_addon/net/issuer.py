@@ -8,7 +8,7 @@ from typing import cast
 from cachetools import TTLCache
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 # Devices' clocks are often wrong by hours, and by a day where the time zone is wrong too.
@@ -24,10 +24,12 @@ class SiteIssuer:
         # `ensure_ca` has checked the key.
         key = serialization.load_pem_private_key(authority, None, unsafe_skip_rsa_key_validation=True)
         self.key = cast(rsa.RSAPrivateKey, key)
-        """It is the key of every site's certificate too."""
+        """It is the key of every site's certificate too, for clients that need RSA."""
+        self.elliptic_key = ec.generate_private_key(ec.SECP256R1())
+        """For the others. It signs a handshake in a twentieth of the time."""
         self.chain = x509.load_pem_x509_certificates(authority)
         self._ca = self.chain[0]
-        self._issued: TTLCache[tuple[str, ...], x509.Certificate] = TTLCache(_CACHE_SIZE, _CACHE_SECONDS)
+        self._issued: TTLCache[tuple[object, ...], x509.Certificate] = TTLCache(_CACHE_SIZE, _CACHE_SECONDS)
         self._revocations: TTLCache[None, bytes] = TTLCache(1, _CACHE_SECONDS)
 
     @property
@@ -35,11 +37,13 @@ class SiteIssuer:
         """Windows caches a list by its address, so each CA's has another name."""
         return f"{self._ca.serial_number:x}.crl"
 
-    def certificate(self, names: Sequence[str], revocation_urls: Sequence[str]) -> x509.Certificate:
-        """For these normal host names and addresses."""
-        key = (*names, *revocation_urls)
+    def certificate(
+        self, names: Sequence[str], revocation_urls: Sequence[str], *, is_elliptic: bool = False
+    ) -> x509.Certificate:
+        """For these normal host names and addresses. Either way it is the CA that signs it."""
+        key = (*names, *revocation_urls, is_elliptic)
         if (certificate := self._issued.get(key)) is None:
-            certificate = self._issued[key] = self._issue(names, revocation_urls)
+            certificate = self._issued[key] = self._issue(names, revocation_urls, is_elliptic=is_elliptic)
         return certificate
 
     def revocation_list(self) -> bytes:
@@ -55,7 +59,7 @@ class SiteIssuer:
             )
         return der
 
-    def _issue(self, names: Sequence[str], revocation_urls: Sequence[str]) -> x509.Certificate:
+    def _issue(self, names: Sequence[str], revocation_urls: Sequence[str], *, is_elliptic: bool) -> x509.Certificate:
         now = datetime.now(UTC)
         subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, names[0][-_MAX_COMMON_NAME:])])
         # In one distribution point they are alternatives, which a client tries in turn.
@@ -64,7 +68,7 @@ class SiteIssuer:
             x509.CertificateBuilder(
                 self._ca.subject,
                 subject,
-                self.key.public_key(),
+                (self.elliptic_key if is_elliptic else self.key).public_key(),
                 x509.random_serial_number(),
                 now - _BACKDATED,
                 now + _LIFETIME,

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,6 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
     mode, workers = options.mode or settings.proxy.mode, _count_workers(options.workers, settings.proxy)
     if mode == "transparent" and settings.proxy.balancers:
         raise UserError('proxy.balancers: behind a balancer only regular mode works. Use mode = "regular".')
-    front_end = _load_front_end()
     ports = open_worker_ports(
         [options.listen] if options.listen else settings.proxy.listen, workers, "another with --listen HOST:PORT"
     )
@@ -102,6 +102,7 @@ def serve(options: Options, trainer: Trainer, ready: Callable[[Started], None]) 
 
     own_ports = frozenset(endpoint_of(listener).port for listener in (*ports[0], console, metrics) if listener)
     database_url, issuer = settings.journal.database, SiteIssuer(authority)
+    front_end = _load_front_end(issuer)
     config = WorkerConfig(watcher, state_dir, database_url, mode, authority, issuer, roots, own_ports, front_end, icap)
     admin = AdminServices(config, console, tls, metrics, trainer, roots, endpoints)
     note_who_gives_the_password(state_dir, watcher.config)
@@ -146,9 +147,13 @@ def _count_workers(option: str | None, settings: ProxySettings) -> int:
     return usable_cores() if count == "auto" else count
 
 
-def _load_front_end() -> "type[EmbeddedProxy]":
-    """Before any worker is forked, so that all share the loaded code, and a missing patch target is one clear error."""
+def _load_front_end(issuer: SiteIssuer) -> "Callable[..., EmbeddedProxy]":
+    """Before any worker is forked, so that a missing patch target is one clear error.
+
+    The workers then share the loaded code, and the key to the tickets with which browsers resume TLS sessions.
+    """
     patches.install([*patches.REQUIRED, *patches.FOR_SPEED])
+    from proxy_addon.mitm.client_tls import ClientTls
     from proxy_addon.mitm.embedded import EmbeddedProxy
 
-    return EmbeddedProxy
+    return partial(EmbeddedProxy, client_tls=ClientTls(issuer))

@@ -8,6 +8,7 @@ import socket
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -59,7 +60,7 @@ class WorkerConfig:
     roots: str | None
     """As PEM, if not just the public ones."""
     own_ports: frozenset[int]
-    front_end: "type[EmbeddedProxy]"
+    front_end: "Callable[..., EmbeddedProxy]"
     icap: Endpoint | None = None
     """Of a worker's listeners, the one at this address speaks ICAP."""
     help_seekers: HelpSeekers = field(default_factory=lambda: HelpSeekers(memoryview(mmap.mmap(-1, TABLE_BYTES))))
@@ -137,7 +138,6 @@ class Worker:
         proxy = self._proxy = config.front_end(
             self._services,
             mode=config.mode,
-            issuer=config.issuer,
             roots=config.roots,
             proxy_ports=frozenset(endpoint_of(listener).port for listener in self._listeners),
             own_ports=config.own_ports,

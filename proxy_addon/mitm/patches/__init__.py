@@ -182,9 +182,39 @@ FOR_SPEED = (
         {f"{_HANDLER}.handle_connection": "handle_connection"},
     ),
     Patch(
-        "unchecked_messages",
-        "mitmproxy checks the type of every field of every message that it makes.",
-        {"mitmproxy.http:MessageData.__post_init__": "skip_type_checks"},
+        "lean_objects",
+        "mitmproxy checks the type of every field of every message, and compares and copies its objects slowly.",
+        {
+            "mitmproxy.http:MessageData.__post_init__": "skip_type_checks",
+            "mitmproxy.http:Headers.__init__": "init_headers",
+            "mitmproxy.http:Headers.get": "get_header",
+            "mitmproxy.http:Headers.__contains__": "has_header",
+            "mitmproxy.connection:Connection.__eq__": "is_same",
+            "mitmproxy.connection:Connection.__hash__": "hash_of_identity",
+            "mitmproxy.proxy.context:Context.fork": "fork",
+        },
+    ),
+    Patch(
+        "short_path",
+        "All that a tunnel carries goes through five layers that only pass it on.",
+        {f"{_HANDLER}.hook_task": "hook_task"},
+    ),
+    Patch(
+        "joined_writes",
+        "mitmproxy encrypts and sends each head, piece of body and end of stream by itself.",
+        {f"{_TLS}.event_to_child": "event_to_child"},
+        [f"{_TLS}._handle_command"],
+    ),
+    Patch(
+        "data_frames",
+        "h2 takes a body through its state machines a frame at a time, and formats each for a log that is off.",
+        {f"{_HTTP}._http2:BufferedH2Connection": "BulkConnection", "hyperframe.frame:Frame.__repr__": "describe"},
+    ),
+    Patch(
+        "header_tables",
+        "hpack takes a dozen calls over each header, even one that is in its table.",
+        {"h2.connection:Encoder": "Encoder", "h2.connection:Decoder": "Decoder"},
+        _members("hpack:Decoder", "_decode_indexed _decode_literal _assert_valid_table_size"),
     ),
 )
 

@@ -1,6 +1,7 @@
 """HTTP/2 flow control for single streams. mitmproxy grants every sender a 2 GiB window, and buffers what results."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from mitmproxy.proxy import commands, events
 from mitmproxy.proxy.context import Context
@@ -14,7 +15,6 @@ from proxy_addon.mitm.patches.transport import transport_of
 # sender can still send once it is paused, and allows 40 MB/s at a round trip of 50 ms.
 FIRST_WINDOW, LARGEST_WINDOW = 128 << 10, 2 << 20
 _CONNECTION_WINDOW = 1 << 30
-_MAX_HUFFMAN_BYTES = 2048
 # Each piece that waits costs about this much besides its data.
 _CHUNK_OVERHEAD = 128
 
@@ -36,8 +36,8 @@ class FlowControlled(Http2Connection):
         self.h2_conn.local_settings.initial_window_size = FIRST_WINDOW
         self.h2_conn.local_settings.acknowledge()
         vars(self.h2_conn)["acknowledge_received_data"] = self._acknowledge
-        encode = self.h2_conn.encoder.encode
-        vars(self.h2_conn.encoder)["encode"] = lambda fields: encode(whole := list(fields), huffman=_is_short(whole))
+        # hpack's Huffman coding saves a few hundred bytes a connection, in time quadratic in a value's length.
+        vars(self.h2_conn.encoder)["encode"] = partial(self.h2_conn.encoder.encode, huffman=False)
         self._paused_streams: set[int] = set()
         self.transport = transport_of(self.conn)
         self.transport.h2 = self
@@ -92,11 +92,6 @@ class FlowControlled(Http2Connection):
     def flush(self) -> CommandGenerator[None]:
         if data := self.h2_conn.data_to_send():
             yield commands.SendData(self.conn, data)
-
-
-def _is_short(fields: list[tuple[bytes, bytes]]) -> bool:
-    """hpack's Huffman coding takes time quadratic in a value's length: seconds, for the longest that are allowed."""
-    return all(len(value) < _MAX_HUFFMAN_BYTES for _, value in fields)
 
 
 class Http2Browser(Http2Server, FlowControlled):

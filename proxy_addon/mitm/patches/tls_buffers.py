@@ -1,7 +1,6 @@
 """Giving OpenSSL a little at a time. Its buffers keep the size of the largest piece for as long as they last."""
 
 from contextlib import suppress
-from typing import cast
 
 from mitmproxy.connection import ConnectionState
 from mitmproxy.proxy import commands, events
@@ -13,16 +12,14 @@ from proxy_addon.mitm.patches.transport import transport_of
 
 _PIECE_BYTES = 32 << 10
 
-_stock_send_data = TLSLayer.send_data
-
 
 def send_data(self: TLSLayer, data: bytes) -> CommandGenerator[None]:
     """The records go out in one write."""
-    records = [
-        cast(commands.SendData, command).data
-        for start in range(0, len(data), _PIECE_BYTES)
-        for command in _stock_send_data(self, data[start : start + _PIECE_BYTES])
-    ]
+    plaintext, records = memoryview(data), []
+    with suppress(SSL.ZeroReturnError, SSL.SysCallError):  # The peer has closed its side.
+        for start in range(0, len(data), _PIECE_BYTES):
+            self.tls.sendall(plaintext[start : start + _PIECE_BYTES])
+            records.append(self.tls.bio_read(2 * _PIECE_BYTES))
     if records:
         yield commands.SendData(self.conn, b"".join(records))
 
@@ -31,12 +28,12 @@ def receive_data(self: TLSLayer, data: bytes) -> CommandGenerator[None]:
     """A fatal alert ends the connection too. mitmproxy only logs it, and then ignores the close that follows."""
     if self.tls.get_shutdown() & SSL.RECEIVED_SHUTDOWN:
         return
-    plaintext: list[bytes] = []
+    records, plaintext = memoryview(data), list[bytes]()
     ending: SSL.Error | None = None
     try:
         for start in range(0, len(data) or 1, _PIECE_BYTES):
             if data:
-                self.tls.bio_write(data[start : start + _PIECE_BYTES])
+                self.tls.bio_write(records[start : start + _PIECE_BYTES])
             with suppress(SSL.WantReadError):
                 while True:
                     plaintext.append(self.tls.recv(_PIECE_BYTES))
