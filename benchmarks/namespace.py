@@ -16,8 +16,8 @@ def enter_namespace(folder: Path, hosts: Sequence[str]) -> None:
     if not os.environ.get(_IS_INSIDE):
         as_user = () if os.geteuid() == 0 else ("--map-current-user", "--keep-caps")
         command = "unshare", "--net", "--mount", *as_user, sys.executable, *sys.orig_argv[1:]
-        # With OpenSSL's defaults: a system's choice of curves changes what a handshake costs, and most of all Squid's.
-        sys.exit(subprocess.run(command, env=os.environ | {_IS_INSIDE: "1", "OPENSSL_CONF": os.devnull}).returncode)
+        # OpenSSL's defaults, unless the caller names a file: a system's choice of curves can double Squid's cost.
+        sys.exit(subprocess.run(command, env={_IS_INSIDE: "1", "OPENSSL_CONF": os.devnull} | os.environ).returncode)
     (folder / "hosts").write_text("".join(f"127.0.0.1 {host}\n" for host in ("localhost", *hosts)))
     subprocess.run(["mount", "--bind", folder / "hosts", "/etc/hosts"], check=True)
     subprocess.run([find_program("ip"), "link", "set", "lo", "up"], check=True)

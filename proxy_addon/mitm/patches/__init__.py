@@ -125,6 +125,7 @@ REQUIRED = (
         "tls_buffers",
         "OpenSSL's buffers keep the size of the largest piece that has passed, and mitmproxy hangs on a fatal alert.",
         {f"{_TLS}.send_data": "send_data", f"{_TLS}.receive_data": "receive_data"},
+        _members("OpenSSL:SSL", "_ffi _lib Connection._raise_ssl_error"),
     ),
     Patch(
         "host_names",
@@ -173,7 +174,10 @@ FOR_SPEED = (
     Patch(
         "direct_hooks",
         "mitmproxy runs each hook in a task of its own, and offers it to every addon.",
-        {f"{_HTTP}:HttpStream": "DirectHookStream"},
+        {
+            f"{_HTTP}:HttpStream": "DirectHookStream",
+            "mitmproxy.proxy.mode_servers:ProxyConnectionHandler.handle_hook": "handle_hook",
+        },
         [f"{_HTTP}._hooks:HttpResponseHook"],
     ),
     Patch(
@@ -186,6 +190,9 @@ FOR_SPEED = (
         "mitmproxy checks the type of every field of every message, and compares and copies its objects slowly.",
         {
             "mitmproxy.http:MessageData.__post_init__": "skip_type_checks",
+            "mitmproxy.http:Request.first_line_format": "first_line_format",
+            "mitmproxy.proxy.commands:StartHook.__new__": "new_unchecked",
+            "mitmproxy.proxy.events:CommandCompleted.__new__": "new_unchecked",
             "mitmproxy.http:Headers.__init__": "init_headers",
             "mitmproxy.http:Headers.get": "get_header",
             "mitmproxy.http:Headers.__contains__": "has_header",
@@ -208,12 +215,19 @@ FOR_SPEED = (
     Patch(
         "data_frames",
         "h2 takes a body through its state machines a frame at a time, and formats each for a log that is off.",
-        {f"{_HTTP}._http2:BufferedH2Connection": "BulkConnection", "hyperframe.frame:Frame.__repr__": "describe"},
+        {
+            f"{_HTTP}._http2:BufferedH2Connection": "BulkConnection",
+            "hyperframe.frame:Frame.__repr__": "describe",
+            "hyperframe.frame:Flags": "plain_flags",
+        },
     ),
     Patch(
         "header_tables",
         "hpack takes a dozen calls over each header, even one that is in its table.",
-        {"h2.connection:Encoder": "Encoder", "h2.connection:Decoder": "Decoder"},
+        {
+            "h2.connection:Encoder": "Encoder",
+            "h2.connection:Decoder": "Decoder",
+        },
         _members("hpack:Decoder", "_decode_indexed _decode_literal _assert_valid_table_size"),
     ),
 )

@@ -95,6 +95,11 @@ class BulkConnection(BufferedH2Connection):
             self._data_to_send += piece
 
 
+def plain_flags(_defined: object) -> set[str]:
+    """hyperframe's own class only adds a check on the spelling of a flag's name."""
+    return set()
+
+
 def describe(frame: Frame) -> str:
     """h2 formats every frame that it receives, body and all, for a log that is off."""
     return type(frame).__name__

@@ -1,16 +1,19 @@
-"""Calling our HTTP hooks directly, in a worker, where no other addon needs them.
+"""Calling hooks directly, in a worker, where the addons are known.
 
-mitmproxy runs each hook in a task of its own, and offers it to every addon. This skips the HTTP hooks of all others.
+mitmproxy offers each hook to every addon, and runs it in a task of its own. Our HTTP hooks need no task, and those of
+other addons are skipped.
 """
 
 import logging
-from collections.abc import Coroutine, Generator
+from collections.abc import Callable, Coroutine, Generator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from mitmproxy import ctx
 from mitmproxy.proxy import events
+from mitmproxy.proxy.commands import StartHook
 from mitmproxy.proxy.layer import CommandGenerator
 from mitmproxy.proxy.layers.http._hooks import (
     HttpRequestHeadersHook,
@@ -18,6 +21,7 @@ from mitmproxy.proxy.layers.http._hooks import (
     HttpResponseHeadersHook,
     HttpResponseHook,
 )
+from mitmproxy.proxy.mode_servers import ProxyConnectionHandler
 
 from proxy_addon.mitm.patches.held_response import FilteredStream
 from proxy_addon.mitm.patches.suspend import SuspendHook
@@ -25,6 +29,7 @@ from proxy_addon.mitm.patches.transport import transport_of
 
 logger = logging.getLogger("lexgate")
 
+_FAULT = "Lexgate failed on a request. Please report this."
 _HOOKS = frozenset({HttpRequestHeadersHook, HttpRequestHook, HttpResponseHeadersHook, HttpResponseHook})
 
 
@@ -56,6 +61,24 @@ class DirectHookStream(FilteredStream):
             self.flow.response.data.content = b""
 
 
+async def handle_hook(self: ProxyConnectionHandler, hook: StartHook) -> None:
+    if functions := _functions(hook.name):
+        (data,) = hook.args()
+        with self.timeout_watchdog.disarm():
+            for function in functions:
+                try:
+                    if coroutine := function(data):
+                        await coroutine
+                except Exception:
+                    logger.exception(_FAULT)
+
+
+@cache
+def _functions(hook_name: str) -> list[Callable[[Any], Coroutine[Any, Any, None] | None]]:
+    """A worker's addons never change."""
+    return [getattr(addon, hook_name) for addon in ctx.master.addons.chain if hasattr(addon, hook_name)]
+
+
 @dataclass
 class _Resumed:
     """The rest of a coroutine that was stepped by hand until it first had to wait."""
@@ -77,5 +100,5 @@ def _call(hook: Any) -> SuspendHook | None:
     except StopIteration:
         return None
     except Exception:
-        logger.exception("Lexgate failed on a request. Please report this.")
+        logger.exception(_FAULT)
         return None

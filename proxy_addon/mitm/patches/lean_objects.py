@@ -14,6 +14,17 @@ def skip_type_checks(message: object) -> None:
     """Takes the place of `MessageData.__post_init__`, which does nothing else."""
 
 
+def new_unchecked(cls: type, *_: object, **__: object) -> object:
+    """mitmproxy asserts for each hook and each reply that its class is a dataclass."""
+    return object.__new__(cls)
+
+
+@property  # type: ignore[misc]
+def first_line_format(self: http.Request) -> str:
+    """mitmproxy decodes the authority from IDNA to see whether there is one."""
+    return "authority" if self.method == "CONNECT" else "absolute" if self.data.authority else "relative"
+
+
 def init_headers(self: http.Headers, fields: Iterable[tuple[bytes, bytes]] = (), **named: str | bytes) -> None:
     self.fields = tuple(fields)
     for name, value in named.items():

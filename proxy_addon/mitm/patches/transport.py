@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Hashable, Sized
 from contextlib import suppress
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from mitmproxy.connection import Client, Connection
 
@@ -191,10 +191,11 @@ def _refresh(budget: MemoryBudget) -> None:
 
 
 def transport_of(connection: Connection) -> TransportState:
-    attributes = vars(connection)
-    if "lexgate_transport" not in attributes:
-        attributes["lexgate_transport"] = TransportState()
-    return cast(TransportState, attributes["lexgate_transport"])
+    try:
+        state: TransportState = connection.__dict__["lexgate_transport"]
+    except KeyError:
+        state = connection.__dict__["lexgate_transport"] = TransportState()
+    return state
 
 
 def listener_of(client: Client) -> Endpoint:
