@@ -72,9 +72,9 @@ def main() -> None:
     options = parser.parse_args()
     if not squid_program():
         sys.exit("Squid is not installed. On Debian: sudo apt install squid-openssl nginx-light curl")
+    enter_namespace(HOSTS)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        enter_namespace(folder, HOSTS)
         site = make_site(options.data)
         origin = stack.enter_context(serve(site, folder / "web"))
         alone, together = _start(stack, folder / "state", site, origin, asks_all=options.ask_all)

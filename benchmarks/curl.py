@@ -4,9 +4,10 @@ import gzip
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.peers import Peer
@@ -25,7 +26,9 @@ _HEADERS = {
     "connection": "keep-alive",  # e2guardian hangs up without it. curl leaves it out over HTTP/2.
 }
 _DESTINATIONS = {"html": "document", "js": "script", "css": "style", "png": "image"}
-_REPORT = "%{stderr}\nanswer %{http_code} %{http_version} %{size_download} %{num_connects} %{time_total}\n"
+_REPORT = "%{urlnum} %{http_code} %{http_version} %{num_connects} %{time_total}\n"
+# What a browser opens to an HTTP/1.1 site.
+_CONNECTIONS = 6
 
 
 class Answer(NamedTuple):
@@ -49,36 +52,41 @@ class Curl:
     origin_port: int
 
     def view(self, pages: Sequence[str], *, resumes: bool = False) -> Fetched:
-        """One page after another. As in a browser the hosts are asked side by side, each over a new connection."""
+        """One page after another. The hosts are asked side by side, each for a file at a time over a new connection."""
+        options = () if resumes else ("--no-sessionid",)
+        return self._from_each_host(pages, lambda host, visits: self.fetch(host, visits, *options))
 
-        def from_host(number: int) -> Fetched:
-            visits = [[page, *self.site.assets][number :: len(HOSTS)] for page in pages]
-            return self.fetch(HOSTS[number], visits, *(() if resumes else ("--no-sessionid",)))
-
-        with ThreadPoolExecutor(len(HOSTS)) as pool:
-            answers, connections, handshakes = zip(*pool.map(from_host, range(len(HOSTS))), strict=True)
-        return Fetched([answer for some in answers for answer in some], sum(connections), sum(handshakes))
+    def view_at_once(self, pages: Sequence[str]) -> Fetched:
+        """With six files at a time from each host: over one connection with HTTP/2, and over six without."""
+        options = "--parallel", f"--parallel-max {_CONNECTIONS}"
+        return self._from_each_host(
+            pages, lambda host, visits: _together(self.fetch(host, [visit], *options) for visit in visits)
+        )
 
     def fetch(self, host: str, visits: Sequence[Sequence[str]], *options: str) -> Fetched:
-        """The paths of each visit go one after another, over a connection of its own."""
-        requests = [self._request(host, path, n) for n, paths in enumerate(visits) for path in paths]
-        config = "next\n".join("".join(f"{line}\n" for line in (*request, *options)) for request in requests)
-        with tempfile.TemporaryFile() as bodies, tempfile.TemporaryFile() as log:
-            command = "curl", "--disable", "--no-progress-meter", "--verbose", "--config", "-"
-            status = subprocess.run(command, input=config.encode(), stdout=bodies, stderr=log).returncode
-            bodies.seek(0)
-            log.seek(0)
-            lines = log.read().decode(errors="replace").splitlines()
-            reports = [line.split()[1:] for line in lines if line.startswith("answer ")]
-            if status or len(reports) != len(requests):
+        """The paths of each visit go over connections of their own."""
+        paths = [(path, visit) for visit, some in enumerate(visits) for path in some]
+        with tempfile.TemporaryDirectory() as folder:
+            requests = ([*self._request(host, *one), f"-o {folder}/{n}", *options] for n, one in enumerate(paths))
+            config = "\nnext\n".join(map("\n".join, requests))
+            with Path(folder, "log").open("w") as log:
+                command = "curl", "--disable", "--no-progress-meter", "--verbose", "--config", "-"
+                curl = subprocess.run(command, input=config, stdout=subprocess.PIPE, stderr=log, text=True)
+            lines = Path(folder, "log").read_text(errors="replace").splitlines()
+            reports = sorted(map(str.split, curl.stdout.splitlines()), key=lambda report: int(report[0]))
+            if curl.returncode or len(reports) != len(paths):
                 sys.exit("\n".join([f"{self.proxy.name}: curl failed.", *lines[-20:]]))
-            paths = (path.partition("?")[0] for paths in visits for path in paths)
             answers = [
-                Answer(path, self._is_blocked(path, code, bodies.read(int(size))), version == "2", float(seconds))
-                for path, (code, version, size, _, seconds) in zip(paths, reports, strict=True)
+                Answer(path, self._is_blocked(path, status, Path(folder, n).read_bytes()), version == "2", float(took))
+                for (path, _), (n, status, version, _, took) in zip(paths, reports, strict=True)
             ]
         handshakes = sum("(IN), TLS handshake, Certificate (11)" in line for line in lines)
         return Fetched(answers, sum(int(report[3]) for report in reports), handshakes)
+
+    def _from_each_host(self, pages: Sequence[str], fetch: Callable[[str, list[list[str]]], Fetched]) -> Fetched:
+        visits = ([[page, *self.site.assets][n :: len(HOSTS)] for page in pages] for n in range(len(HOSTS)))
+        with ThreadPoolExecutor(len(HOSTS)) as pool:
+            return _together(pool.map(fetch, HOSTS, visits))
 
     def _request(self, host: str, path: str, visit: int) -> list[str]:
         headers = _HEADERS | {"sec-fetch-dest": _DESTINATIONS.get(path.rpartition(".")[2], "empty")}
@@ -97,6 +105,7 @@ class Curl:
 
     def _is_blocked(self, path: str, status: str, body: bytes) -> bool:
         """Any answer must be the origin's, byte for byte, or a block page. e2guardian may compress a page anew."""
+        path = path.partition("?")[0]
         if status == "200" and body in (self.site.gzipped.get(path), self.site.files[path]):
             return False
         if any(sign in body for sign in BLOCK_PAGES):
@@ -104,3 +113,8 @@ class Curl:
         if self.proxy.name == "e2guardian" and gzip.decompress(body) == self.site.files[path]:
             return False
         sys.exit(f"{self.proxy.name}: {path} came with status {status}, and was neither it nor a block.")
+
+
+def _together(parts: Iterable[Fetched]) -> Fetched:
+    answers, connections, handshakes = zip(*parts, strict=True)
+    return Fetched([answer for some in answers for answer in some], sum(connections), sum(handshakes))

@@ -2,16 +2,18 @@
 
 import argparse
 import gzip
+import operator
 import os
 import random
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks import peers, release, verdict
@@ -75,18 +77,18 @@ class Row:
         return f"| {self.load} | {self.peer.name} | {figures} | {self.blocked} |"
 
 
-def run_side_by_side(rows: Sequence[Row], files: dict[str, bytes]) -> None:
-    """One round of each, at the same time and on the same core. Only their CPU times mean anything.
+def side_by_side(proxies: Sequence[Peer], loads: Sequence[Callable[[], None]]) -> None:
+    """Put a load on each, at the same time and on the same core. Only their CPU times mean anything.
 
     A machine's speed can drift by a fifth from one turn to the next, which would hide a difference of 5%.
     """
     cores = os.sched_getaffinity(0)
-    for row in rows:
-        set_cores(row.peer.pid, {min(cores)})
-    with ThreadPoolExecutor(len(rows)) as pool:
-        list(pool.map(lambda row: row.run(files), rows))
-    for row in rows:
-        set_cores(row.peer.pid, cores)
+    for proxy in proxies:
+        set_cores(proxy.pid, {min(cores)})
+    with ThreadPoolExecutor(len(loads)) as pool:
+        list(pool.map(operator.call, loads))
+    for proxy in proxies:
+        set_cores(proxy.pid, cores)
 
 
 def ratio(ones: list[float], others: list[float]) -> str:
@@ -102,7 +104,7 @@ def compare_with_release(rows: list[Row], ours: Peer, released: Peer, files: dic
         pair[1].check_that_it_filters(files)
         drive(pair[1].route, row.paths)
         for _ in range(rounds):
-            run_side_by_side(pair, files)
+            side_by_side([ours, released], [partial(one.run, files) for one in pair])
         print(f"{load}: CPU against {released.name}'s, side by side: {ratio(pair[0].cpu, pair[1].cpu)}{wish}")
 
 

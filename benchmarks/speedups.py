@@ -7,15 +7,20 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from benchmarks import peers
+from benchmarks.curl import Curl
 from benchmarks.data import DEFAULT_DATA
-from benchmarks.load import Route, drive
-from benchmarks.peers import Origin, Peer
-from benchmarks.proxies import Row, run_side_by_side, site_files
+from benchmarks.namespace import enter_namespace
+from benchmarks.proxies import side_by_side
+from benchmarks.trial import PLAIN, VIDEO, VIEW, Trial
+from benchmarks.web_site import HOSTS, make_site, serve
 from proxy_addon.mitm import patches
 
+LOADS = VIEW, VIDEO, PLAIN
+_VIEWS = 10
 SERVING_TWINS = "model.text._loops", "model._tally"
 TRAINING_TWIN = "training.fit._windows"
 _WITHOUT = """
@@ -34,15 +39,6 @@ def without(name: str) -> list[object]:
     return [sys.executable, "-c", _WITHOUT, name]
 
 
-def loads(peer: Peer, origin: Origin, pages: list[str]) -> list[Row]:
-    plain, secure = Route(peer.port, origin.plain), Route(peer.port, origin.http2, peer.ca, is_http2=True)
-    return [
-        Row(peer, "Pages", plain, pages),
-        Row(peer, "Images", plain, ["/image.png"] * 800),
-        Row(peer, "Video, TLS and HTTP/2", secure, ["/video.mp4"] * 40),
-    ]
-
-
 def saving(with_it: list[float], without_it: list[float]) -> str:
     """The median share of CPU time saved in a round, and the range."""
     shares = [100 * (1 - one / other) for one, other in zip(with_it, without_it, strict=True)]
@@ -50,25 +46,25 @@ def saving(with_it: list[float], without_it: list[float]) -> str:
 
 
 def serving(data: Path, rounds: int) -> None:
-    files, pages = site_files(data)
     # The row for "nothing" shows the noise.
     names = [*(patch.name for patch in patches.FOR_SPEED), *SERVING_TWINS, "nothing"]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        origin = stack.enter_context(peers.nginx(folder / "nginx", files))
-        whole, *others = (
-            loads(stack.enter_context(peers.lexgate(folder / name, origin, name, program=without(name))), origin, pages)
+        site, settings = make_site(data), peers.school_preset()
+        origin = stack.enter_context(serve(site, folder / "web"))
+        proxies = [
+            stack.enter_context(peers.lexgate(folder / name, origin, name, program=without(name), settings=settings))
             for name in ("everything in", *names)
-        )
-        for row in (row for rows in (whole, *others) for row in rows):
-            row.check_that_it_filters(files)
-            drive(row.route, row.paths[:100])
+        ]
+        whole, *others = trials = [Trial(Curl(site, proxy, origin.http2), origin.plain) for proxy in proxies]
+        for trial in trials:
+            trial.check()
         for _ in range(rounds):
-            for rivals in zip(whole, *others, strict=True):
-                run_side_by_side(rivals, files)
-    print("| CPU saved by |", " | ".join(row.load for row in whole), "|\n" + "|---" * (1 + len(whole)) + "|")
-    for name, rows in zip(names, others, strict=True):
-        print(f"| `{name}` |", " | ".join(saving(a.cpu, b.cpu) for a, b in zip(whole, rows, strict=True)), "|")
+            for load in LOADS:
+                side_by_side(proxies, [partial(trial.run, load, site.pages[:_VIEWS]) for trial in trials])
+    print("| CPU saved by |", " | ".join(LOADS), "|\n" + "|---" * (1 + len(LOADS)) + "|")
+    for name, trial in zip(names, others, strict=True):
+        print(f"| `{name}` |", " | ".join(saving(whole.cpu[load], trial.cpu[load]) for load in LOADS), "|")
 
 
 def training(data: Path) -> None:
@@ -88,6 +84,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
+    enter_namespace(HOSTS)
     serving(options.data, options.rounds)
     training(options.data)
 

@@ -67,6 +67,8 @@ def _without_dot_segments(path: str) -> str:
 
 def _decoded(path: str) -> str:
     for _ in range(_MAX_DECODINGS):
+        if "%" not in path:
+            break
         path = unquote(path)
     return path
 

@@ -186,6 +186,12 @@ FOR_SPEED = (
         {f"{_HANDLER}.handle_connection": "handle_connection"},
     ),
     Patch(
+        "direct_reads",
+        "asyncio copies what a socket gives twice, and wakes a task for it.",
+        {f"{__name__}.read_loop:Reader": "DirectReader"},
+        ["asyncio:StreamReader._wakeup_waiter"],
+    ),
+    Patch(
         "lean_objects",
         "mitmproxy checks the type of every field of every message, and compares and copies its objects slowly.",
         {
@@ -207,12 +213,6 @@ FOR_SPEED = (
         {f"{_HANDLER}.hook_task": "hook_task"},
     ),
     Patch(
-        "joined_writes",
-        "mitmproxy encrypts and sends each head, piece of body and end of stream by itself.",
-        {f"{_TLS}.event_to_child": "event_to_child"},
-        [f"{_TLS}._handle_command"],
-    ),
-    Patch(
         "data_frames",
         "h2 takes a body through its state machines a frame at a time, and formats each for a log that is off.",
         {
@@ -220,15 +220,6 @@ FOR_SPEED = (
             "hyperframe.frame:Frame.__repr__": "describe",
             "hyperframe.frame:Flags": "plain_flags",
         },
-    ),
-    Patch(
-        "header_tables",
-        "hpack takes a dozen calls over each header, even one that is in its table.",
-        {
-            "h2.connection:Encoder": "Encoder",
-            "h2.connection:Decoder": "Decoder",
-        },
-        _members("hpack:Decoder", "_decode_indexed _decode_literal _assert_valid_table_size"),
     ),
 )
 

@@ -25,7 +25,7 @@ _stock_handle_connection = ConnectionHandler.handle_connection
 
 
 @dataclass
-class _Reader:
+class Reader:
     """Stands in for a reader, and runs the loop itself.
 
     mitmproxy's keeps its last piece alive while idle. It also waits for every writer of the client after each read, so
@@ -37,17 +37,13 @@ class _Reader:
     state: TransportState
 
     async def read(self, _: int) -> bytes:
-        state = self.state
-        while data := await self._next_piece():
-            if len(data) >= state.read_size or state.h2:
-                state.expect_bulk(len(data) >= state.read_size // 2)
-            await self.handler.server_event(events.DataReceived(self.connection, data))
+        while data := await self.next_piece():
+            await self.pass_on(data)
             del data
-            state.notify()
-            await self._wait_for_receivers()
+            await self.wait_for_receivers()
         return b""
 
-    async def _next_piece(self) -> bytes:
+    async def next_piece(self) -> bytes:
         state = self.state
         if state.is_paused:
             self._stop_prefetching()
@@ -56,24 +52,31 @@ class _Reader:
             state.socket.resume_reading()
         return cast(bytes, await state.reader.read(state.max_read_size))
 
-    async def _wait_for_receivers(self) -> None:
+    async def pass_on(self, data: bytes) -> None:
+        state = self.state
+        if len(data) >= state.read_size or state.h2:
+            state.expect_bulk(len(data) >= state.read_size // 2)
+        await self.handler.server_event(events.DataReceived(self.connection, data))
+        state.notify()
+
+    def receivers_behind(self) -> list[Connection]:
         """An HTTP/2 client's streams are paced one by one, in `backpressure`."""
-        client, transports = self.handler.client, self.handler.transports
+        client = self.handler.client
         if self.connection is client:
-            receivers = [client] if client.alpn == b"h2" else list(transports)
+            receivers = [client] if client.alpn == b"h2" else list(self.handler.transports)
         else:
             receivers = [] if client.alpn == b"h2" else [client]
-        for receiver in receivers:
-            state = transport_of(receiver)
-            if state.socket and not (state.is_congested or state.socket.is_closing()):
-                continue
-            if (io := transports.get(receiver)) and io.writer:
-                state.watch()
+        return [receiver for receiver in receivers if transport_of(receiver).needs_draining]
+
+    async def wait_for_receivers(self) -> None:
+        for receiver in self.receivers_behind():
+            if (io := self.handler.transports.get(receiver)) and io.writer:
+                transport_of(receiver).watch()
                 self._stop_prefetching()
                 try:
                     await io.writer.drain()
                 except OSError as error:
-                    if io.handler and receiver is client:  # An origin may have answered before it hung up.
+                    if io.handler and receiver is self.handler.client:  # An origin may have answered before it hung up.
                         io.handler.cancel(f"Error sending data: {error}")
 
     def _stop_prefetching(self) -> None:
@@ -94,7 +97,7 @@ async def handle_connection(self: ConnectionHandler, connection: Connection) -> 
         _keep_alive(
             state.socket.get_extra_info("socket"), _KEEPALIVE if connection is self.client else _ORIGIN_KEEPALIVE
         )
-    io.reader = cast(asyncio.StreamReader, _Reader(self, connection, state))
+    io.reader = cast(asyncio.StreamReader, Reader(self, connection, state))
     try:
         await _stock_handle_connection(self, connection)
     finally:

@@ -54,6 +54,8 @@ class TransportState:
         """Clients: those whose response has begun."""
         self.is_relay = False
         """Clients: it carries a WebSocket, or a tunnel that is not decrypted."""
+        self.listener: Endpoint | None = None
+        """Clients: where it reached Lexgate, once `listener_of` has looked."""
         self.parent: ParentProxy | None = None
         """Origins: set if the connection is to a parent proxy, which takes whole addresses."""
         self.is_retired = False
@@ -137,6 +139,11 @@ class TransportState:
         """Whether `drain` would wait."""
         return bool(self.socket and self.socket.get_write_buffer_size() > self.socket.get_write_buffer_limits()[1])
 
+    @property
+    def needs_draining(self) -> bool:
+        """Whether `drain` might wait, or fail."""
+        return self.socket is None or self.is_congested or self.socket.is_closing()
+
     def wake_when_ready(self, wakeup: EarlyWakeup, stream_id: int) -> None:
         self._waiting[wakeup] = stream_id
         self.notify()
@@ -200,6 +207,8 @@ def transport_of(connection: Connection) -> TransportState:
 
 def listener_of(client: Client) -> Endpoint:
     """In transparent mode mitmproxy's `sockname` is what the client dialled, and the socket's is where it arrived."""
-    socket = transport_of(client).socket
-    host, port = (socket.get_extra_info("sockname") if socket else client.sockname)[:2]
-    return Endpoint(str(parse_address(host)), port)
+    state = transport_of(client)
+    if state.listener is None:
+        host, port = (state.socket.get_extra_info("sockname") if state.socket else client.sockname)[:2]
+        state.listener = Endpoint(str(parse_address(host)), port)
+    return state.listener
