@@ -16,11 +16,11 @@ from benchmarks.peers import Origin, Peer
 from benchmarks.processes import proportional_megabytes
 from benchmarks.proxies import ratio
 from benchmarks.squid import run_squid, squid_program
-from benchmarks.trial import AT_ONCE, DOWNLOADS, PLAIN, RETURNING, VIDEO, VIEW, Trial
+from benchmarks.trial import AT_ONCE, DOWNLOADS, PACED_VIDEO, PLAIN, RETURNING, VIDEO, VIEW, Trial
 from benchmarks.web_site import HOSTS, make_site, serve
 from proxy_addon.net.ca import ensure_ca, key_path
 
-LOADS = VIEW, RETURNING, AT_ONCE, VIDEO, PLAIN
+LOADS = VIEW, RETURNING, AT_ONCE, VIDEO, PACED_VIDEO, PLAIN
 
 
 @contextmanager

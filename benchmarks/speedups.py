@@ -15,11 +15,11 @@ from benchmarks.curl import Curl
 from benchmarks.data import DEFAULT_DATA
 from benchmarks.namespace import enter_namespace
 from benchmarks.proxies import side_by_side
-from benchmarks.trial import PLAIN, VIDEO, VIEW, Trial
+from benchmarks.trial import PACED_VIDEO, PLAIN, VIDEO, VIEW, Trial
 from benchmarks.web_site import HOSTS, make_site, serve
 from proxy_addon.mitm import patches
 
-LOADS = VIEW, VIDEO, PLAIN
+LOADS = VIEW, VIDEO, PACED_VIDEO, PLAIN
 _VIEWS = 10
 SERVING_TWINS = "model.text._loops", "model._tally"
 TRAINING_TWIN = "training.fit._windows"

@@ -16,8 +16,10 @@ from benchmarks.proxies import Row
 from benchmarks.web_site import DOWNLOAD, HOSTS
 
 VIEW, RETURNING, AT_ONCE = "A page view", "A view, returning", "A view, six files at a time"
-VIDEO, PLAIN = "A megabyte of video", "A plain-HTTP page"
-_PLAYERS, _SEGMENTS = 4, 60
+VIDEO, PACED_VIDEO = "A megabyte of video", "A megabyte, at 20 Mbit/s a player"
+PLAIN = "A plain-HTTP page"
+# The players, the megabytes that each fetches, and the bytes a second at which the site sends them, if that is limited.
+_VIDEOS = {VIDEO: (4, 60, 0), PACED_VIDEO: (12, 6, 2_500_000)}
 _DOWNLOAD_RATE = 1_000_000
 # Each is a path, and curl's options. A slow client takes its data in bursts.
 DOWNLOADS = {
@@ -55,8 +57,8 @@ class Trial:
             RETURNING: lambda: self.curl.view(pages, resumes=True),
             AT_ONCE: lambda: self.curl.view_at_once(pages),
         }
-        if load == VIDEO:
-            self._play()
+        if load in _VIDEOS:
+            self._play(load)
         elif load == PLAIN:
             self._read_plain_pages()
         else:
@@ -80,10 +82,12 @@ class Trial:
     def p99(self, download: str = "") -> float:
         return statistics.quantiles(self.delays[download], n=100)[98]
 
-    def _play(self) -> None:
+    def _play(self, load: str) -> None:
         """Each player fetches a megabyte at a time, and keeps its connection."""
-        with self._measured(VIDEO, _PLAYERS * _SEGMENTS), ThreadPoolExecutor(_PLAYERS) as pool:
-            played = pool.map(lambda host: self.curl.fetch(host, [["/video.mp4"] * _SEGMENTS]), HOSTS[:_PLAYERS])
+        players, megabytes, rate = _VIDEOS[load]
+        paths = [f"/video.mp4?rate={rate}"] * megabytes
+        with self._measured(load, players * megabytes), ThreadPoolExecutor(players) as pool:
+            played = pool.map(lambda number: self.curl.fetch(HOSTS[number % len(HOSTS)], [paths]), range(players))
             if any(answer.is_blocked for fetched in played for answer in fetched.answers):
                 sys.exit(f"{self.curl.proxy.name} blocks the video.")
 

@@ -182,7 +182,7 @@ FOR_SPEED = (
     ),
     Patch(
         "large_reads",
-        "mitmproxy sends what a socket gives through all its layers in 64 KiB pieces.",
+        "mitmproxy sends what a socket gives through all its layers at once, however little, and at most 64 KiB.",
         {f"{_HANDLER}.handle_connection": "handle_connection"},
     ),
     Patch(

@@ -26,21 +26,16 @@ class JoiningFrameBuffer:
         self._others = FrameBuffer(server=is_server)
         self._preface_left = _PREFACE_BYTES if is_server else 0
         self._is_in_headers = False
-        self._unread: list[bytes] = []
-        self._missing = _HEAD.size
-        """Of the next frame. Until they have come nothing is joined, so a frame that trickles in costs no more."""
+        self._unread = bytearray()
 
     def add_data(self, data: bytes) -> None:
         if left := self._preface_left:
             self._others.add_data(data[:left])
             data, self._preface_left = data[left:], max(0, left - len(data))
-        self._unread.append(data)
-        self._missing -= len(data)
+        self._unread += data
 
     def __iter__(self) -> Iterator[Frame]:
-        if self._missing > 0:
-            return
-        data, at = memoryview(b"".join(self._unread)), 0
+        data, at = memoryview(self._unread), 0
         self._others.max_frame_size = self.max_frame_size
         run: list[memoryview] = []
         run_stream = 0
@@ -64,7 +59,8 @@ class JoiningFrameBuffer:
                 self._others.add_data(bytes(data[at:end]))
                 yield from self._others
             at = end
-        self._unread, self._missing = [bytes(data[at:])] if at < len(data) else [], end - len(data)
+        if at:  # Otherwise a frame that trickles in would be copied for each piece.
+            self._unread = bytearray(data[at:])
         if run:
             yield _joined(run_stream, run)
 

@@ -51,6 +51,7 @@ class FilteredStream(OriginStream):
         self.origin_has_answered = False
         self._hold_timer: EarlyWakeup | None = None
         self._is_under_pressure = False
+        self._length = 0
 
     def _handle_event(self, event: events.Event) -> CommandGenerator[None]:
         try:
@@ -103,7 +104,9 @@ class FilteredStream(OriginStream):
         elif not self.flow.is_replay:  # The hook failed even in its own handling of a fault.
             yield from self._abort()
             return False
-        return (yield from super().make_server_connection())
+        if is_connected := (yield from super().make_server_connection()):
+            transport_of(self.context.server).may_gather(0)
+        return is_connected
 
     def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
         self.origin_has_answered = True
@@ -117,6 +120,8 @@ class FilteredStream(OriginStream):
                 yield from self._carry_out(command)
 
     def start_response_stream(self) -> CommandGenerator[None]:
+        assert self.flow.response
+        self._length = int(self.flow.response.headers.get("content-length", 0))
         transport_of(self.context.client).flowing_streams.add(self.stream_id)
         return super().start_response_stream()
 
@@ -243,6 +248,13 @@ class FilteredStream(OriginStream):
             yield from self.send_response(already_streamed=True)
         else:
             yield from self.pace(is_upload=False)
+            transport_of(self.context.server).may_gather(self._unhurried_bytes())
+
+    def _unhurried_bytes(self) -> int:
+        """What is still to come of a download or a film, unless its connection carries other responses too."""
+        assert self._filter
+        is_alone = self.context.server.alpn != b"h2" or len(transport_of(self.context.client).open_streams) == 1
+        return self._length - self._state.bytes_received if is_alone and not self._filter.is_reading else 0
 
     def _replace(self, page: OwnPage) -> CommandGenerator[None]:
         self._stop_holding()

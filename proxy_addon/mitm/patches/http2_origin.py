@@ -197,6 +197,8 @@ class Http2Origin(Http2Client, FlowControlled):
         if self._by_origin_id.pop(exchange.origin_id, None):
             del self._by_client_id[exchange.client_id]
             self.streams.pop(exchange.origin_id, None)
+            if not self._by_origin_id:  # An idle connection must not keep its share of the budget.
+                self.transport.expect_bulk(False)
 
 
 def _is_polite_reset(event: Any) -> bool:

@@ -20,6 +20,8 @@ _ORIGIN_KEEPALIVE = _KEEPALIVE | {"TCP_USER_TIMEOUT": 120_000}
 # How long a closed connection's peer has to take what is left for it.
 _LINGER_SECONDS = 600
 _LAST_READ_BYTES = 256 << 10
+# A whole TLS record, which only a body fills.
+_BULK_BYTES = 16 << 10
 
 _stock_handle_connection = ConnectionHandler.handle_connection
 
@@ -55,7 +57,7 @@ class Reader:
     async def pass_on(self, data: bytes) -> None:
         state = self.state
         if len(data) >= state.read_size or state.h2:
-            state.expect_bulk(len(data) >= state.read_size // 2)
+            state.expect_bulk(len(data) >= _BULK_BYTES)
         await self.handler.server_event(events.DataReceived(self.connection, data))
         state.notify()
 

@@ -1,7 +1,7 @@
 """What the other patches know of each connection: its buffers, its deadline, and whether it is paused."""
 
 import asyncio
-from collections.abc import Hashable, Sized
+from collections.abc import Callable, Hashable, Sized
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -58,6 +58,8 @@ class TransportState:
         """Clients: where it reached Lexgate, once `listener_of` has looked."""
         self.parent: ParentProxy | None = None
         """Origins: set if the connection is to a parent proxy, which takes whole addresses."""
+        self.may_gather: Callable[[int], None] = lambda coming: None
+        """Origins: this many more bytes will come, and none is urgent. With 0, all is read as it comes again."""
         self.is_retired = False
         """Origins: it takes no more requests."""
         self.has_idled = False

@@ -22,8 +22,9 @@ from pkgutil import resolve_name
 import proxy_addon.mitm.embedded, proxy_addon.mitm.script
 from proxy_addon.mitm import patches
 every = [*patches.REQUIRED, *patches.FOR_SPEED]
+ours = {target: f"{patches.__name__}.{one.name}:{name}" for one in every for target, name in one.replaces.items()}
 def patched():
-    return {resolve_name(name).__module__.startswith("proxy_addon") for patch in every for name in patch.replaces}
+    return {resolve_name(target) is resolve_name(name) for target, name in ours.items()}
 before = patched()
 patches.install(every), patches.install(every)
 print(before, patched())
