@@ -61,7 +61,12 @@ def serving(data: Path, rounds: int) -> None:
             trial.check()
         for _ in range(rounds):
             for load in LOADS:
-                side_by_side(proxies, [partial(trial.run, load, site.pages[:_VIEWS]) for trial in trials])
+                turns = [partial(trial.run, load, site.pages[:_VIEWS]) for trial in trials]
+                if load == PACED_VIDEO:  # On a crowded core the data would wait, and come in larger pieces.
+                    for turn in turns:
+                        turn()
+                else:
+                    side_by_side(proxies, turns)
     print("| CPU saved by |", " | ".join(LOADS), "|\n" + "|---" * (1 + len(LOADS)) + "|")
     for name, trial in zip(names, others, strict=True):
         print(f"| `{name}` |", " | ".join(saving(whole.cpu[load], trial.cpu[load]) for load in LOADS), "|")

@@ -125,7 +125,6 @@ REQUIRED = (
         "tls_buffers",
         "OpenSSL's buffers keep the size of the largest piece that has passed, and mitmproxy hangs on a fatal alert.",
         {f"{_TLS}.send_data": "send_data", f"{_TLS}.receive_data": "receive_data"},
-        _members("OpenSSL:SSL", "_ffi _lib Connection._raise_ssl_error"),
     ),
     Patch(
         "host_names",
@@ -190,6 +189,12 @@ FOR_SPEED = (
         "asyncio copies what a socket gives twice, and wakes a task for it.",
         {f"{__name__}.read_loop:Reader": "DirectReader"},
         ["asyncio:StreamReader._wakeup_waiter"],
+    ),
+    Patch(
+        "direct_openssl",
+        "pyOpenSSL takes four calls and a new buffer for each TLS record.",
+        {f"{__name__}.tls_buffers:{name}": name for name in ("encrypt", "decrypt")},
+        _members("OpenSSL:SSL", "_ffi _lib Connection._raise_ssl_error"),
     ),
     Patch(
         "lean_objects",

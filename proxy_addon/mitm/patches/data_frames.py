@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import h2.config
-from h2.exceptions import FrameTooLargeError
+from h2.exceptions import DenialOfServiceError, FrameTooLargeError
 from h2.frame_buffer import FrameBuffer
 from hyperframe.frame import ContinuationFrame, DataFrame, Frame, HeadersFrame, PushPromiseFrame
 from mitmproxy.proxy.layers.http._http_h2 import BufferedH2Connection
@@ -16,6 +16,8 @@ _END_STREAM, _END_HEADERS = 0x1, 0x4
 _STREAM_BITS = 0x7FFFFFFF
 _WITH_HEADERS = HeadersFrame.type, PushPromiseFrame.type, ContinuationFrame.type
 _PREFACE_BYTES = 24
+# Just more than fit in a read of the usual size, so that a download's larger reads cannot keep a worker for longer.
+MOST_FRAMES_AT_ONCE = 32_000
 
 
 class JoiningFrameBuffer:
@@ -35,6 +37,12 @@ class JoiningFrameBuffer:
         self._unread += data
 
     def __iter__(self) -> Iterator[Frame]:
+        for count, frame in enumerate(self._frames()):
+            if count == MOST_FRAMES_AT_ONCE:
+                raise DenialOfServiceError("Too many frames came at once")
+            yield frame
+
+    def _frames(self) -> Iterator[Frame]:
         data, at = memoryview(self._unread), 0
         self._others.max_frame_size = self.max_frame_size
         run: list[memoryview] = []

@@ -105,7 +105,7 @@ class FilteredStream(OriginStream):
             yield from self._abort()
             return False
         if is_connected := (yield from super().make_server_connection()):
-            transport_of(self.context.server).may_gather(0)
+            transport_of(self.context.server).expect_download(0)
         return is_connected
 
     def state_wait_for_response_headers(self, event: ResponseHeaders) -> CommandGenerator[None]:
@@ -248,7 +248,7 @@ class FilteredStream(OriginStream):
             yield from self.send_response(already_streamed=True)
         else:
             yield from self.pace(is_upload=False)
-            transport_of(self.context.server).may_gather(self._unhurried_bytes())
+            transport_of(self.context.server).expect_download(self._unhurried_bytes())
 
     def _unhurried_bytes(self) -> int:
         """What is still to come of a download or a film, unless its connection carries other responses too."""

@@ -1,4 +1,4 @@
-"""Taking a large body from its socket in few pieces. Each piece costs as much in the layers as 100 KB do in OpenSSL."""
+"""Taking a body from its socket in few pieces. Each piece costs as much in the layers as 100 KB do in OpenSSL."""
 
 import asyncio
 import socket
@@ -11,15 +11,15 @@ from mitmproxy.proxy.server import ConnectionHandler
 from proxy_addon.mitm.patches import read_loop
 from proxy_addon.mitm.patches.transport import TransportState, transport_of
 
-# A megabyte would save a tenth more on loopback, but a read full of tiny frames keeps every other client waiting.
-_READ_BYTES = 256 << 10
+# Other clients wait while a read is handled, so the larger size is only for a body that nobody parses.
+_READ_BYTES, _DOWNLOAD_READ_BYTES = 256 << 10, 1 << 20
 _LEAST_GATHERED, _MOST_GATHERED = 32 << 10, 128 << 10
 # The longest that part of a body can wait in the kernel.
 _PATIENCE_SECONDS = 0.05
 
 
-class LowWaterMark:
-    """Has the kernel gather a body that trickles in. One that comes fast reaches the mark at once."""
+class DownloadReads:
+    """A fast download gets the largest reads. The kernel gathers a slow one, up to the socket's low-water mark."""
 
     def __init__(self, state: TransportState) -> None:
         self._state = state
@@ -27,12 +27,20 @@ class LowWaterMark:
         self._timer: asyncio.TimerHandle | None = None
 
     def expect(self, coming: int) -> None:
+        state = self._state
+        size = _DOWNLOAD_READ_BYTES if coming > _READ_BYTES and state.was_read_full else _READ_BYTES
+        if size != state.max_read_size:
+            state.max_read_size = size
+            state.expect_bulk(True)
+        if sys.platform == "linux":  # Other systems may not report waiting data when the mark is lowered.
+            # Half, since some of it may be in OpenSSL already, and an HTTP/2 origin may have only that much window.
+            self._gather(min(coming // 2, state.read_size // 2, _MOST_GATHERED))
+
+    def _gather(self, mark: int) -> None:
         if self._timer:
             self._timer.cancel()
-        # Half, since some of it may be in OpenSSL already, and an HTTP/2 origin may have only that much window.
-        mark = min(coming // 2, self._state.read_size // 2, _MOST_GATHERED)
         if mark >= _LEAST_GATHERED:
-            self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self.expect, 0)
+            self._timer = asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._gather, 0)
         else:
             mark, self._timer = 1, None
         if mark != self._mark and self._state.socket:
@@ -43,7 +51,5 @@ class LowWaterMark:
 
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
     state = transport_of(connection)
-    state.max_read_size = _READ_BYTES
-    if sys.platform == "linux":  # Other systems may not report waiting data when the mark is lowered.
-        state.may_gather = LowWaterMark(state).expect
+    state.max_read_size, state.expect_download = _READ_BYTES, DownloadReads(state).expect
     await read_loop.handle_connection(self, connection)

@@ -56,7 +56,8 @@ class Reader:
 
     async def pass_on(self, data: bytes) -> None:
         state = self.state
-        if len(data) >= state.read_size or state.h2:
+        state.was_read_full = len(data) >= state.read_size
+        if state.was_read_full or state.h2:
             state.expect_bulk(len(data) >= _BULK_BYTES)
         await self.handler.server_event(events.DataReceived(self.connection, data))
         state.notify()

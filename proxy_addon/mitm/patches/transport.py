@@ -43,6 +43,8 @@ class TransportState:
         self.writer: Any = None
         self.h2: Multiplexer | None = None
         self.read_size, self.max_read_size = _SMALL_READ, _STOCK_READ
+        self.was_read_full = False
+        """The latest read took all that it could, so more is likely to be waiting."""
         self.was_reset = False
         self.has_timed_out = False
 
@@ -58,7 +60,7 @@ class TransportState:
         """Clients: where it reached Lexgate, once `listener_of` has looked."""
         self.parent: ParentProxy | None = None
         """Origins: set if the connection is to a parent proxy, which takes whole addresses."""
-        self.may_gather: Callable[[int], None] = lambda coming: None
+        self.expect_download: Callable[[int], None] = lambda coming: None
         """Origins: this many more bytes will come, and none is urgent. With 0, all is read as it comes again."""
         self.is_retired = False
         """Origins: it takes no more requests."""
