@@ -70,7 +70,7 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         site = make_site(options.data)
-        origin = stack.enter_context(serve(site, folder / "web", 443))  # e2guardian decrypts no other port.
+        origin = stack.enter_context(serve(site, folder / "web"))
         proxies = (
             peers.lexgate(folder / "lexgate", origin, "Lexgate", settings=peers.school_preset()),
             bare_squid(folder / "squid", origin),

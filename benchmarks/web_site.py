@@ -49,8 +49,11 @@ def make_site(data: Path) -> WebSite:
 
 
 @contextmanager
-def serve(site: WebSite, folder: Path, http2_port: int | None = None) -> Iterator[Origin]:
-    """From nginx, with an RSA-2048 certificate. With `?rate=BYTES`, it sends a file at that many a second."""
+def serve(site: WebSite, folder: Path) -> Iterator[Origin]:
+    """From nginx, with an RSA-2048 certificate. With `?rate=BYTES`, it sends a file at that many a second.
+
+    e2guardian decrypts only port 443, so `enter_namespace` comes first.
+    """
     (folder / "site").mkdir(parents=True)
     for path, body in (site.files | {f"{path}.gz": body for path, body in site.gzipped.items()}).items():
         (folder / f"site{path}").write_bytes(body)
@@ -60,7 +63,7 @@ def serve(site: WebSite, folder: Path, http2_port: int | None = None) -> Iterato
     pem.write_bytes(key + issuer.certificate(HOSTS, ["http://crl.test/"]).public_bytes(Encoding.PEM))
     directives = f"""root {folder}/site; charset utf-8; gzip_static on; types {{ {_TYPES} }}
         ssl_protocols TLSv1.2 TLSv1.3; keepalive_requests 1000000; limit_rate $arg_rate;"""
-    with run_nginx(find_program("nginx"), folder, pem, directives, http2_port) as server:
+    with run_nginx(find_program("nginx"), folder, pem, directives, http2_port=443) as server:
         yield Origin(server.plain, server.tls, server.http2, ca)
 
 

@@ -213,11 +213,6 @@ FOR_SPEED = (
         },
     ),
     Patch(
-        "short_path",
-        "All that a tunnel carries goes through five layers that only pass it on.",
-        {f"{_HANDLER}.hook_task": "hook_task"},
-    ),
-    Patch(
         "data_frames",
         "h2 takes a body through its state machines a frame at a time, and formats each for a log that is off.",
         {
