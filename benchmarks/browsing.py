@@ -87,11 +87,11 @@ def main() -> None:
                 for trial in trials:  # They take turns, so that a busy moment is shared.
                     trial.run(load, pages)
             fewer.run(PLAIN, pages)
-        for trial in trials:
+        report_cpu(ours, squid, e2guardian, fewer)
+        for trial in (ours, squid):  # e2guardian waits 44 ms on each request, so it cannot keep their pace.
             for download in ("", *DOWNLOADS):
                 trial.time_small_requests(download)
-        report_cpu(ours, squid, e2guardian, fewer)
-        report_delays(trials)
+        report_delays([ours, squid])
         for trial in trials:
             report_the_rest(trial, options.rounds * options.views)
 
