@@ -28,10 +28,9 @@ class ClientTls:
         self._context.set_options(SSL.OP_CIPHER_SERVER_PREFERENCE | SSL.OP_NO_COMPRESSION)
         self._context.set_mode(SSL.MODE_RELEASE_BUFFERS)
         self._context.set_cipher_list(_CIPHERS)
+        # OpenSSL keeps one key of each kind, and picks the certificate's.
         self._context.use_privatekey(issuer.key)
-        self._context.use_privatekey(
-            issuer.elliptic_key
-        )  # OpenSSL keeps one of each kind, and picks the certificate's.
+        self._context.use_privatekey(issuer.elliptic_key)
         self._context.set_alpn_select_callback(_select_protocol)
         if len(issuer.chain) > 1:  # The CA is an intermediate of the school's own.
             for certificate in issuer.chain:

@@ -26,7 +26,7 @@ class SiteIssuer:
         self.key = cast(rsa.RSAPrivateKey, key)
         """It is the key of every site's certificate too, for clients that need RSA."""
         self.elliptic_key = ec.generate_private_key(ec.SECP256R1())
-        """For the others. It signs a handshake in a twentieth of the time."""
+        """For the others. It signs a handshake faster."""
         self.chain = x509.load_pem_x509_certificates(authority)
         self._ca = self.chain[0]
         self._issued: TTLCache[tuple[object, ...], x509.Certificate] = TTLCache(_CACHE_SIZE, _CACHE_SECONDS)

@@ -1,4 +1,4 @@
-"""Taking a body through h2 in large pieces. Each DATA frame costs it about as much as encrypting 100 KB."""
+"""Taking a body through h2 in large pieces. It would take each DATA frame through its state machines alone."""
 
 import struct
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Taking a body from its socket in few pieces. Each piece costs as much in the layers as 100 KB do in OpenSSL."""
+"""Taking a body from its socket in few pieces. Each goes through all the layers, however small it is."""
 
 import asyncio
 import socket
