@@ -24,11 +24,19 @@ _POLL_SECONDS = 1.0
 # A worker may still be about to load the model that the previous copy named.
 _GRACE_SECONDS = 600
 _TABLES = allowances, models, time_overrides
+# Otherwise a poll that read the database before a decision could write its copy after the decision's own.
+_SYNCING = threading.Lock()
 
 
 def sync_overrides(database: Database, state_dir: Path) -> bool:
     """Returns whether anything changed."""
-    wanted, files = Overrides(), {}
+    with _SYNCING:
+        return _sync(database, state_dir)
+
+
+def _sync(database: Database, state_dir: Path) -> bool:
+    # The copy is read first, so that one which another process writes meanwhile is not taken for an old one.
+    in_force, wanted, files = read_overrides(state_dir), Overrides(), {}
     if database.exists:
         wanted.allowances = [Allowance.model_validate(dict(row)) for row in current_allowances(database)]
         wanted.times = current_time_overrides(database)
@@ -37,7 +45,7 @@ def sync_overrides(database: Database, state_dir: Path) -> bool:
         for (category, root), row in newest.items():
             wanted.models.setdefault(category, {})[root] = row["version"]
             files[model_path(state_dir, category, row["version"])] = row["id"]
-    missing, in_force = [path for path in files if not file_signature(path)], read_overrides(state_dir)
+    missing = [path for path in files if not file_signature(path)]
     # Whether it is new is asked after the reading, since the database may be lost during that.
     if (wanted == in_force and not missing) or refill_database(database, in_force, state_dir):
         return False
