@@ -49,6 +49,10 @@ class MemoryBudget:
         """While it is, the front end calls `refresh` several times a second."""
         return bool(self._buffers)
 
+    @property
+    def is_tight(self) -> bool:
+        return self._used > self._total // 8
+
     def is_watched(self, buffers: Buffers) -> bool:
         return buffers in self._buffers
 

@@ -44,10 +44,9 @@ class EmbeddedProxy:
         self._master, connections = Master(Options()), ConnectionHooks(services, own_ports)
         origin_tls = OriginTls(roots, connections.guard, lambda host: services.watcher.rules.upstream.parent_for(host))
         ours = connections, self._http_hooks, client_tls, origin_tls, SuspendAddon()
-        self._master.addons.add(Core(), self._server, *ours, OpenTransfers(services), GarbageCollection(), NextLayer())
+        upkeep = OpenTransfers(services), GarbageCollection(services.budget)
+        self._master.addons.add(Core(), self._server, *ours, *upkeep, NextLayer())
         ctx.options.update(**OPTIONS, mode=[mode], server=False)
-        # None changes from here on, and mitmproxy would make a deep copy of one each time that it reads it.
-        vars(ctx.options).update({name: getattr(ctx.options, name) for name in ctx.options.keys()})  # noqa: SIM118
         self.serve = connection_handler(mode, self._server)
 
     @property

@@ -9,22 +9,26 @@ import ctypes
 import gc
 import sys
 
+from proxy_addon.filtering.memory_budget import MemoryBudget
+
 # With fewer connections there is little to gain.
 _MANY = 100
-_TRIM_SECONDS = 0.5
+_TRIM_SECONDS, _TIGHT_TRIM_SECONDS = 0.5, 0.1
 # glibc keeps the holes that buffers of all sizes leave in its heap, until it is asked to give them back.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 class GarbageCollection:
-    def __init__(self) -> None:
+    def __init__(self, budget: MemoryBudget) -> None:
+        self._budget = budget
         self._open = self._closed = 0
 
     def running(self) -> None:
         if _malloc_trim:
             if self._open >= _MANY:
                 _malloc_trim(0)
-            asyncio.get_running_loop().call_later(_TRIM_SECONDS, self.running)
+            seconds = _TIGHT_TRIM_SECONDS if self._budget.is_tight else _TRIM_SECONDS
+            asyncio.get_running_loop().call_later(seconds, self.running)
 
     def client_connected(self, _: object) -> None:
         self._open += 1

@@ -209,8 +209,10 @@ FOR_SPEED = (
             "mitmproxy.http:Headers.__contains__": "has_header",
             "mitmproxy.connection:Connection.__eq__": "is_same",
             "mitmproxy.connection:Connection.__hash__": "hash_of_identity",
+            "mitmproxy.optmanager:_Option.current": "current_option",
             "mitmproxy.proxy.context:Context.fork": "fork",
         },
+        ["mitmproxy.optmanager:unset"],
     ),
     Patch(
         "data_frames",

@@ -27,7 +27,7 @@ from proxy_addon.filtering.own_pages import OwnPage
 from proxy_addon.filtering.response import ResponseFilter, State
 from proxy_addon.mitm.patches.http2_flow_control import ResetStream
 from proxy_addon.mitm.patches.origin_errors import OriginError, failure_of
-from proxy_addon.mitm.patches.origin_stream import OriginStream, WholeResponseHeaders
+from proxy_addon.mitm.patches.origin_stream import OriginStream
 from proxy_addon.mitm.patches.silent_tunnel import ListeningTunnel
 from proxy_addon.mitm.patches.suspend import SuspendHook
 from proxy_addon.mitm.patches.transport import transport_of
@@ -114,8 +114,6 @@ class FilteredStream(OriginStream):
         if self._filter and self.server_state == self.state_consume_response_body:
             command = self._state.head_command or self._filter.on_fault(RuntimeError("The hook did not see the head."))
             self._state.head_command = None
-            if isinstance(command, Hold) and isinstance(event, WholeResponseHeaders):
-                return  # There is nothing to wait for, and a timer is costly.
             if not (event.end_stream and isinstance(command, Hold | Release)):  # Otherwise its end follows at once.
                 yield from self._carry_out(command)
 

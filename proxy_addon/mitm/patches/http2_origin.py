@@ -27,7 +27,6 @@ from mitmproxy.proxy.layers.http._http2 import Http2Client
 from proxy_addon.filtering.failures import Failure
 from proxy_addon.mitm.patches.http2_flow_control import FlowControlled, ResetStream
 from proxy_addon.mitm.patches.origin_errors import OriginError, error_at_close
-from proxy_addon.mitm.patches.origin_stream import WholeResponseHeaders
 from proxy_addon.net.response_head import MAX_HEAD_BYTES, InvalidResponseError, parse_http2_fields, parse_http2_head
 
 
@@ -136,8 +135,7 @@ class Http2Origin(Http2Client, FlowControlled):
             if exchange.has_body and has_ended != (head.length == 0):
                 headers.pop("content-length", None)  # It would have a page pass for an empty one, or the reverse.
             response = http.Response(b"HTTP/2.0", head.status, b"", headers, None, None, time.time(), None)
-            kind = WholeResponseHeaders if self.is_closed(exchange.origin_id) else ResponseHeaders
-            yield ReceiveHttp(kind(exchange.client_id, response, has_ended))
+            yield ReceiveHttp(ResponseHeaders(exchange.client_id, response, has_ended))
         elif isinstance(event, h2.events.TrailersReceived):
             yield ReceiveHttp(ResponseTrailers(exchange.client_id, http.Headers(parse_http2_fields(event.headers))))
         elif isinstance(event, h2.events.StreamEnded) or (exchange.has_head and _is_polite_reset(event)):

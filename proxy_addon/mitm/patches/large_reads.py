@@ -51,5 +51,7 @@ class DownloadReads:
 
 async def handle_connection(self: ConnectionHandler, connection: Connection) -> None:
     state = transport_of(connection)
-    state.max_read_size, state.expect_download = _READ_BYTES, DownloadReads(state).expect
+    state.max_read_size = _READ_BYTES
+    if connection is not self.client:
+        state.expect_download = DownloadReads(state).expect
     await read_loop.handle_connection(self, connection)

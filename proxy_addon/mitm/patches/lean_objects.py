@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from mitmproxy import http
+from mitmproxy import http, optmanager
 from mitmproxy.proxy.context import Context
 
 # mitmproxy compares connections by their ids, since one that is read from a file is a copy.
@@ -39,6 +39,11 @@ def get_header(self: http.Headers, name: str | bytes, default: Any = None) -> An
 def has_header(self: http.Headers, name: str | bytes) -> bool:
     wanted = (name.encode() if isinstance(name, str) else name).lower()
     return wanted in [key.lower() for key, _ in self.fields]
+
+
+def current_option(self: optmanager._Option) -> Any:
+    """mitmproxy makes a deep copy each time that it reads an option. A worker changes none."""
+    return self.default if self.value is optmanager.unset else self.value
 
 
 def fork(self: Context) -> Context:

@@ -26,10 +26,6 @@ _CANCEL: Any = _events.ErrorCode.CANCEL if hasattr(_events, "ErrorCode") else 49
 _FROM_ORIGIN = (ResponseHeaders, ResponseData, ResponseTrailers, ResponseEndOfMessage, ResponseProtocolError)
 
 
-class WholeResponseHeaders(ResponseHeaders):
-    """The rest of the response has come too, and its events follow at once."""
-
-
 class OriginStream(PacedStream):
     def __init__(self, context: Context, stream_id: int) -> None:
         super().__init__(context, stream_id)

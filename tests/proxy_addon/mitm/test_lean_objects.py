@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mitmproxy import http
+from mitmproxy import http, options
 
 from proxy_addon.mitm.patches import lean_objects
 
@@ -30,3 +30,8 @@ def test_headers_are_made_alike(fields, named):
 def test_a_request_has_the_same_form(method, authority):
     request = http.Request("site.test", 80, method, b"http", authority, b"/", b"HTTP/1.1", (), None, None, 0, None)
     assert lean_objects.first_line_format.fget(request) == request.first_line_format
+
+
+def test_an_option_has_the_same_value():
+    for option in options.Options(http2=False, ignore_hosts=["site.test"])._options.values():
+        assert lean_objects.current_option(option) == option.current()
