@@ -1,17 +1,32 @@
 """A download is read in large pieces, and loses nothing by it."""
 
 import random
+import signal
+import sys
 import threading
 from contextlib import closing
 
 import pytest
 
 from tests.support.clients import Http2
+from tests.support.proxy import Proxy, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE
 from tests.support.scripted_http2 import ScriptedH2Origin
 
 FILM = random.Random(0).randbytes(3_000_000)
 VIDEO = {"Content-Type": "video/mp4", "Content-Length": str(len(FILM))}
+# It sets how long the kernel may gather a download, and says at SIGUSR1 whether any buffer is charged to the budget.
+PROBED = """
+import gc, signal
+from lexgate.cli import main
+from proxy_addon.filtering.memory_budget import MemoryBudget
+from proxy_addon.mitm.patches import large_reads
+def report(*_):
+    print("charged:", any(one.is_watching for one in gc.get_objects() if type(one) is MemoryBudget), flush=True)
+signal.signal(signal.SIGUSR1, report)
+large_reads._PATIENCE_SECONDS = {patience}
+main()
+"""
 
 
 @pytest.mark.parametrize("site", ["tls_origin", "h2_origin"])
@@ -41,13 +56,33 @@ def test_the_last_bytes_before_a_stall_are_not_left_in_the_kernel(proxy, any_ori
         is_taken.release()
 
 
-def test_a_stalled_download_holds_up_no_page_from_its_site(proxy, certificates):
+def test_a_stalled_download_holds_up_no_page_from_its_site(tmp_path, certificates):
     def stalling(stream):
         stream.peer.send_headers(stream.id, [(":status", "200"), *VIDEO.items()])
-        for start in range(0, 64_000, 16_000):
-            stream.peer.send_data(stream.id, FILM[start : start + 16_000])
+        for start in range(0, 24_000, 8000):  # The first TLS record is full, and has the whole of the first frame.
+            stream.peer.send_data(stream.id, FILM[start : start + 8000])
 
-    with closing(ScriptedH2Origin(certificates)) as origin:
+    with probed(tmp_path, certificates, patience=600) as proxy, closing(ScriptedH2Origin(certificates)) as origin:
         client = Http2(proxy, origin.url)
-        assert client.read(client.start(origin.route(stalling)), 64_000) == FILM[:64_000]
+        assert client.read(client.start(origin.route(stalling)), 8000).startswith(FILM[:8000])
         assert client.get(origin.route(lambda stream: stream.reply(GOOD_PAGE))).body == GOOD_PAGE
+        client.sock.close()
+
+
+@pytest.mark.parametrize("site", ["tls_origin", "h2_origin"])
+def test_an_idle_connection_keeps_none_of_the_budget(tmp_path, certificates, request, site):
+    def is_free():
+        proxy.lines.clear()
+        proxy.process.send_signal(signal.SIGUSR1)
+        return proxy.said("charged") == "False"
+
+    film = request.getfixturevalue(site).serve(FILM, {"Content-Type": "video/mp4"} if site == "tls_origin" else VIDEO)
+    with probed(tmp_path, certificates, patience=0.05) as proxy:
+        client = Http2(proxy, film)
+        assert client.get(film).body == FILM
+        wait_for(is_free)
+
+
+def probed(folder, certificates, patience):
+    program = [sys.executable, "-c", PROBED.format(patience=patience)]
+    return Proxy(folder, "--upstream-ca", certificates / "ca.pem", program=program)
