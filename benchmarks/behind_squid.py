@@ -4,22 +4,19 @@ import argparse
 import sqlite3
 import statistics
 import sys
-import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.curl import Curl
 from benchmarks.data import DEFAULT_DATA
-from benchmarks.namespace import enter_namespace
 from benchmarks.peers import Origin, Peer
-from benchmarks.processes import cpu_seconds, free_port, lexgate_run, listening
+from benchmarks.processes import free_port, lexgate_run, listening, metered
 from benchmarks.proxies import ratio
-from benchmarks.squid import run_squid, squid_program
-from benchmarks.web_site import HOSTS, WebSite, make_site, serve
+from benchmarks.squid import require_squid, run_squid
+from benchmarks.web_site import HOSTS, WebSite, served_site
 from proxy_addon.net.ca import ensure_ca, key_path
 
 AIM = 1.5
@@ -28,21 +25,18 @@ AIM = 1.5
 @dataclass
 class Row:
     curl: Curl
-    pids: list[int]
-    cpu: list[list[float]] = field(default_factory=list)
-    """Milliseconds a view, for each round and process."""
+    cpu: dict[int, list[float]]
+    """For each process, the milliseconds a view in each round."""
 
     @property
     def totals(self) -> list[float]:
-        return [sum(one) for one in self.cpu]
+        return [sum(parts) for parts in zip(*self.cpu.values(), strict=True)]
 
     def run(self, pages: list[str]) -> None:
-        before = list(map(cpu_seconds, self.pids))
-        self.curl.view(pages)
-        time.sleep(1)  # The journal's last batch counts too.
-        self.cpu.append(
-            [1000 * (cpu_seconds(pid) - start) / len(pages) for pid, start in zip(self.pids, before, strict=True)]
-        )
+        with ExitStack() as stack:
+            for pid, rounds in self.cpu.items():
+                stack.enter_context(metered(pid, len(pages), rounds))
+            self.curl.view(pages)
 
 
 def _start(stack: ExitStack, state: Path, site: WebSite, origin: Origin, *, asks_all: bool) -> tuple[Row, Row]:
@@ -55,11 +49,13 @@ def _start(stack: ExitStack, state: Path, site: WebSite, origin: Origin, *, asks
         stack.enter_context(run_squid(key_path(state), origin.ca, icap, HOSTS, asks_all=asks_all))
         for icap in (None, icap_port)
     )
+    alone, together = (
+        Peer("Squid alone", bare.pid, bare.port, ca),
+        Peer("Squid and Lexgate", asking.pid, asking.port, ca),
+    )
     return (
-        Row(Curl(site, Peer("Squid alone", bare.pid, bare.port, ca), origin.http2), [bare.pid]),
-        Row(
-            Curl(site, Peer("Squid and Lexgate", asking.pid, asking.port, ca), origin.http2), [asking.pid, lexgate.pid]
-        ),
+        Row(Curl(site, alone, origin.http2), {bare.pid: []}),
+        Row(Curl(site, together, origin.http2), {asking.pid: [], lexgate.pid: []}),
     )
 
 
@@ -70,13 +66,8 @@ def main() -> None:
     parser.add_argument("--views", type=int, default=30, help="in each round, each of another page")
     parser.add_argument("--ask-all", action="store_true", help="have Squid ask about every picture and script too")
     options = parser.parse_args()
-    if not squid_program():
-        sys.exit("Squid is not installed. On Debian: sudo apt install squid-openssl nginx-light curl")
-    enter_namespace(HOSTS)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = make_site(options.data)
-        origin = stack.enter_context(serve(site, folder / "web"))
+    require_squid()
+    with served_site(options.data) as (site, origin, folder), ExitStack() as stack:
         alone, together = _start(stack, folder / "state", site, origin, asks_all=options.ask_all)
         if [row.curl.view(["/violent.html"]).answers[0].is_blocked for row in (alone, together)] != [False, True]:
             sys.exit("Squid with Lexgate does not filter as it should.")
@@ -87,7 +78,7 @@ def main() -> None:
             counts = dict(journal.execute("SELECT reason, sum(count) FROM counts GROUP BY reason"))
     print("| Proxy | CPU ms a view | Squid's | Lexgate's |", "|---" * 4 + "|", sep="\n")
     for row in (alone, together):
-        parts = [f"{statistics.median(part):.0f}" for part in zip(*row.cpu, strict=True)]
+        parts = [f"{statistics.median(part):.0f}" for part in row.cpu.values()]
         print(f"| {row.curl.proxy.name} | {statistics.median(row.totals):.0f} | {' | '.join([*parts, ''][:2])} |")
     print(f"\nCPU against Squid alone: {ratio(together.totals, alone.totals)}; the aim is at most {AIM}")
     print(f"Exchanges in the journal, of {(options.rounds * options.views + 1) * (len(site.assets) + 1)}: {counts}")

@@ -2,8 +2,6 @@
 
 import argparse
 import statistics
-import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,13 +9,12 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.curl import Curl
 from benchmarks.data import DEFAULT_DATA
-from benchmarks.namespace import enter_namespace
 from benchmarks.peers import Origin, Peer
 from benchmarks.processes import proportional_megabytes
 from benchmarks.proxies import ratio
-from benchmarks.squid import run_squid, squid_program
+from benchmarks.squid import require_squid, run_squid
 from benchmarks.trial import AT_ONCE, DOWNLOADS, PACED_VIDEO, PLAIN, RETURNING, VIDEO, VIEW, Trial
-from benchmarks.web_site import HOSTS, make_site, serve
+from benchmarks.web_site import HOSTS, served_site
 from proxy_addon.net.ca import ensure_ca, key_path
 
 LOADS = VIEW, RETURNING, AT_ONCE, VIDEO, PACED_VIDEO, PLAIN
@@ -64,13 +61,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.rounds < 1 or not 2 <= options.views <= 200:
         parser.error("there must be a round, and from 2 to 200 views in each")
-    if not squid_program():
-        sys.exit("Squid is not installed. On Debian: sudo apt install squid-openssl")
-    enter_namespace(HOSTS)
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = make_site(options.data)
-        origin = stack.enter_context(serve(site, folder / "web"))
+    require_squid()
+    with served_site(options.data) as (site, origin, folder), ExitStack() as stack:
         proxies = (
             peers.lexgate(folder / "lexgate", origin, "Lexgate", settings=peers.school_preset()),
             bare_squid(folder / "squid", origin),

@@ -47,7 +47,6 @@ when = ["mon-sun"]
 @dataclass(frozen=True)
 class Origin:
     plain: int
-    tls: int
     http2: int
     ca: Path
 
@@ -73,7 +72,7 @@ def nginx(folder: Path, files: dict[str, bytes]) -> Iterator[Origin]:
         (folder / f"site{path}.gz").write_bytes(gzip.compress(body, 6))
     directives = f"root {folder}/site; charset utf-8; gzip_static on; keepalive_requests 1000000;"
     with certified_nginx(folder, "127.0.0.1", directives) as (server, ca):
-        yield Origin(server.plain, server.tls, server.http2, ca)
+        yield Origin(server.plain, server.http2, ca)
 
 
 @contextmanager

@@ -71,6 +71,15 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(own[11]) + int(own[12]) for own in fields) / os.sysconf("SC_CLK_TCK")
 
 
+@contextmanager
+def metered(pid: int, units: int, rounds: list[float]) -> Iterator[None]:
+    """Add to `rounds` the milliseconds of CPU that each unit of a load takes."""
+    before = cpu_seconds(pid)
+    yield
+    time.sleep(0.5)  # The journal's last batch counts too.
+    rounds.append(1000 * (cpu_seconds(pid) - before) / units)
+
+
 def open_sockets(pid: int) -> set[str]:
     """Those of a process and its descendants. Descriptors are read, as the kernel's tables omit a reset socket."""
     targets = set()

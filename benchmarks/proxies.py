@@ -20,7 +20,7 @@ from benchmarks import peers, release, verdict
 from benchmarks.data import DEFAULT_DATA, raw_pages
 from benchmarks.load import CONNECTIONS, Answer, Route, drive
 from benchmarks.peers import Origin, Peer
-from benchmarks.processes import cpu_seconds, proportional_megabytes, set_cores
+from benchmarks.processes import metered, proportional_megabytes, set_cores
 
 VIOLENT = b"""<!doctype html><title>Massacre</title><p>The gunman killed his victims with a shotgun and a machine gun,
 in a bloody massacre of murder and torture. Police found the mutilated corpse of a man who had been shot in the head,
@@ -45,11 +45,10 @@ class Row:
     blocked: int = 0
 
     def run(self, files: dict[str, bytes]) -> None:
-        cpu, start = cpu_seconds(self.peer.pid), time.perf_counter()
-        answers = drive(self.route, self.paths, self.connections)
-        self.rates.append(len(answers) / (time.perf_counter() - start))
-        time.sleep(0.5)  # The journal's last batch counts too.
-        self.cpu.append(1000 * (cpu_seconds(self.peer.pid) - cpu) / len(answers))
+        with metered(self.peer.pid, len(self.paths), self.cpu):
+            start = time.perf_counter()
+            answers = drive(self.route, self.paths, self.connections)
+            self.rates.append(len(answers) / (time.perf_counter() - start))
         self.delays += [1000 * answer.seconds for answer in answers]
         self.blocked = len({answer.path for answer in answers if self.is_blocked(answer, files)})
 
@@ -109,22 +108,13 @@ def compare_with_release(rows: list[Row], ours: Peer, released: Peer, files: dic
 
 
 def plan(origin: Origin, ours: Peer, pair: Peer, others: list[Peer], pages: list[str]) -> list[Row]:
-    images, plain = (
-        ["/image.png"] * IMAGES_A_ROUND,
-        {peer: Route(peer.port, origin.plain) for peer in (ours, pair, *others)},
-    )
-    secure = Route(ours.port, origin.http2, ours.ca, is_http2=True, is_gzip=True)
+    images = ["/image.png"] * IMAGES_A_ROUND
+    plain = {peer: Route(peer.port, origin.plain) for peer in (ours, pair, *others)}
     return [
         *(Row(peer, "Pages", plain[peer], 2 * pages) for peer in (ours, *others, pair)),
         *(Row(peer, "Images", plain[peer], images) for peer in (ours, *others, pair)),
         Row(ours, "Pages, one connection", plain[ours], pages, connections=1),
         Row(ours, "Pages, gzip", Route(ours.port, origin.plain, is_gzip=True), 2 * pages),
-        Row(ours, "Pages, TLS", Route(ours.port, origin.tls, ours.ca), 2 * pages),
-        Row(ours, "Pages, TLS and HTTP/2", Route(ours.port, origin.http2, ours.ca, is_http2=True), 2 * pages),
-        Row(ours, "Pages, gzip, TLS and HTTP/2", secure, 2 * pages),
-        Row(ours, "Images, TLS and HTTP/2", secure, images),
-        Row(ours, "Images, a new TLS connection each", replace(secure, is_kept=False), images[:200]),
-        Row(ours, "1 MB of video, TLS and HTTP/2", replace(secure, is_gzip=False), ["/video.mp4"] * 100),
     ]
 
 
@@ -152,8 +142,7 @@ def site_files(data: Path) -> tuple[dict[str, bytes], list[str]]:
     """What nginx serves, and the paths of the real pages among it."""
     pages = {f"/{number}.html": body for number, body in enumerate(raw_pages(data))}
     image = b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(2000)
-    files = pages | {"/image.png": image, "/violent.html": VIOLENT, "/harmless.html": HARMLESS}
-    return files | {"/video.mp4": random.Random(0).randbytes(1_000_000)}, list(pages)
+    return pages | {"/image.png": image, "/violent.html": VIOLENT, "/harmless.html": HARMLESS}, list(pages)
 
 
 def main() -> None:

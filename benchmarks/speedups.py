@@ -13,13 +13,12 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.curl import Curl
 from benchmarks.data import DEFAULT_DATA
-from benchmarks.namespace import enter_namespace
 from benchmarks.proxies import side_by_side
-from benchmarks.trial import PACED_VIDEO, PLAIN, VIDEO, VIEW, Trial
-from benchmarks.web_site import HOSTS, make_site, serve
+from benchmarks.trial import PLAIN, VIDEO, VIEW, Trial
+from benchmarks.web_site import served_site
 from proxy_addon.mitm import patches
 
-LOADS = VIEW, VIDEO, PACED_VIDEO, PLAIN
+LOADS = VIEW, VIDEO, PLAIN
 _VIEWS = 10
 SERVING_TWINS = "model.text._loops", "model._tally"
 TRAINING_TWIN = "training.fit._windows"
@@ -48,10 +47,8 @@ def saving(with_it: list[float], without_it: list[float]) -> str:
 def serving(data: Path, rounds: int) -> None:
     # The row for "nothing" shows the noise.
     names = [*(patch.name for patch in patches.FOR_SPEED), *SERVING_TWINS, "nothing"]
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site, settings = make_site(data), peers.school_preset()
-        origin = stack.enter_context(serve(site, folder / "web"))
+    with served_site(data) as (site, origin, folder), ExitStack() as stack:
+        settings = peers.school_preset()
         proxies = [
             stack.enter_context(peers.lexgate(folder / name, origin, name, program=without(name), settings=settings))
             for name in ("everything in", *names)
@@ -61,12 +58,7 @@ def serving(data: Path, rounds: int) -> None:
             trial.check()
         for _ in range(rounds):
             for load in LOADS:
-                turns = [partial(trial.run, load, site.pages[:_VIEWS]) for trial in trials]
-                if load == PACED_VIDEO:  # On a crowded core the data would wait, and come in larger pieces.
-                    for turn in turns:
-                        turn()
-                else:
-                    side_by_side(proxies, turns)
+                side_by_side(proxies, [partial(trial.run, load, site.pages[:_VIEWS]) for trial in trials])
     print("| CPU saved by |", " | ".join(LOADS), "|\n" + "|---" * (1 + len(LOADS)) + "|")
     for name, trial in zip(names, others, strict=True):
         print(f"| `{name}` |", " | ".join(saving(whole.cpu[load], trial.cpu[load]) for load in LOADS), "|")
@@ -89,7 +81,6 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEFAULT_DATA)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    enter_namespace(HOSTS)
     serving(options.data, options.rounds)
     training(options.data)
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,11 @@ class Squid:
 def squid_program() -> str | None:
     """None unless it can decrypt."""
     return shutil.which("squid", path=f"{os.environ['PATH']}:/usr/sbin") if _CERTIFICATE_MAKER.exists() else None
+
+
+def require_squid() -> None:
+    if not squid_program():
+        sys.exit("Squid is not installed. On Debian: sudo apt install squid-openssl")
 
 
 @contextmanager

@@ -2,18 +2,16 @@
 
 import statistics
 import sys
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from benchmarks.curl import Curl, Fetched
 from benchmarks.load import Route
-from benchmarks.processes import cpu_seconds
+from benchmarks.processes import metered
 from benchmarks.proxies import Row
-from benchmarks.web_site import DOWNLOAD, HOSTS
+from benchmarks.web_site import DOWNLOAD, HOSTS, VIDEO_FILE
 
 VIEW, RETURNING, AT_ONCE = "A page view", "A view, returning", "A view, six files at a time"
 VIDEO, PACED_VIDEO = "A megabyte of video", "A megabyte, at 20 Mbit/s a player"
@@ -62,7 +60,7 @@ class Trial:
         elif load == PLAIN:
             self._read_plain_pages()
         else:
-            with self._measured(load, len(pages)):
+            with metered(self.curl.proxy.pid, len(pages), self.cpu[load]):
                 answers, connections, full_handshakes = views[load]()
             self.blocked |= {answer.path for answer in answers if answer.is_blocked}
             self.connections[load] += connections
@@ -85,8 +83,8 @@ class Trial:
     def _play(self, load: str) -> None:
         """Each player fetches a megabyte at a time, and keeps its connection."""
         players, megabytes, rate = _VIDEOS[load]
-        paths = [f"/video.mp4?rate={rate}"] * megabytes
-        with self._measured(load, players * megabytes), ThreadPoolExecutor(players) as pool:
+        paths = [f"{VIDEO_FILE}?rate={rate}"] * megabytes
+        with metered(self.curl.proxy.pid, players * megabytes, self.cpu[load]), ThreadPoolExecutor(players) as pool:
             played = pool.map(lambda number: self.curl.fetch(HOSTS[number % len(HOSTS)], [paths]), range(players))
             if any(answer.is_blocked for fetched in played for answer in fetched.answers):
                 sys.exit(f"{self.curl.proxy.name} blocks the video.")
@@ -96,10 +94,3 @@ class Trial:
         row = Row(proxy, PLAIN, Route(proxy.port, self.plain_port), site.pages)
         row.run(site.files)
         self.cpu[PLAIN] += row.cpu
-
-    @contextmanager
-    def _measured(self, load: str, units: int) -> Iterator[None]:
-        before = cpu_seconds(self.curl.proxy.pid)
-        yield
-        time.sleep(0.5)  # The journal's last batch counts too.
-        self.cpu[load].append(1000 * (cpu_seconds(self.curl.proxy.pid) - before) / units)

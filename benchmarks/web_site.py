@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from benchmarks.namespace import enter_namespace
 from benchmarks.nginx import run_nginx
 from benchmarks.peers import Origin, find_program
 from benchmarks.proxies import HARMLESS, site_files
@@ -17,7 +19,7 @@ from proxy_addon.net.ca import ensure_ca, key_path
 from proxy_addon.net.issuer import SiteIssuer
 
 HOSTS = [f"host{number}.test" for number in range(6)]
-DOWNLOAD = "/download.zip"
+DOWNLOAD, VIDEO_FILE = "/download.zip", "/video.mp4"
 # The number of each kind, and its size before compression.
 _ASSETS = {"js": (20, 60_000), "css": (6, 30_000), "png": (28, 20_000), "json": (5, 5000)}
 _DOWNLOAD_BYTES = 10_000_000
@@ -38,22 +40,28 @@ class WebSite:
     """Those of what every page loads."""
 
 
-def make_site(data: Path) -> WebSite:
+@contextmanager
+def served_site(data: Path) -> Iterator[tuple[WebSite, Origin, Path]]:
+    """With a temporary folder for the proxies. e2guardian decrypts only port 443, so all runs in a namespace."""
+    enter_namespace(HOSTS)
+    site = _make_site(data)
+    with tempfile.TemporaryDirectory() as folder, _serve(site, Path(folder, "web")) as origin:
+        yield site, origin, Path(folder)
+
+
+def _make_site(data: Path) -> WebSite:
     chance, (files, pages) = random.Random(0), site_files(data)
     assets = {
         f"/{n}.{kind}": _asset(kind, size, chance) for kind, (count, size) in _ASSETS.items() for n in range(count)
     }
-    files |= assets | {DOWNLOAD: chance.randbytes(_DOWNLOAD_BYTES)}
+    files |= assets | {DOWNLOAD: chance.randbytes(_DOWNLOAD_BYTES), VIDEO_FILE: chance.randbytes(1_000_000)}
     gzipped = {path: gzip.compress(body, 6) for path, body in files.items() if path.endswith(_TEXT)}
     return WebSite(files, gzipped, chance.sample(pages, len(pages)), chance.sample(list(assets), len(assets)))
 
 
 @contextmanager
-def serve(site: WebSite, folder: Path) -> Iterator[Origin]:
-    """From nginx, with an RSA-2048 certificate. With `?rate=BYTES`, it sends a file at that many a second.
-
-    e2guardian decrypts only port 443, so `enter_namespace` comes first.
-    """
+def _serve(site: WebSite, folder: Path) -> Iterator[Origin]:
+    """From nginx, with an RSA-2048 certificate. With `?rate=BYTES`, it sends a file at that many a second."""
     (folder / "site").mkdir(parents=True)
     for path, body in (site.files | {f"{path}.gz": body for path, body in site.gzipped.items()}).items():
         (folder / f"site{path}").write_bytes(body)
@@ -64,7 +72,7 @@ def serve(site: WebSite, folder: Path) -> Iterator[Origin]:
     directives = f"""root {folder}/site; charset utf-8; gzip_static on; types {{ {_TYPES} }}
         ssl_protocols TLSv1.2 TLSv1.3; keepalive_requests 1000000; limit_rate $arg_rate;"""
     with run_nginx(find_program("nginx"), folder, pem, directives, http2_port=443) as server:
-        yield Origin(server.plain, server.tls, server.http2, ca)
+        yield Origin(server.plain, server.http2, ca)
 
 
 def _asset(kind: str, size: int, chance: random.Random) -> bytes:
