@@ -23,10 +23,12 @@ class SiteIssuer:
         """`authority` is PEM: the CA's key, its certificate, and any certificates above it."""
         # `ensure_ca` has checked the key.
         key = serialization.load_pem_private_key(authority, None, unsafe_skip_rsa_key_validation=True)
-        self.key = cast(rsa.RSAPrivateKey, key)
-        """It is the key of every site's certificate too, for clients that need RSA."""
-        self.elliptic_key = ec.generate_private_key(ec.SECP256R1())
-        """For the others. It signs a handshake faster."""
+        self.key = cast(rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey, key)
+        """It is the key of every site's certificate too, for clients that may not take ECDSA."""
+        self.elliptic_key = (
+            key if isinstance(key, ec.EllipticCurvePrivateKey) else ec.generate_private_key(ec.SECP256R1())
+        )
+        """For the others. It signs a handshake faster than RSA. A TLS context holds only one key of a kind."""
         self.chain = x509.load_pem_x509_certificates(authority)
         self._ca = self.chain[0]
         self._issued: TTLCache[tuple[object, ...], x509.Certificate] = TTLCache(_CACHE_SIZE, _CACHE_SECONDS)

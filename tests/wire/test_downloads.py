@@ -1,7 +1,10 @@
 """A download is read in large pieces, and loses nothing by it."""
 
+import http.client
+import itertools
 import random
 import signal
+import socket
 import sys
 import threading
 from contextlib import closing
@@ -67,6 +70,40 @@ def test_a_stalled_download_holds_up_no_page_from_its_site(tmp_path, certificate
         assert client.read(client.start(origin.route(stalling)), 8000).startswith(FILM[:8000])
         assert client.get(origin.route(lambda stream: stream.reply(GOOD_PAGE))).body == GOOD_PAGE
         client.sock.close()
+
+
+def test_no_more_is_awaited_than_an_origin_has_window_for(tmp_path, certificates, h2_origin):
+    has_begun = threading.Event()
+
+    def film():
+        yield FILM[: 1 << 14]
+        has_begun.wait(60)
+        yield FILM[1 << 14 :]
+
+    with probed(tmp_path, certificates, patience=600) as proxy:
+        client = Http2(proxy, h2_origin.url)
+        for _ in range(5):
+            has_begun.clear()
+            client.read(stream := client.start(h2_origin.route(lambda _: (200, VIDEO, film()))), 1 << 14)
+            has_begun.set()
+            assert client.whole(stream).body == FILM
+
+
+def test_an_answer_that_keeps_step_with_its_upload_is_not_gathered(tmp_path, certificates):
+    fields = "".join(f"{name}: {value}\r\n" for name, value in VIDEO.items())
+    parts = [FILM[start : start + 50_000] for start in range(0, len(FILM), 50_000)]
+    with probed(tmp_path, certificates, patience=600) as proxy, socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        listener.settimeout(20)
+        with socket.create_connection((proxy.host, proxy.port), 20) as client:
+            client.sendall(f"PUT {url} HTTP/1.1\r\nHost: 127.0.0.1\r\n{fields}\r\n".encode() + parts[0])
+            with listener.accept()[0] as origin, closing(http.client.HTTPResponse(client)) as response:
+                origin.sendall(f"HTTP/1.1 200 OK\r\n{fields}\r\n".encode() + parts[0])
+                response.begin()
+                for part, following in itertools.pairwise(parts[:5]):
+                    assert response.read(len(part)) == part
+                    client.sendall(following)
+                    origin.sendall(following)
 
 
 @pytest.mark.parametrize("site", ["tls_origin", "h2_origin"])

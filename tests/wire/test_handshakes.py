@@ -10,6 +10,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
+from proxy_addon.net.ca import key_path
 from tests.support.processes import children
 from tests.support.proxy import Proxy, wait_for
 from tests.support.samples import BAD_PAGE, GOOD_PAGE, need
@@ -43,6 +44,21 @@ def test_one_ca_vouches_for_the_key_that_each_client_can_use(proxy, tls_origin, 
     with secure(proxy, tls_origin, context) as sock:
         assert isinstance(x509.load_der_x509_certificate(sock.getpeercert(True)).public_key(), key_type)
         assert ask(sock, tls_origin.serve(GOOD_PAGE)) == (200, GOOD_PAGE)
+
+
+@pytest.mark.parametrize("curve", ["P-256", "P-384"])
+def test_a_ca_with_an_elliptic_key_serves_both_versions_of_tls(tmp_path, tls_origin, certificates, curve):
+    need(shutil.which("openssl"), "openssl")
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", f"ec_paramgen_curve:{curve}", "-nodes"]
+    command += ["-keyout", "-", "-subj", "/CN=School", "-addext", "keyUsage=keyCertSign,cRLSign"]
+    (authority := key_path(tmp_path / "state")).parent.mkdir(parents=True)
+    authority.write_bytes(subprocess.run(command, capture_output=True, check=True, timeout=30).stdout)
+    with Proxy(tmp_path, "--upstream-ca", certificates / "ca.pem") as proxy:
+        for version in (ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3):
+            context = proxy.context()
+            context.maximum_version = version
+            with secure(proxy, tls_origin, context) as sock:
+                assert ask(sock, tls_origin.serve(GOOD_PAGE)) == (200, GOOD_PAGE)
 
 
 def test_a_client_of_tls_1_3_that_takes_only_rsa_gets_it(proxy):

@@ -249,10 +249,13 @@ class FilteredStream(OriginStream):
             transport_of(self.context.server).expect_download(self._unhurried_bytes())
 
     def _unhurried_bytes(self) -> int:
-        """What is still to come of a download or a film, unless its connection carries other responses too."""
+        """What is still to come of a download or a film, unless its connection carries anything else."""
         assert self._filter
-        is_alone = self.context.server.alpn != b"h2" or len(transport_of(self.context.client).open_streams) == 1
-        return self._length - self._state.bytes_received if is_alone and not self._filter.is_reading else 0
+        client, origin = transport_of(self.context.client), transport_of(self.context.server)
+        is_uploading = self.client_state != self.state_done or origin.unsent()
+        if self._filter.is_reading or is_uploading or (origin.h2 and len(client.open_streams) > 1):
+            return 0
+        return self._length - self._state.bytes_received
 
     def _replace(self, page: OwnPage) -> CommandGenerator[None]:
         self._stop_holding()

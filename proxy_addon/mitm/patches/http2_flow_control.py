@@ -52,6 +52,10 @@ class FlowControlled(Http2Connection):
         streams = self.h2_conn.streams.values()
         return sum(max(0, stream.inbound_flow_control_window - FIRST_WINDOW) for stream in streams if not stream.closed)
 
+    def receivable(self) -> int:
+        """What the peer can send before it must wait for more window."""
+        return sum(stream.inbound_flow_control_window for stream in self.h2_conn.streams.values() if not stream.closed)
+
     def discard_unsent(self) -> None:
         """The layers refer to each other, so they would keep it until the next collection."""
         self.h2_conn.stream_buffers.clear()

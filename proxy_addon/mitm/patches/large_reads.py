@@ -33,8 +33,9 @@ class DownloadReads:
             state.max_read_size = size
             state.expect_bulk(True)
         if sys.platform == "linux":  # Other systems may not report waiting data when the mark is lowered.
-            # Half, since some of it may be in OpenSSL already, and an HTTP/2 origin may have only that much window.
-            self._gather(min(coming // 2, state.read_size // 2, _MOST_GATHERED))
+            # Only what will come with no word from us. Half, since some of it may be in OpenSSL already.
+            certain = min(coming, state.h2.receivable()) if state.h2 else coming
+            self._gather(min(certain // 2, state.read_size // 2, _MOST_GATHERED))
 
     def _gather(self, mark: int) -> None:
         if self._timer:
