@@ -14,7 +14,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.browser import launch, proxied_context
+from benchmarks.chromium import proxied_context
+from tests.support.browser import launch
 from tests.support.oracle import connection_rows, http1_rows, http2_rows, strict, tls_rows
 from tests.support.oracle.origin import ScriptedOrigin
 from tests.support.oracle.pki import AIA_HOST, Pki
@@ -76,7 +77,7 @@ def direct(tmp_path_factory, driver, pki):
 @pytest.fixture(scope="module")
 def proxied(tmp_path_factory, driver, lexgate):
     with launch(driver, tmp_path_factory.mktemp("proxied"), [lexgate.ca], arguments=ARGUMENTS) as browser:
-        yield Visitor(proxied_context(browser, lexgate, locale="en"))
+        yield Visitor(proxied_context(browser, lexgate.url, locale="en"))
 
 
 @pytest.fixture
