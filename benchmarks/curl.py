@@ -106,7 +106,7 @@ class Curl:
     def _is_blocked(self, path: str, status: str, body: bytes) -> bool:
         """Any answer must be the origin's, byte for byte, or a block page. e2guardian may compress a page anew."""
         path = path.partition("?")[0]
-        if status == "200" and body in (self.site.gzipped.get(path), self.site.files[path]):
+        if status == "200" and body == self.site.gzipped.get(path, self.site.files[path]):
             return False
         if any(sign in body for sign in BLOCK_PAGES):
             return True

@@ -69,7 +69,8 @@ def _serve(site: WebSite, folder: Path) -> Iterator[Origin]:
     issuer = SiteIssuer(key_path(folder).read_bytes())
     key = issuer.key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     pem.write_bytes(key + issuer.certificate(HOSTS, ["http://crl.test/"]).public_bytes(Encoding.PEM))
-    directives = f"""root {folder}/site; charset utf-8; gzip_static on; types {{ {_TYPES} }}
+    # Without `gzip_proxied`, nginx compresses nothing for a proxy that sends Via, as Squid does.
+    directives = f"""root {folder}/site; charset utf-8; gzip_static on; gzip_proxied any; types {{ {_TYPES} }}
         ssl_protocols TLSv1.2 TLSv1.3; keepalive_requests 1000000; limit_rate $arg_rate;"""
     with run_nginx(find_program("nginx"), folder, pem, directives, http2_port=443) as server:
         yield Origin(server.plain, server.http2, ca)
