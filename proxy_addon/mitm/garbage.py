@@ -36,7 +36,8 @@ class GarbageCollection:
     def client_disconnected(self, _: object) -> None:
         self._open, self._closed = self._open - 1, self._closed + 1
         # A collection takes time in proportion to the open connections, so it waits for a quarter as many to close.
-        if self._closed >= max(_MANY, self._open // 4):
+        due = max(_MANY, self._open // 4)
+        if self._closed >= (due // 2 if self._budget.is_tight else due):
             self._closed = 0
             gc.collect()
 
