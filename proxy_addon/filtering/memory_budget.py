@@ -38,6 +38,7 @@ class Buffers(Protocol):
 class MemoryBudget:
     def __init__(self, total: int = TOTAL_BYTES) -> None:
         self._total = total
+        self._credit_limit = total // 8
         self._hold_limit = total // 4
         self._held: dict[Holder, int] = {}
         self._reading: dict[Holder, int] = {}
@@ -51,14 +52,14 @@ class MemoryBudget:
 
     @property
     def is_tight(self) -> bool:
-        return self._used > self._total // 8
+        return self._used > self._credit_limit
 
     def is_watched(self, buffers: Buffers) -> bool:
         return buffers in self._buffers
 
     def credit(self, least: int, most: int) -> int:
         """How much a sender may now have in flight."""
-        return max(least, min(most, (self._total // 8 - self._used) // _SHARE))
+        return max(least, min(most, (self._credit_limit - self._used) // _SHARE))
 
     def charge(self, holder: Holder, held: int, reading: int) -> None:
         """Record what `holder` keeps now: `held` bytes of body, and `reading` bytes inside its decoders."""
